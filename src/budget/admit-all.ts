@@ -1,0 +1,29 @@
+import { of, switchMap, type Observable } from 'rxjs';
+import { ClaudeError } from '../errors/claude-error.js';
+import type { Budget } from './budget.js';
+
+/** The budgets and all their parents, each once, and always in the same order, so that two runs cannot deadlock. */
+export function withParents(budgets: readonly Budget[]): Budget[] {
+  const byId = new Map<string, Budget>();
+  for (const first of budgets) {
+    for (let budget: Budget | undefined = first; budget; budget = budget.parent) byId.set(budget.id, budget);
+  }
+  return [...byId.values()].sort((a, b) => (a.id < b.id ? -1 : 1));
+}
+
+export const budgetSpent = ({ usd, spentUsd }: Pick<Budget, 'usd' | 'spentUsd'>): ClaudeError =>
+  new ClaudeError('budget', `The budget of $${usd} is spent ($${spentUsd} so far). Give the run a new one to go on.`);
+
+/** Emits once every budget has admitted a request, and holds their reservations until unsubscribed. Errors if one refuses. */
+export const admitAll = (budgets: readonly Budget[], kind: string): Observable<unknown> =>
+  budgets.reduce<Observable<unknown>>(
+    (earlier$, budget) =>
+      earlier$.pipe(
+        switchMap(() => budget.admit(kind)),
+        switchMap((isAdmitted) => {
+          if (!isAdmitted) throw budgetSpent(budget);
+          return of(true);
+        }),
+      ),
+    of(true),
+  );

@@ -1,0 +1,49 @@
+import * as z from 'zod';
+import type { Frame, UnknownEvent } from './claude-event.js';
+import { provideParser } from './lazy-parser.js';
+import { controlFrames, type ControlFrame } from './schemas/control.js';
+import { assistant, streamEvent, user } from './schemas/messages.js';
+import { noticeFrames } from './schemas/notices.js';
+import { result } from './schemas/result.js';
+import { otherSystemFrame, systemFrames } from './schemas/system.js';
+
+export type Parsed = Frame | ControlFrame | UnknownEvent;
+
+interface Checker {
+  readonly schema: z.ZodType;
+  compiled?: z.ZodType;
+}
+
+const byType = new Map<unknown, Checker>(
+  [assistant, user, streamEvent, result, otherSystemFrame, ...noticeFrames, ...controlFrames].map((schema) => [
+    schema.shape.type.value,
+    { schema },
+  ]),
+);
+const bySubtype = new Map<unknown, Checker>(systemFrames.map((schema) => [schema.shape.subtype.value, { schema }]));
+
+const unknown = (raw: unknown, reason: string): UnknownEvent => ({ type: 'unknown', raw, reason });
+
+/** Checks a value against the schema of its type, and gives back that very value: nothing is copied or dropped. */
+export function parseFrame(raw: unknown): Parsed {
+  const { type, subtype } = (raw ?? {}) as { type?: unknown; subtype?: unknown };
+  const checker = (type === 'system' && bySubtype.get(subtype)) || byType.get(type);
+  if (!checker) return unknown(raw, typeof type === 'string' ? `Unknown frame type "${type}"` : 'No frame type');
+  checker.compiled ??= z.compile(checker.schema);
+  if (z.validate(checker.compiled, raw)) return raw as Parsed;
+  const issue = checker.schema.safeParse(raw).error?.issues[0];
+  return unknown(raw, `Invalid ${String(type)} frame at "${issue?.path.join('.')}": ${issue?.message}`);
+}
+
+/** Reads one line of the CLI's stdout. It never throws. */
+export function parseLine(line: string): Parsed {
+  let raw: unknown;
+  try {
+    raw = JSON.parse(line);
+  } catch {
+    return unknown(line, 'Not JSON');
+  }
+  return parseFrame(raw);
+}
+
+provideParser(parseLine);
