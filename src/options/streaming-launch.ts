@@ -1,0 +1,36 @@
+import type { Command } from '../process/spawn.js';
+import { compile } from './compile.js';
+import type { Options } from './options.js';
+import { toCommand } from './to-command.js';
+
+const TRANSPORT = [
+  ...['--print', '--input-format=stream-json', '--output-format=stream-json', '--verbose'],
+  // Live cost and the stall timer need partial messages, so the host drops them when they are not wanted.
+  '--include-partial-messages',
+  ...['--permission-prompt-tool=stdio', '--await-initialize', '--initialize-fields=settings'],
+];
+
+const MANAGED_ENV = { CLAUDE_CODE_EMIT_SESSION_STATE_EVENTS: '1', CLAUDE_CODE_STARTUP_FAILURE_RESULTS: '1' };
+
+/** About 16 seconds of retries, where the CLI's own 10 take three minutes. */
+const API_RETRIES = '5';
+
+/** How long the CLI has to exit once its stdin is closed. */
+const GRACE_MS = 2000;
+
+/** The CLI's own cap throws a paid answer away, so it stands well above the budgets, for when the go-ahead fails. */
+function backstopUsd({ budget = [], maxBudgetUsd = Infinity }: Options): number | undefined {
+  const remainingUsd = Math.min(...[budget].flat().map((each) => each.remainingUsd));
+  const usd = Math.min(maxBudgetUsd, Math.ceil(remainingUsd * 2 + 5));
+  return usd === Infinity ? undefined : usd;
+}
+
+/** The command of a connection, and the fields that its `initialize` request carries. */
+export function streamingLaunch(options: Options): { command: Command; initialize: Record<string, unknown> } {
+  const { flags, env, settings, initialize } = compile({ ...options, maxBudgetUsd: backstopUsd(options) });
+  const variables = { CLAUDE_CODE_MAX_RETRIES: API_RETRIES, ...env, ...MANAGED_ENV };
+  const command = { ...toCommand(options, [...TRANSPORT, ...flags], variables), graceMs: GRACE_MS };
+  // The user's settings outrank the environment, and only the run's own settings outrank those.
+  const pinned = { ...command.env, ...(settings.env as object), ...MANAGED_ENV, CLAUDE_CODE_SIMPLE: '0' };
+  return { command, initialize: { ...initialize, settings: { ...settings, env: pinned } } };
+}

@@ -1,0 +1,241 @@
+import { resolve } from 'node:path';
+import { createBackoff } from '../errors/backoff.js';
+import { gateMode, requireBypassAllowed } from './bypass-gate.js';
+import * as is from './checks.js';
+import { HOST_SERVER } from './define-tool.js';
+import { HOOK_EVENTS, matchersOf } from './hooks.js';
+import { isMcpServer } from './mcp-server.js';
+import type { Options } from './options.js';
+import { accumulate, commaFlag, field, flag, hostSide, only, switchedBy, unsealing, variable } from './rows.js';
+import type { Row, Scope } from './rows.js';
+import { outputSchemaOf } from './schema.js';
+import { addRules, readSettingsFile } from './settings.js';
+import { parseToolPattern } from './tool-pattern.js';
+
+const RUN: readonly Scope[] = ['query', 'session'];
+
+const words = is.listOf(is.word);
+const mode = is.oneOf('default', 'acceptEdits', 'plan', 'dontAsk', 'auto', 'bypassPermissions');
+const hookMatchers = is.listOf(is.shape({ hooks: is.listOf(is.callback), matcher: is.optional(is.text) }));
+const isVariable = ([name, value]: [string, unknown]): boolean =>
+  /^[^=\0]+$/.test(name) && (value === undefined || (typeof value === 'string' && !value.includes('\0')));
+
+const toolRules = (name: string, behavior: 'allow' | 'deny'): Row<readonly string[]> => ({
+  check: is.listOf(is.check('a tool pattern', (rule) => typeof rule === 'string' && !!parseToolPattern(rule))),
+  flags: [name],
+  apply(rules, launch) {
+    for (const rule of rules) {
+      // The flag's parser trips on inner brackets.
+      if (/\(.*\(/.test(rule)) addRules(launch, behavior, [rule]);
+      else launch.flags.push(`${name}=${rule}`);
+    }
+  },
+});
+
+const systemPromptField = (name: string, wrap: (text: string) => unknown): Row<string> => ({
+  check: is.text,
+  // With the snapshot on, a resumed conversation keeps its first prompt.
+  apply: (text, { initialize }) => void Object.assign(initialize, { [name]: wrap(text), systemPromptSnapshot: false }),
+});
+
+const outputSchema = (check: is.Check): Row<unknown> => ({
+  check,
+  scopes: RUN,
+  apply: (_, { initialize }, options) => void (initialize.jsonSchema = outputSchemaOf(options).json),
+});
+
+/** Every option. One with no row does not compile. They apply in this order, so the general ones come first. */
+export const TABLE: { readonly [Key in keyof Options]-?: Row<NonNullable<Options[Key]>> } = {
+  env: {
+    check: is.check('an object of strings', (env) => is.isRecord(env) && Object.entries(env).every(isVariable)),
+    apply: (env, launch) => void Object.assign(launch.env, env),
+    merge: (outer, nearer) => ({ ...outer, ...nearer }),
+  },
+  settings: {
+    check: is.either(is.object, is.word),
+    apply(given, launch) {
+      const settings = typeof given === 'string' ? readSettingsFile(given) : given;
+      gateMode('"settings"', (settings.permissions as { defaultMode?: unknown } | undefined)?.defaultMode);
+      Object.assign(launch.settings, settings);
+    },
+  },
+
+  model: flag('--model', is.word),
+  fallbackModel: commaFlag('--fallback-model', is.oneOrMore(is.word)),
+  effort: {
+    check: is.oneOf('low', 'medium', 'high', 'xhigh', 'max'),
+    flags: ['--effort'],
+    apply(effort, { flags, env }) {
+      flags.push(`--effort=${effort}`);
+      // It would beat the flag.
+      env.CLAUDE_CODE_EFFORT_LEVEL = undefined;
+    },
+  },
+  thinking: {
+    check: is.shape({ type: is.oneOf('adaptive', 'enabled', 'disabled'), budgetTokens: is.optional(is.integer(1)) }),
+    flags: ['--thinking', '--max-thinking-tokens'],
+    apply: ({ type, budgetTokens }, { flags }) =>
+      void flags.push(
+        type === 'enabled' && budgetTokens ? `--max-thinking-tokens=${budgetTokens}` : `--thinking=${type}`,
+      ),
+  },
+  systemPrompt: systemPromptField('systemPrompt', (text) => [text]),
+  appendSystemPrompt: systemPromptField('appendSystemPrompt', (text) => text),
+  excludeDynamicSections: flag('--exclude-dynamic-system-prompt-sections'),
+  maxOutputTokens: variable('CLAUDE_CODE_MAX_OUTPUT_TOKENS', is.integer(1)),
+  extraBody: variable('CLAUDE_CODE_EXTRA_BODY', is.object),
+  betas: flag('--betas', words),
+  autoCompact: flag('--autocompact', is.either(is.oneOf('auto'), is.integer(1))),
+  expandPrompt: unsealing(hostSide(is.boolean)),
+  schema: outputSchema(is.madeWith('a Standard Schema', '~standard')),
+  jsonSchema: outputSchema(is.object),
+
+  tools: unsealing(commaFlag('--tools', is.either(words, is.oneOf('default')))),
+  allowedTools: toolRules('--allowed-tools', 'allow'),
+  disallowedTools: { ...toolRules('--disallowed-tools', 'deny'), merge: accumulate },
+  permissionMode: {
+    check: mode,
+    flags: ['--permission-mode'],
+    apply(value, { flags }) {
+      gateMode('"permissionMode"', value);
+      flags.push(`--permission-mode=${value}`);
+    },
+    unseals: (value) => value !== 'dontAsk' && value !== 'default',
+  },
+  allowDangerouslySkipPermissions: unsealing({
+    check: is.boolean,
+    apply(isAsked, { flags }) {
+      if (!isAsked) return;
+      requireBypassAllowed('"allowDangerouslySkipPermissions"');
+      flags.push('--allow-dangerously-skip-permissions');
+    },
+  }),
+  onPermission: hostSide(is.either(is.oneOf('deny', 'hold'), is.callback)),
+  holdMs: hostSide(is.duration(0)),
+  askAlways: { check: is.boolean, apply: (isOn, launch) => void (isOn && addRules(launch, 'ask', ['*'])) },
+  hostTools: {
+    check: is.listOf(is.madeWith('made by defineTool()', 'toolName')),
+    apply(tools, { flags, initialize }) {
+      if (tools.length === 0) return;
+      initialize.sdkMcpServers = [HOST_SERVER];
+      flags.push(`--allowed-tools=mcp__${HOST_SERVER}`);
+    },
+  },
+  maxToolCalls: hostSide(is.integer(0)),
+  hooks: {
+    check: is.check(
+      `an object whose keys are among ${HOOK_EVENTS.join(', ')}, each a list of { matcher?, hooks: [function] }`,
+      (hooks) =>
+        is.recordOf(is.optional(hookMatchers)).accepts(hooks) &&
+        is.listOf(is.oneOf(...HOOK_EVENTS)).accepts(Object.keys(hooks as object)),
+    ),
+    merge: (outer, nearer) =>
+      Object.fromEntries(
+        HOOK_EVENTS.map((event) => [event, accumulate(matchersOf(outer, event), matchersOf(nearer, event))]),
+      ),
+  },
+  sealed: { check: is.boolean },
+  sandbox: { check: is.object, apply: (sandbox, { settings }) => void (settings.sandbox = sandbox) },
+  bashTimeoutMs: variable('BASH_DEFAULT_TIMEOUT_MS', is.integer(1)),
+  bashMaxTimeoutMs: variable('BASH_MAX_TIMEOUT_MS', is.integer(1)),
+  backgroundTasks: switchedBy(false, 'CLAUDE_CODE_DISABLE_BACKGROUND_TASKS'),
+  enableFileCheckpointing: switchedBy(true, 'CLAUDE_CODE_ENABLE_SDK_FILE_CHECKPOINTING'),
+
+  budget: { check: is.oneOrMore(is.madeWith('a Budget from createBudget()', 'admit')), merge: accumulate },
+  maxBudgetUsd: flag('--max-budget-usd', is.dollars),
+  maxTurns: flag('--max-turns', is.integer(1)),
+  retry: hostSide(is.check('an object of backoff options', (retry) => is.isRecord(retry) && !!createBackoff(retry))),
+  apiRetries: variable('CLAUDE_CODE_MAX_RETRIES', is.integer(0)),
+  signal: { check: is.oneOrMore(is.madeWith('an AbortSignal', 'aborted')), isHostSide: true, merge: accumulate },
+  timeoutMs: hostSide(is.duration(1)),
+  stallMs: hostSide(is.duration(1)),
+  idleMs: only(['client', 'session'], hostSide(is.duration(0))),
+
+  settingSources: unsealing(commaFlag('--setting-sources', is.listOf(is.oneOf('user', 'project', 'local')))),
+  hermetic: { check: is.boolean },
+  autoMemory: unsealing(switchedBy(false, 'CLAUDE_CODE_DISABLE_AUTO_MEMORY')),
+  safeMode: { ...flag('--safe-mode'), unseals: (isOn) => !isOn },
+  restricted: flag('--restricted'),
+  mcpServers: unsealing(
+    field('mcpServers', is.recordOf(is.check('{ command } or { type: "http", "sse" or "ws", url }', isMcpServer))),
+  ),
+  mcpConfig: unsealing(
+    flag(
+      '--mcp-config',
+      is.listOf(is.check('a path', (path) => is.word.accepts(path) && !/^\s*\{/.test(path as string))),
+    ),
+  ),
+  strictMcpConfig: { ...flag('--strict-mcp-config'), unseals: (isOn) => !isOn },
+  agents: unsealing({
+    check: is.recordOf(is.shape({ description: is.word, prompt: is.word })),
+    apply(agents, { initialize }) {
+      for (const [name, agent] of Object.entries(agents)) gateMode(`The agent "${name}"`, agent.permissionMode);
+      initialize.agents = agents;
+    },
+  }),
+  agent: unsealing(flag('--agent', is.word)),
+  plugins: unsealing({
+    check: is.listOf(
+      is.either(
+        is.shape({ type: is.oneOf('local'), path: is.word }),
+        is.shape({ type: is.oneOf('url'), url: is.word }),
+      ),
+    ),
+    flags: ['--plugin-dir', '--plugin-url'],
+    apply: (plugins, { flags }) =>
+      void flags.push(...plugins.map((p) => (p.type === 'url' ? `--plugin-url=${p.url}` : `--plugin-dir=${p.path}`))),
+  }),
+  disableSlashCommands: flag('--disable-slash-commands'),
+  brief: unsealing(flag('--brief')),
+  ide: unsealing(flag('--ide')),
+  chrome: unsealing({
+    check: is.boolean,
+    flags: ['--chrome', '--no-chrome'],
+    apply: (isOn, { flags }) => void flags.push(isOn ? '--chrome' : '--no-chrome'),
+  }),
+  files: unsealing(flag('--file', words)),
+
+  includePartialMessages: hostSide(is.boolean),
+  includeHookEvents: flag('--include-hook-events'),
+  forwardSubagentText: flag('--forward-subagent-text'),
+  promptSuggestions: field('promptSuggestions', is.boolean),
+  replayUserMessages: flag('--replay-user-messages'),
+
+  id: only(['session'], { check: is.uuid }),
+  sessionId: only(['query'], flag('--session-id', is.uuid)),
+  title: only(RUN, field('title', is.word)),
+  resume: only(RUN, unsealing(flag('--resume', is.word))),
+  continue: only(['query'], unsealing(flag('--continue'))),
+  fromPr: only(['query'], unsealing(flag('--from-pr', is.word))),
+  forkSession: only(RUN, flag('--fork-session')),
+  resumeSessionAt: only(RUN, flag('--resume-session-at', is.uuid)),
+  persistSession: unsealing({
+    check: is.boolean,
+    flags: ['--no-session-persistence'],
+    apply: (isKept, { flags }) => void (isKept || flags.push('--no-session-persistence')),
+  }),
+
+  binary: { check: is.word },
+  cwd: unsealing({ check: is.word }),
+  additionalDirectories: unsealing(flag('--add-dir', words)),
+  worktree: unsealing(flag('--worktree', is.either(is.boolean, is.word))),
+  tmux: flag('--tmux'),
+  inheritEnv: unsealing({ check: is.either(is.boolean, words) }),
+  configDir: { check: is.word, apply: (folder, { env }) => void (env.CLAUDE_CONFIG_DIR = resolve(folder)) },
+  telemetry: switchedBy(false, 'DISABLE_TELEMETRY'),
+  nonessentialTraffic: switchedBy(false, 'CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC'),
+  autoUpdate: switchedBy(false, 'DISABLE_AUTOUPDATER'),
+  debug: flag('--debug', is.either(is.boolean, is.word)),
+  debugFile: flag('--debug-file', is.word),
+  stderr: hostSide(is.callback),
+  trace: { check: is.callback },
+  args: unsealing({ check: words, apply: (args, { flags }) => void flags.push(...args) }),
+
+  spawn: only(['client'], { check: is.callback }),
+  maxProcesses: only(['client'], { check: is.either(is.integer(1), is.oneOf(Infinity)) }),
+  warm: only(['client'], { check: is.integer(0) }),
+  testedVersions: only(['client'], { check: is.shape({ min: is.word, max: is.word }) }),
+};
+
+/** The table, for code that walks it. */
+export const ROWS: ReadonlyMap<string, Row<unknown>> = new Map(Object.entries<Row<unknown>>(TABLE));

@@ -1,0 +1,4 @@
+declare module 'read-cmd-shim' {
+  const readCmdShim: { sync(path: string): string };
+  export default readCmdShim;
+}
