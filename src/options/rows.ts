@@ -24,7 +24,7 @@ export interface Row<Value> {
   /** Set when only the host acts on it, so that any process can serve it. */
   readonly isHostSide?: true;
   /** Default: the nearer value wins. */
-  merge?(outer: Value, nearer: Value): Value;
+  merge?(outer: Value, nearer: Value): unknown;
   /** Whether this value goes against `sealed`. */
   unseals?(value: Value): boolean;
 }
