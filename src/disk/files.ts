@@ -1,0 +1,83 @@
+import type { Stats } from 'node:fs';
+import { readdir, readFile, stat } from 'node:fs/promises';
+import { join } from 'node:path';
+import type * as z from 'zod';
+import { messageOf } from '../errors/claude-error.js';
+import type { SkipOptions } from './reader.js';
+
+/** Transcripts are streamed. Every other file is read whole, and is far smaller than this. */
+const MAX_FILE_BYTES = 16 * 1024 * 1024;
+
+export const isMissing = (error: unknown): boolean =>
+  ['ENOENT', 'ENOTDIR'].includes((error as NodeJS.ErrnoException).code ?? '');
+
+/** The rule of every reader: what is missing is absent, and what cannot be read is reported and then absent. */
+export async function attempt<T>(
+  path: string,
+  options: SkipOptions,
+  read: (path: string) => Promise<T>,
+): Promise<T | undefined> {
+  try {
+    return await read(path);
+  } catch (error) {
+    if (!isMissing(error)) options.onSkip?.({ path, reason: messageOf(error) });
+    return undefined;
+  }
+}
+
+/** Attempts the paths one at a time, so that a folder of any size needs one file handle. */
+export async function readEach<T>(
+  paths: readonly string[],
+  options: SkipOptions,
+  read: (path: string) => Promise<T | undefined>,
+): Promise<T[]> {
+  const items: T[] = [];
+  for (const path of paths) {
+    const item = await attempt(path, options, read);
+    if (item !== undefined) items.push(item);
+  }
+  return items;
+}
+
+/** The paths in a folder whose names match, sorted. */
+export async function pathsIn(folder: string, options: SkipOptions, pattern = /^/): Promise<string[]> {
+  const names = (await attempt(folder, options, () => readdir(folder))) ?? [];
+  return names
+    .filter((name) => pattern.test(name))
+    .sort()
+    .map((name) => join(folder, name));
+}
+
+/** The stats of a regular file. A named pipe in its place would block its reader for ever. */
+export async function statFile(path: string): Promise<Stats> {
+  const stats = await stat(path);
+  if (!stats.isFile()) throw new Error('Not a regular file');
+  return stats;
+}
+
+/** A file's text without its byte order mark. Like the CLI, it takes UTF-16LE where that mark says so. */
+export async function readText(path: string): Promise<string> {
+  if ((await statFile(path)).size > MAX_FILE_BYTES) throw new Error('Larger than 16 MiB');
+  const bytes = await readFile(path);
+  return new TextDecoder(bytes[0] === 0xff && bytes[1] === 0xfe ? 'utf-16le' : 'utf-8').decode(bytes);
+}
+
+export function parseJson(text: string): unknown {
+  try {
+    return JSON.parse(text);
+  } catch (error) {
+    // V8's own message can quote the text, and a settings file holds secrets.
+    // eslint-disable-next-line preserve-caught-error
+    throw new Error(`Not valid JSON${/ at position \d+/.exec(messageOf(error))?.[0] ?? ''}`);
+  }
+}
+
+/** Gives back the very value once it fits the schema, so that unknown fields survive. */
+export function checked<T>(schema: z.ZodType<T>, value: unknown): T {
+  const issue = schema.safeParse(value).error?.issues[0];
+  if (issue) throw new Error(issue.path.length > 0 ? `"${issue.path.join('.')}": ${issue.message}` : issue.message);
+  return value as T;
+}
+
+export const readJson = async <T>(path: string, schema: z.ZodType<T>): Promise<T> =>
+  checked(schema, parseJson(await readText(path)));
