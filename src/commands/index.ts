@@ -1,0 +1,1 @@
+export type { Commands } from './commands.js';
