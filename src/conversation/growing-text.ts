@@ -1,0 +1,26 @@
+import type { TextPart, ThinkingPart } from './conversation.js';
+
+interface Growth {
+  readonly delta: string;
+  readonly previous: Growth | undefined;
+}
+
+// Comparing or slicing a long string reads all of it, so a growing part remembers its deltas.
+const GROWTH = Symbol('growth');
+
+type Growing = (TextPart | ThinkingPart) & { [GROWTH]?: Growth };
+
+export function grow(part: Growing, delta: string): TextPart | ThinkingPart {
+  const grown = { type: part.type, id: part.id, text: part.text + delta };
+  return Object.defineProperty(grown, GROWTH, { value: { delta, previous: part[GROWTH] }, writable: true });
+}
+
+/** The text that was added to `before` to make `after`, if that is how it came about. */
+export function growthBetween(before: { [GROWTH]?: Growth }, after: { [GROWTH]?: Growth }): string | undefined {
+  let added = '';
+  for (let growth = after[GROWTH]; growth; growth = growth.previous) {
+    if (growth === before[GROWTH]) return added;
+    added = growth.delta + added;
+  }
+  return undefined;
+}
