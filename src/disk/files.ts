@@ -1,9 +1,9 @@
 import type { Stats } from 'node:fs';
-import { readdir, readFile, stat } from 'node:fs/promises';
+import { readdir, readFile, realpath, stat } from 'node:fs/promises';
 import { join } from 'node:path';
 import type * as z from 'zod';
 import { messageOf } from '../errors/claude-error.js';
-import type { SkipOptions } from './reader.js';
+import type { FileInfo, SkipOptions } from './reader.js';
 
 /** Transcripts are streamed. Every other file is read whole, and is far smaller than this. */
 const MAX_FILE_BYTES = 16 * 1024 * 1024;
@@ -39,6 +39,15 @@ export async function readEach<T>(
   return items;
 }
 
+/** Those of the paths that are files, the last changed first. */
+export async function newestFirst(paths: readonly string[], options: SkipOptions): Promise<FileInfo[]> {
+  const files = await readEach(paths, options, async (path) => {
+    const { size, mtime } = await statFile(path);
+    return { path, sizeBytes: size, modifiedAt: mtime.toISOString() };
+  });
+  return files.sort((a, b) => b.modifiedAt.localeCompare(a.modifiedAt));
+}
+
 /** The paths in a folder whose names match, sorted. */
 export async function pathsIn(folder: string, options: SkipOptions, pattern = /^/): Promise<string[]> {
   const names = (await attempt(folder, options, () => readdir(folder))) ?? [];
@@ -48,6 +57,17 @@ export async function pathsIn(folder: string, options: SkipOptions, pattern = /^
     .map((name) => join(folder, name));
 }
 
+/** The files at any depth below a folder. It follows links, and enters each folder once. */
+export async function filesUnder(folder: string, options: SkipOptions, seen = new Set<string>()): Promise<string[]> {
+  const real = await attempt(folder, options, (path) => realpath(path));
+  if (real === undefined || seen.has(real)) return [];
+  seen.add(real);
+  const found = await readEach(await pathsIn(folder, options), options, async (path) =>
+    (await stat(path)).isDirectory() ? filesUnder(path, options, seen) : [path],
+  );
+  return found.flat();
+}
+
 /** The stats of a regular file. A named pipe in its place would block its reader for ever. */
 export async function statFile(path: string): Promise<Stats> {
   const stats = await stat(path);
@@ -55,10 +75,14 @@ export async function statFile(path: string): Promise<Stats> {
   return stats;
 }
 
-/** A file's text without its byte order mark. Like the CLI, it takes UTF-16LE where that mark says so. */
-export async function readText(path: string): Promise<string> {
+export async function readBytes(path: string): Promise<Buffer> {
   if ((await statFile(path)).size > MAX_FILE_BYTES) throw new Error('Larger than 16 MiB');
-  const bytes = await readFile(path);
+  return readFile(path);
+}
+
+/** A JSON file's text. Like the CLI, it takes UTF-16LE where the byte order mark says so. */
+export async function readJsonText(path: string): Promise<string> {
+  const bytes = await readBytes(path);
   return new TextDecoder(bytes[0] === 0xff && bytes[1] === 0xfe ? 'utf-16le' : 'utf-8').decode(bytes);
 }
 
@@ -80,4 +104,4 @@ export function checked<T>(schema: z.ZodType<T>, value: unknown): T {
 }
 
 export const readJson = async <T>(path: string, schema: z.ZodType<T>): Promise<T> =>
-  checked(schema, parseJson(await readText(path)));
+  checked(schema, parseJson(await readJsonText(path)));

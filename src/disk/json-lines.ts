@@ -2,8 +2,9 @@ import { createReadStream } from 'node:fs';
 import { open } from 'node:fs/promises';
 import { pipeline } from 'node:stream';
 import split2 from 'split2';
+import type * as z from 'zod';
 import { messageOf } from '../errors/claude-error.js';
-import { parseJson, statFile } from './files.js';
+import { attempt, checked, parseJson, statFile } from './files.js';
 import type { SkipOptions } from './reader.js';
 
 const CHUNK_BYTES = 256 * 1024;
@@ -53,4 +54,13 @@ export async function* linesBackwards(path: string): AsyncGenerator<string> {
   } finally {
     await file.close();
   }
+}
+
+/** All the lines that fit the schema; none for a missing file. */
+export async function readJsonLines<T>(path: string, schema: z.ZodType<T>, options: SkipOptions): Promise<T[]> {
+  const items: T[] = [];
+  await attempt(path, options, async () => {
+    for await (const item of jsonLines(path, options, (value) => checked(schema, value))) items.push(item);
+  });
+  return items;
 }

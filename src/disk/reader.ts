@@ -2,11 +2,11 @@ import { resolve } from 'node:path';
 import { invalidOptions } from '../errors/claude-error.js';
 import { configDirOf } from './config-dir.js';
 
-/** A file, or a line of one, that could not be used. */
+/** A file, or a part of one, that could not be used. */
 export interface Skipped {
   /** The file or folder. */
   readonly path: string;
-  /** The line, from 1, when the rest of the file was read. */
+  /** The line, from 1, in a file of JSON lines. */
   readonly line?: number;
   /** What is wrong with it. */
   readonly reason: string;
@@ -14,7 +14,7 @@ export interface Skipped {
 
 /** How a reader reports what it leaves out. */
 export interface SkipOptions {
-  /** Called for each file or line that is skipped. */
+  /** Called for each file, line or part of a file that is left out. */
   readonly onSkip?: ((skipped: Skipped) => void) | undefined;
 }
 
@@ -30,7 +30,17 @@ export interface ProjectOptions extends DiskOptions {
   readonly cwd?: string | undefined;
 }
 
-/** One kind of thing that the CLI keeps on disk. `Whole` is what `get` adds to a list's item. */
+/** A file that the CLI wrote. */
+export interface FileInfo {
+  /** Where it is. */
+  readonly path: string;
+  /** Its size. */
+  readonly sizeBytes: number;
+  /** When it last changed, in ISO 8601. */
+  readonly modifiedAt: string;
+}
+
+/** One kind of thing that the CLI keeps on disk. `get` gives `Whole`, which can hold more than a list's item. */
 export interface Reader<Item, Options = DiskOptions, Whole = Item> {
   /** All of them. A missing folder is an empty list. */
   list(options?: Options): Promise<Item[]>;

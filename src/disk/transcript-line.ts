@@ -56,7 +56,7 @@ export const blocksOf = ({
 export const holdsToolResult = (line: TranscriptLine): boolean =>
   blocksOf(line).some((block) => block.type === 'tool_result');
 
-export const textOf = (content: Readonly<Content>): string =>
+export const textOf = (content: Content | PromptEvent['content']): string =>
   typeof content === 'string'
     ? content
     : content.flatMap((block) => (block.type === 'text' ? block.text : [])).join('\n');

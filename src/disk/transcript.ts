@@ -4,7 +4,7 @@ import { roundUsd } from '../budget/usd.js';
 import { ClaudeError, messageOf } from '../errors/claude-error.js';
 import type { ClaudeEvent } from '../events/claude-event.js';
 import { abandonedLines } from './abandoned-lines.js';
-import { isMissing, pathsIn, readEach, statFile } from './files.js';
+import { isMissing, newestFirst, pathsIn } from './files.js';
 import { jsonLines, linesBackwards } from './json-lines.js';
 import { fileName, type SkipOptions } from './reader.js';
 import { asLine, blocksOf, frameOf, peekLine, promptOf } from './transcript-line.js';
@@ -13,8 +13,7 @@ import { asLine, blocksOf, frameOf, peekLine, promptOf } from './transcript-line
 export async function findTranscript(configDir: string, sessionId: string): Promise<string | undefined> {
   const name = `${fileName(sessionId)}.jsonl`;
   const paths = (await pathsIn(join(configDir, 'projects'), {})).map((project) => join(project, name));
-  const found = await readEach(paths, {}, async (path) => ({ path, time: (await statFile(path)).mtimeMs }));
-  return found.sort((a, b) => b.time - a.time)[0]?.path;
+  return (await newestFirst(paths, {}))[0]?.path;
 }
 
 /** Turns the CLI's running totals into what each one adds. A total that falls has started again from nothing. */

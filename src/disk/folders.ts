@@ -1,0 +1,33 @@
+import { existsSync } from 'node:fs';
+import { readFile, realpath } from 'node:fs/promises';
+import { basename, dirname, join, resolve } from 'node:path';
+
+const MAX_SLUG_LENGTH = 200;
+
+/** A working folder as the CLI sees it, with links resolved. One that is gone keeps the name that it is given. */
+export const realFolder = (cwd = '.'): Promise<string> => realpath(cwd).catch(() => resolve(cwd));
+
+/** The name of the folder under `projects/` that holds the sessions run in `cwd`. It cannot be decoded. */
+export async function projectSlug(cwd: string): Promise<string> {
+  const path = (await realFolder(cwd)).normalize('NFC');
+  const slug = path.replace(/[^A-Za-z0-9]/g, '-');
+  if (slug.length <= MAX_SLUG_LENGTH) return slug;
+  const hash = path.split('').reduce((sum, unit) => (sum * 31 + unit.charCodeAt(0)) | 0, 0);
+  return `${slug.slice(0, MAX_SLUG_LENGTH)}-${Math.abs(hash).toString(36)}`;
+}
+
+/** A folder and then its parents, as far as the top of its checkout or of the file system. */
+export const foldersUpFrom = (folder: string): string[] =>
+  existsSync(join(folder, '.git')) || dirname(folder) === folder
+    ? [folder]
+    : [folder, ...foldersUpFrom(dirname(folder))];
+
+/** The top of the main checkout, which all worktrees of a repository share. Outside a repository it is `folder`. */
+export async function repositoryRoot(folder: string): Promise<string> {
+  const top = foldersUpFrom(folder).at(-1) ?? folder;
+  if (!existsSync(join(top, '.git'))) return folder;
+  // In a linked worktree, .git is a file that names <main>/.git/worktrees/<name>.
+  const pointer = await readFile(join(top, '.git'), 'utf8').catch(() => '');
+  const shared = resolve(top, /^gitdir: (.+)[\\/]worktrees[\\/][^\\/]+$/.exec(pointer.trim())?.[1] ?? '.git');
+  return basename(shared) === '.git' ? dirname(shared) : shared;
+}

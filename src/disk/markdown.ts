@@ -1,0 +1,57 @@
+import { parse } from 'yaml';
+import { readBytes } from './files.js';
+import type { SkipOptions } from './reader.js';
+
+/** A Markdown file with front matter. */
+export interface MarkdownFile {
+  /** Where it is. */
+  readonly path: string;
+  /** All its front matter, unknown keys too. */
+  readonly frontMatter: Readonly<Record<string, unknown>>;
+  /** The text after that, trimmed, with `\n` for line endings. */
+  readonly body: string;
+}
+
+/** The CLI ends the front matter at the next three dashes, even in the middle of a line. */
+const FRONT_MATTER = /^---[^\S\n]*\n(.*?)---/s;
+
+function fieldsOf(yaml: string): Record<string, unknown> | undefined {
+  try {
+    const fields: unknown = parse(yaml, { uniqueKeys: false, logLevel: 'error' }) ?? {};
+    return typeof fields === 'object' && !Array.isArray(fields) ? (fields as Record<string, unknown>) : undefined;
+  } catch {
+    return undefined;
+  }
+}
+
+/** The CLI's second try at what is not YAML: tabs indent, and a value with YAML's punctuation in it is plain text. */
+const repaired = (yaml: string): string =>
+  yaml
+    .replace(/^\t+/gm, (tabs) => '  '.repeat(tabs.length))
+    .replace(/^([\w-]+):[ \t]+(\S.*)$/gm, (line, key: string, value: string) => {
+      const isQuotedOrList = /^(".*"|'.*'|\[.*\])$/.test(value) && fieldsOf(line);
+      return !isQuotedOrList && /[{}[\]*&#!|>%@`]|: /.test(value) ? `${key}: ${JSON.stringify(value)}` : line;
+    });
+
+/** Reads a file as the CLI does, and reports what the CLI passes over in silence. */
+export async function readMarkdown(path: string, { onSkip }: SkipOptions): Promise<MarkdownFile> {
+  const text = new TextDecoder().decode(await readBytes(path)).replaceAll('\r\n', '\n');
+  if (/[\uFFFD\0]/.test(text)) onSkip?.({ path, reason: 'Not UTF-8, so the CLI misreads it. Save it as UTF-8' });
+  const [head = '', yaml = ''] = FRONT_MATTER.exec(text) ?? [];
+  const fields = fieldsOf(yaml) ?? fieldsOf(repaired(yaml));
+  if (!fields) onSkip?.({ path, reason: 'The front matter is not valid YAML, so the CLI ignores it' });
+  if (!head && /^\s*---/.test(text)) {
+    onSkip?.({ path, reason: 'Front matter needs "---" alone on the first line, and again at its end' });
+  }
+  return { path, frontMatter: fields ?? {}, body: text.slice(head.length).trim() };
+}
+
+/** A front matter value as text, unless it is empty, a list or a map. */
+export const textField = (value: unknown): string | undefined =>
+  (['string', 'number', 'boolean'].includes(typeof value) && String(value).trim()) || undefined;
+
+/** A YAML list, or names with commas or spaces between them. Those inside brackets, as in `Bash(git log)`, part nothing. */
+export const listField = (value: unknown): string[] | undefined =>
+  value === undefined
+    ? undefined
+    : [value].flat().flatMap((item) => textField(item)?.match(/(?:\([^()]*\)|[^\s,])+/g) ?? []);

@@ -1,0 +1,95 @@
+import { basename, dirname } from 'node:path';
+import { roundUsd } from '../budget/usd.js';
+import { definedOnly } from '../events/defined-only.js';
+import { jsonLines } from './json-lines.js';
+import type { FileInfo, SkipOptions } from './reader.js';
+import { asLine, promptOf, textOf, type TranscriptLine } from './transcript-line.js';
+import { addedUsd } from './transcript.js';
+
+/** The tokens of a session's own replies. Those of subagents and of compaction are not in its transcript. */
+export interface SessionTokens {
+  /** Read at the full price. */
+  input: number;
+  /** Written. */
+  output: number;
+  /** Read from the cache. */
+  cacheRead: number;
+  /** Written to the cache. */
+  cacheCreation: number;
+}
+
+/** What a transcript comes to. Give its `path` to `readTranscript` for the conversation itself. */
+export interface SessionSummary extends FileInfo {
+  /** What `resume` takes. */
+  readonly id: string;
+  /** The slug of its project. */
+  readonly project: string;
+  /** The name that the user gave it, else the one that the CLI did. */
+  readonly title?: string;
+  /** The first 160 characters of the first prompt. */
+  readonly firstPrompt?: string;
+  /** The folder that it started in. */
+  readonly cwd?: string;
+  /** The branch that it was last on. */
+  readonly gitBranch?: string;
+  /** The time of the first line that has one, in ISO 8601. */
+  readonly startedAt?: string;
+  /** The time of the last. */
+  readonly endedAt?: string;
+  /** Its prompts and model replies, rewound ones too. */
+  readonly messageCount: number;
+  /** What it has cost, as of the last time that its process exited. Unset before that. */
+  readonly costUsd?: number;
+  /** Its tokens. */
+  readonly tokens: SessionTokens;
+}
+
+function addUsage(tokens: SessionTokens, reply: TranscriptLine['message']): void {
+  tokens.input += reply?.usage?.input_tokens ?? 0;
+  tokens.output += reply?.usage?.output_tokens ?? 0;
+  tokens.cacheRead += reply?.usage?.cache_read_input_tokens ?? 0;
+  tokens.cacheCreation += reply?.usage?.cache_creation_input_tokens ?? 0;
+}
+
+export async function summarize(file: FileInfo, options: SkipOptions): Promise<SessionSummary> {
+  const tokens: SessionTokens = { input: 0, output: 0, cacheRead: 0, cacheCreation: 0 };
+  let title, aiTitle, firstPrompt, cwd, gitBranch, startedAt, endedAt, costUsd: number | undefined;
+  let reply: TranscriptLine['message'];
+  let messageCount = 0;
+  let totalUsd = 0;
+
+  const read = (value: unknown) => ({ line: asLine(value), prompt: promptOf(asLine(value)) });
+  for await (const { line, prompt } of jsonLines(file.path, options, read)) {
+    title = line.customTitle ?? title;
+    aiTitle = line.aiTitle ?? aiTitle;
+    cwd ??= line.cwd;
+    gitBranch = line.gitBranch ?? gitBranch;
+    startedAt ??= line.timestamp;
+    endedAt = line.timestamp ?? endedAt;
+    if (prompt) {
+      messageCount += 1;
+      firstPrompt ??= /^.{0,160}/su.exec(textOf(prompt.content))?.[0];
+    } else if (line.type === 'assistant' && line.message?.model !== '<synthetic>') {
+      // Each block of a reply is a line that repeats the usage, and the last has the final figures.
+      if (line.message?.id !== reply?.id) {
+        messageCount += 1;
+        addUsage(tokens, reply);
+      }
+      reply = line.message;
+    } else if (typeof line.totalCostUSD === 'number') {
+      costUsd = roundUsd((costUsd ?? 0) + addedUsd(totalUsd, line.totalCostUSD));
+      totalUsd = line.totalCostUSD;
+    }
+  }
+  addUsage(tokens, reply);
+
+  const known = definedOnly({ title: title || aiTitle, firstPrompt, cwd, gitBranch, startedAt, endedAt, costUsd });
+  return {
+    id: basename(file.path, '.jsonl'),
+    project: basename(dirname(file.path)),
+    ...file,
+    ...known,
+    messageCount,
+    tokens,
+  };
+}
