@@ -104,7 +104,7 @@ export interface HookMatcher<Event extends HookEvent = HookEvent> {
   readonly hooks: readonly HookCallback<Event>[];
   /** How many seconds the CLI waits for each. */
   readonly timeout?: number;
-  /** What a throw or a timeout does. Default `block`, so that a broken guard lets nothing through. */
+  /** What a throw or a timeout does. Default: `block` where a hook guards a prompt, a tool or a request. */
   readonly onFailure?: 'block' | 'continue';
 }
 

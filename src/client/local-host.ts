@@ -1,0 +1,38 @@
+import { randomUUID } from 'node:crypto';
+import { resolve } from 'node:path';
+import { defer, EMPTY, Observable, race, switchMap, timer } from 'rxjs';
+import { environmentOf } from '../process/environment.js';
+import { localSpawn } from '../process/local-spawn.js';
+import type { Host, Transcripts } from '../protocol/host.js';
+import { isTranscriptPath } from '../session/bookmark.js';
+
+/** Loaded on first use, since most runs never read a transcript. */
+const disk = () => import('../disk/transcript.js');
+
+const transcripts: Transcripts = {
+  read: (idOrPath, command) =>
+    defer(async () => {
+      const [{ findTranscript, readTranscript }, { configDirOf }] = await Promise.all([
+        disk(),
+        import('../disk/config-dir.js'),
+      ]);
+      const path = isTranscriptPath(idOrPath)
+        ? resolve(command.cwd ?? '', idOrPath)
+        : await findTranscript(configDirOf(environmentOf(command)), idOrPath);
+      return path === undefined ? EMPTY : readTranscript(path);
+    }).pipe(switchMap((events$) => events$)),
+  hasToolResults: (path, ids) => defer(async () => (await disk()).hasToolResults(path, ids)),
+};
+
+const immediate$ = new Observable<void>((subscriber) => {
+  const handle = setImmediate(() => (subscriber.next(), subscriber.complete()));
+  return () => clearImmediate(handle);
+});
+
+export const localHost: Host = {
+  spawn: localSpawn,
+  transcripts,
+  // The timer wins only in virtual time. In real time it would cost each go-ahead a millisecond.
+  nextTask$: race(immediate$, timer(0)),
+  newId: randomUUID,
+};

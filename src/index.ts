@@ -1,0 +1,32 @@
+export type { Claude, QuerySource } from './client/claude.js';
+export { createClaude } from './client/create-claude.js';
+export * from './commands/index.js';
+export * from './operators/index.js';
+export { defineTool, type HostTool, type ToolContext, type ToolDefinition } from './options/define-tool.js';
+export type {
+  BaseHookInput,
+  HookCallback,
+  HookEvent,
+  HookFields,
+  HookInput,
+  HookMatcher,
+  HookOutput,
+  Hooks,
+  HookToolCall,
+} from './options/hooks.js';
+export type { McpRemoteServer, McpServer, McpStdioServer } from './options/mcp-server.js';
+export type {
+  AgentDefinition,
+  ClientOptions,
+  Effort,
+  QueryOptions,
+  SessionOptions,
+  SharedOptions,
+} from './options/options.js';
+export type { JsonSchema } from './options/schema.js';
+export { mcpToolPattern, parseToolPattern, toolPattern, type ToolPattern } from './options/tool-pattern.js';
+export type { Captured } from './process/capture.js';
+export { localSpawn } from './process/local-spawn.js';
+export type { Command, ExitEvent, LineEvent, ProcessEvent, Spawn, StderrEvent } from './process/spawn.js';
+export type { ContextUsage, McpServerStatus, Rewind, SessionControls } from './session/controls.js';
+export type { Session } from './session/session.js';

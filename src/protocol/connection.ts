@@ -1,0 +1,305 @@
+import { AsyncSubject, BehaviorSubject, catchError, concat, defer, EMPTY, filter, first, ignoreElements } from 'rxjs';
+import { NEVER, of, Subject, Subscription, switchMap, tap, type Observable } from 'rxjs';
+import { ClaudeError, invalidOptions, messageOf } from '../errors/claude-error.js';
+import { advised, TurnJudge } from '../errors/turn-judge.js';
+import type { Frame, UnknownEvent } from '../events/claude-event.js';
+import { allow } from '../events/decisions.js';
+import type { CliRequest } from '../events/schemas/control.js';
+import type { ResultEvent } from '../events/schemas/result.js';
+import { hasTranscript } from '../options/compile.js';
+import type { HookInput } from '../options/hooks.js';
+import type { Options } from '../options/options.js';
+import { streamingLaunch } from '../options/streaming-launch.js';
+import { Activity } from './activity.js';
+import { Channel } from './channel.js';
+import type { ConnectionListener } from './connection-listener.js';
+import { CostMeter } from './cost-meter.js';
+import { GO_AHEAD_ID, GoAhead } from './go-ahead.js';
+import { checkHandshake, type InitializeReply } from './handshake.js';
+import { HostTools } from './host-tools.js';
+import type { Host } from './host.js';
+import { Inspector } from './inspector.js';
+import { after, inOrder } from './scheduling.js';
+import { Spending, STRUCTURED_OUTPUT } from './spending.js';
+import { StallTimer } from './stall-timer.js';
+import { checkOutput$ } from './structured-output.js';
+import { UserHooks } from './user-hooks.js';
+import { toUserFrame, type UserMessage } from './user-message.js';
+
+/** MCP servers can be slow to start, and many processes may start at once. */
+const HANDSHAKE_MS = 120_000;
+/** How long the CLI has to obey an interrupt. It gets no go-ahead meanwhile. */
+const INTERRUPT_MS = 5000;
+
+/** One process of the CLI, from the handshake to its exit. Call it only from within `serially`. */
+export class Connection {
+  readonly activity = new Activity();
+  /** Emits on each change that a pool could care about, and completes when the process is gone. */
+  readonly change$ = new Subject<void>();
+  isReady = false;
+  isEnding = false;
+
+  readonly #channel: Channel;
+  readonly #meter: CostMeter;
+  readonly #spending: Spending;
+  readonly #userHooks: UserHooks;
+  readonly #goAhead: GoAhead;
+  readonly #hostTools: HostTools;
+  readonly #inspector: Inspector;
+  readonly #stall: StallTimer;
+  readonly #lifetime = new Subscription();
+  /** Set while no go-ahead is given. It completes once the CLI has taken the interrupt. */
+  readonly #stopping$ = new BehaviorSubject<AsyncSubject<never> | undefined>(undefined);
+  #listener: ConnectionListener | undefined;
+  #sending: Subscription | undefined;
+  /** Set once the process cannot be trusted or used. Nothing more that it says is passed on. */
+  #failure: ClaudeError | undefined;
+
+  constructor(
+    host: Host,
+    public options: Options,
+  ) {
+    const { command, initialize } = streamingLaunch(options);
+    const budgets = [options.budget ?? []].flat();
+    this.#channel = new Channel(host.spawn, command, {
+      onFrame: (frame) => this.#onFrame(frame),
+      onRequest: (request) => this.#onRequest(request),
+      onStderr: (text) => of(text).subscribe(this.options.stderr),
+      onGone: (error) => this.#onGone(error),
+    });
+    this.#meter = new CostMeter(host.newId(), this.#channel, budgets, (cost) => this.#listener?.onEvent(cost));
+    this.#spending = new Spending(this.#meter, budgets, () => this.options.model ?? 'default');
+    this.#userHooks = new UserHooks(options.hooks);
+    this.#hostTools = new HostTools(options.hostTools ?? [], this.#stopping$.pipe(filter(Boolean)));
+    this.#inspector = new Inspector(options);
+    this.#stall = new StallTimer(
+      () => this.options.stallMs,
+      (error) => this.#fault(error),
+    );
+    this.#goAhead = new GoAhead({
+      host,
+      spending: this.#spending,
+      userHooks: this.#userHooks,
+      stopping: () => this.#stopping$.value,
+      mayResume: () => this.options.retry !== undefined && hasTranscript(this.options),
+      admitTool: (call) => (call.tool_name === STRUCTURED_OUTPUT ? undefined : this.#listener?.admitTool(call)),
+      onFault: (error) => this.#fault(error),
+    });
+    this.#shakeHands(initialize);
+  }
+
+  get isAttached(): boolean {
+    return this.#listener !== undefined;
+  }
+
+  get isStopping(): boolean {
+    return this.#stopping$.value !== undefined;
+  }
+
+  /** Whether it can take a prompt now. */
+  get isUsable(): boolean {
+    return this.isReady && !this.isEnding && !this.isStopping;
+  }
+
+  /** An idle process does not keep Node alive, and gives way when another run needs its slot. */
+  get isIdle(): boolean {
+    return this.#channel.idle$.value;
+  }
+
+  set isIdle(isIdle: boolean) {
+    if (isIdle === this.isIdle || this.isEnding) return;
+    this.#channel.idle$.next(isIdle);
+    this.change$.next();
+  }
+
+  attach(listener: ConnectionListener, options: Options): void {
+    [this.#listener, this.options, this.isIdle] = [listener, options, false];
+  }
+
+  request<Reply>(subtype: string, fields?: object): Observable<Reply> {
+    return this.#channel.request(subtype, fields);
+  }
+
+  redact(text: string): string {
+    return this.#channel.redact(text);
+  }
+
+  send(uuid: string, message: UserMessage): void {
+    // A command such as /compact pays for a request and passes no gate, so it is admitted here.
+    const admission$ = message.isLiteral
+      ? EMPTY
+      : concat(this.#spending.settle$({}), this.#spending.admit$({}).pipe(inOrder()));
+    this.#sending = admission$.subscribe({
+      error: (error: unknown) => this.#fault(error),
+      complete: () => {
+        this.activity.onSend(uuid);
+        this.#stall.start();
+        this.#channel.write(toUserFrame(uuid, message));
+      },
+    });
+  }
+
+  /** Withholds the go-ahead, stops all work and books its cost. A process that does not obey is ended. */
+  interrupt(): void {
+    if (this.isStopping || !this.isReady) return;
+    const taken$ = new AsyncSubject<never>();
+    this.#stopping$.next(taken$);
+    this.#sending?.unsubscribe();
+    this.#stall.stop();
+    const deadline = after(INTERRUPT_MS, () => this.#kill());
+    const quiet$ = defer(() => (this.activity.isQuiet ? EMPTY : this.change$.pipe(first(() => this.activity.isQuiet))));
+    const stopped$ = concat(
+      this.request('interrupt', { cancel_queued: true }).pipe(tap(() => taken$.complete())),
+      quiet$,
+      this.#meter.sync$(),
+    );
+    this.#lifetime.add(deadline);
+    this.#lifetime.add(
+      stopped$.pipe(ignoreElements()).subscribe({
+        error: () => this.#kill(),
+        complete: () => {
+          deadline.unsubscribe();
+          this.#spending.releaseAll();
+          if (this.isEnding) return this.#channel.close();
+          this.#stopping$.next(undefined);
+          this.#changed();
+        },
+      }),
+    );
+  }
+
+  /** Closing stdin opens every gate, so that comes only after an interrupt has left the CLI with nothing to do. */
+  end(): void {
+    if (this.isEnding) return;
+    [this.isIdle, this.isEnding] = [false, true];
+    if (this.isReady) this.interrupt();
+    else this.#kill();
+  }
+
+  #kill(): void {
+    [this.isIdle, this.isEnding] = [false, true];
+    this.#channel.kill();
+  }
+
+  #shakeHands(initialize: object): void {
+    const { resume, fromPr } = this.options;
+    const deadline = after(HANDSHAKE_MS, () =>
+      this.#fail(new ClaudeError('stalled', `Claude Code was not ready after ${HANDSHAKE_MS / 1000} s.`)),
+    );
+    const ready$ = this.request<InitializeReply>('initialize', {
+      ...initialize,
+      hooks: this.#goAhead.registrations(),
+    }).pipe(
+      catchError((error: ClaudeError) => {
+        throw invalidOptions(`Claude Code refused its options: ${error.message}`);
+      }),
+      tap(checkHandshake),
+      switchMap(() => ((resume ?? fromPr ?? this.options.continue) ? this.#meter.baseline$() : of(0))),
+    );
+    this.#lifetime.add(deadline);
+    this.#lifetime.add(
+      ready$.subscribe({
+        next: () => {
+          deadline.unsubscribe();
+          this.isReady = !this.isEnding;
+          this.#changed();
+        },
+        error: (error: ClaudeError) => this.#fail(error),
+      }),
+    );
+  }
+
+  #onFrame(frame: Frame | UnknownEvent): void {
+    if (frame.type === 'unknown') {
+      if ((frame.raw as { type?: unknown } | null)?.type !== 'result') return this.#pass(frame);
+      return this.#fail(new ClaudeError('protocol', `The turn's result cannot be read. ${frame.reason}`));
+    }
+    if (frame.session_id) this.#meter.sessionId = frame.session_id;
+    const breach = this.#inspector.onFrame(frame);
+    if (breach) this.#fail(breach);
+    if (!this.isStopping) this.#stall.observe(frame);
+    if (frame.type === 'result') return this.#onResult(frame);
+    const hasChanged = this.activity.observe(frame);
+    this.#goAhead.observe(frame);
+    this.#pass(frame);
+    this.#spending.observe(frame);
+    if (hasChanged) this.#changed();
+    // One 401 can be a token that the CLI then refreshes. A second is a bad key, which it would retry for minutes.
+    if (frame.type === 'system' && frame.subtype === 'api_retry' && frame.error_status === 401 && frame.attempt > 1) {
+      this.#fault(advised('auth', 'The API refused the credentials (401)'));
+    }
+  }
+
+  #pass(frame: Frame | UnknownEvent): void {
+    if (!this.#failure) this.#listener?.onEvent(frame);
+  }
+
+  #onResult(result: ResultEvent): void {
+    if (!this.isReady || result.startup_failure_reason) {
+      const error = new TurnJudge().judge(result) ?? new ClaudeError('protocol', 'A result came before any prompt.');
+      return this.#fail(error);
+    }
+    const cost = this.#spending.onResult(result);
+    if (this.#failure) return this.#listener?.onEvent(cost);
+    // A user's schema may be async, and nothing may overtake the result.
+    this.#channel.inbox.pause();
+    const checked$ = checkOutput$(result, this.options).pipe(inOrder());
+    checked$.subscribe((checked) => {
+      this.#listener?.onResult(checked, cost);
+      this.#channel.inbox.resume();
+    });
+  }
+
+  #onRequest(request: CliRequest): Observable<unknown> {
+    if (request.subtype === 'mcp_message') return this.#hostTools.answer$(request.message);
+    if (request.subtype === 'can_use_tool') {
+      if (request.tool_name === STRUCTURED_OUTPUT) return of(allow());
+      const decision$ = this.isStopping ? NEVER : (this.#listener?.onPermission(request) ?? NEVER);
+      // The interrupt withdraws the request.
+      return decision$.pipe(
+        inOrder(),
+        filter(() => !this.isStopping),
+      );
+    }
+    const input = request.input as HookInput;
+    if (!input.agent_id) this.#stall.stop();
+    if (request.callback_id !== GO_AHEAD_ID) {
+      return this.#userHooks.call$(request.callback_id, input, request.tool_use_id ?? undefined);
+    }
+    const breach = this.#inspector.onHook(input.hook_event_name);
+    if (breach) this.#fail(breach);
+    if (input.hook_event_name === 'UserPromptSubmit') this.#listener?.onPrompt(input);
+    return this.#goAhead.answer$(input);
+  }
+
+  /** Stops the work under way. The process stays usable. */
+  #fault(cause: unknown): void {
+    if (this.isStopping || this.#lifetime.closed) return;
+    this.interrupt();
+    this.#listener?.onFault(
+      cause instanceof ClaudeError ? cause : new ClaudeError('protocol', messageOf(cause), { cause }),
+    );
+  }
+
+  /** Ends the process. */
+  #fail(error: ClaudeError): void {
+    this.#failure ??= error;
+    this.end();
+  }
+
+  #changed(): void {
+    this.change$.next();
+    this.#listener?.onChange();
+  }
+
+  #onGone(error: ClaudeError): void {
+    const cause = this.#failure ?? (this.isEnding ? undefined : error);
+    this.isEnding = true;
+    this.#lifetime.unsubscribe();
+    this.#sending?.unsubscribe();
+    this.#stall.stop();
+    this.#spending.releaseAll();
+    this.change$.complete();
+    this.#listener?.onGone(cause);
+  }
+}

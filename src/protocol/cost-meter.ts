@@ -1,0 +1,59 @@
+import { map, type Observable } from 'rxjs';
+import type { Budget } from '../budget/budget.js';
+import { roundUsd } from '../budget/usd.js';
+import { ClaudeError } from '../errors/claude-error.js';
+import type { CostEvent } from '../events/claude-event.js';
+import type { Channel } from './channel.js';
+
+/** Turns the CLI's running total into charges, each dollar once. */
+export class CostMeter {
+  sessionId = '';
+  #bookedUsd = 0;
+  #charges = 0;
+
+  constructor(
+    private readonly id: string,
+    private readonly channel: Channel,
+    private readonly budgets: readonly Budget[],
+    private readonly onCost: (cost: CostEvent) => void,
+  ) {}
+
+  /** A resumed conversation starts from what earlier processes spent, which they have booked. */
+  baseline$(): Observable<unknown> {
+    return this.#total$().pipe(map((totalUsd) => (this.#bookedUsd = totalUsd)));
+  }
+
+  /** `/clear` starts the CLI's total again. */
+  reset(): void {
+    this.#bookedUsd = 0;
+  }
+
+  /** Books and reports what has been spent since the last reading, and emits that amount. */
+  sync$(kind?: string): Observable<number> {
+    return this.#total$().pipe(
+      map((totalUsd) => {
+        const cost = this.book(totalUsd, kind);
+        if (cost.deltaUsd > 0) this.onCost(cost);
+        return cost.deltaUsd;
+      }),
+    );
+  }
+
+  /** Books up to a total. A lower one, such as the 0 of a crash, books nothing. */
+  book(totalUsd: number, kind?: string): CostEvent {
+    const deltaUsd = Math.max(roundUsd(totalUsd - this.#bookedUsd), 0);
+    this.#bookedUsd += deltaUsd;
+    const id = `${this.id}:${++this.#charges}`;
+    for (const budget of this.budgets) budget.charge(id, deltaUsd, kind);
+    return { type: 'cost', id, sessionId: this.sessionId, deltaUsd, final: false };
+  }
+
+  #total$(): Observable<number> {
+    return this.channel.request<{ session?: { total_cost_usd?: unknown } }>('get_usage', { skip_behaviors: true }).pipe(
+      map(({ session }) => {
+        if (typeof session?.total_cost_usd === 'number') return session.total_cost_usd;
+        throw new ClaudeError('protocol', 'Claude Code did not say what it has spent.');
+      }),
+    );
+  }
+}

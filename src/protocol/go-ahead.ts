@@ -1,0 +1,128 @@
+import { catchError, concat, defer, EMPTY, first, ignoreElements, map, of, repeat, tap, timer } from 'rxjs';
+import type { Observable } from 'rxjs';
+import type { Frame } from '../events/claude-event.js';
+import type { HookEvent, HookInput, HookOutput } from '../options/hooks.js';
+import type { Host } from './host.js';
+import { inOrder } from './scheduling.js';
+import { STRUCTURED_OUTPUT, type Spending } from './spending.js';
+import type { UserHooks } from './user-hooks.js';
+
+export const GO_AHEAD_ID = 'go-ahead';
+
+const EVENTS = ['UserPromptSubmit', 'PreToolUse', 'PostToolBatch', 'SubagentStart', 'SubagentStop'] as const;
+
+/** Three weeks, in seconds. A run may wait long for its budget, and a timeout here would crash the CLI's session. */
+const TIMEOUT = 2_000_000;
+
+/** How often the transcript is looked at: for about three seconds. */
+const POLLS = { count: 60, delay: (count: number) => timer(Math.min(2 * count, 100)) };
+
+const STOPPED = 'The host stopped this turn.';
+
+export interface GoAheadContext {
+  readonly host: Host;
+  readonly spending: Spending;
+  readonly userHooks: UserHooks;
+  /** While the work is being stopped, this completes once the CLI has taken the interrupt. */
+  stopping(): Observable<never> | undefined;
+  /** Whether a crash may be followed by a resume, which must find the results of all tools that ran. */
+  mayResume(): boolean;
+  /** Counts a call that is about to run, or gives the reason why it may not. */
+  admitTool(call: HookInput<'PreToolUse'>): string | undefined;
+  onFault(error: unknown): void;
+}
+
+const denial = (permissionDecisionReason: string): HookOutput => ({
+  hookSpecificOutput: { hookEventName: 'PreToolUse', permissionDecision: 'deny', permissionDecisionReason },
+});
+
+function refusal({ hook_event_name }: HookInput): HookOutput {
+  if (hook_event_name === 'UserPromptSubmit') return { decision: 'block', reason: STOPPED };
+  return { continue: false, stopReason: STOPPED, ...(hook_event_name === 'PreToolUse' && denial(STOPPED)) };
+}
+
+/** The hook callbacks at which the CLI waits before each prompt, each tool call and each request after a tool. */
+export class GoAhead {
+  #hasToolFailed = false;
+  #isTranscriptInReach = true;
+
+  constructor(private readonly context: GoAheadContext) {}
+
+  /** The `hooks` of `initialize`. The caller's come first, so that they have been called when the go-ahead is. */
+  registrations(): Partial<Record<HookEvent, object[]>> {
+    const { registrations } = this.context.userHooks;
+    const entries = EVENTS.map((event) => {
+      const onFailure = event.startsWith('Subagent') ? undefined : 'block';
+      return [
+        event,
+        [...(registrations[event] ?? []), { hookCallbackIds: [GO_AHEAD_ID], timeout: TIMEOUT, onFailure }],
+      ];
+    });
+    return { ...registrations, ...(Object.fromEntries(entries) as object) };
+  }
+
+  observe(frame: Frame): void {
+    if (frame.type !== 'user' || frame.parent_tool_use_id || typeof frame.message.content === 'string') return;
+    this.#hasToolFailed ||= frame.message.content.some((block) => block.type === 'tool_result' && block.is_error);
+  }
+
+  answer$(input: HookInput): Observable<HookOutput> {
+    const conditions$ = defer(() => (this.context.stopping() ? EMPTY : this.#conditions$(input))).pipe(
+      inOrder(),
+      catchError((error: unknown) => (this.context.onFault(error), EMPTY)),
+    );
+    // `inOrder` puts the decision behind whatever a subscriber did on seeing the events that came before it.
+    return concat(
+      conditions$.pipe(inOrder()),
+      defer(() => {
+        const stopping$ = this.context.stopping();
+        if (stopping$) return concat(stopping$, of(refusal(input)));
+        const reason = input.hook_event_name === 'PreToolUse' ? this.context.admitTool(input) : undefined;
+        return of(reason === undefined ? {} : denial(reason));
+      }),
+    );
+  }
+
+  /** Completes when all that must come before this go-ahead has happened. */
+  #conditions$(input: HookInput): Observable<never> {
+    const { host, spending, userHooks } = this.context;
+    const nextTask$ = host.nextTask$.pipe(ignoreElements(), inOrder());
+    // A hook may start a run on the same budget, so nothing is reserved until the hooks are done.
+    const admission$ = concat(nextTask$, userHooks.finished$(input).pipe(inOrder()), spending.admit$(input));
+    switch (input.hook_event_name) {
+      case 'PreToolUse':
+        spending.onToolStart(input);
+        return nextTask$;
+      case 'PostToolBatch':
+        if (this.#endsTurn(input)) return EMPTY;
+        return concat(spending.settle$(input), this.#transcriptWritten$(input), admission$);
+      case 'SubagentStop':
+        return input.agent_type ? spending.settle$(input) : EMPTY;
+      default:
+        return admission$;
+    }
+  }
+
+  /** Accepted structured output is the answer, and no request follows it. */
+  #endsTurn({ agent_id, tool_calls }: HookInput<'PostToolBatch'>): boolean {
+    if (agent_id) return false;
+    const hasFailed = this.#hasToolFailed;
+    this.#hasToolFailed = false;
+    return !hasFailed && tool_calls.length > 0 && tool_calls.every(({ tool_name }) => tool_name === STRUCTURED_OUTPUT);
+  }
+
+  /** The transcript lags behind stdout. Were the CLI killed in between, a resume would repeat the step. */
+  #transcriptWritten$({ agent_id, transcript_path, tool_calls }: HookInput<'PostToolBatch'>): Observable<never> {
+    if (agent_id || !this.#isTranscriptInReach || !this.context.mayResume()) return EMPTY;
+    const ids = tool_calls.map(({ tool_use_id }) => tool_use_id);
+    return defer(() => this.context.host.transcripts.hasToolResults(transcript_path, ids)).pipe(
+      repeat(POLLS),
+      first(Boolean, false),
+      map(Boolean),
+      // It is on another machine. A retry after a crash will then refuse to go on.
+      tap((isWritten) => (this.#isTranscriptInReach = isWritten)),
+      ignoreElements(),
+      inOrder(),
+    );
+  }
+}

@@ -1,0 +1,58 @@
+import { BehaviorSubject, defaultIfEmpty, defer, finalize, first, ignoreElements, map, type Observable } from 'rxjs';
+import { answerOf } from '../events/awaitable.js';
+import { HOOK_EVENTS, matchersOf } from '../options/hooks.js';
+import type { HookCallback, HookEvent, HookInput, HookOutput, Hooks } from '../options/hooks.js';
+import { runHostCode } from './host-code.js';
+
+/** Where a broken hook must let nothing through. Elsewhere blocking does harm: in `Stop` it buys another request. */
+const GUARDS: readonly HookEvent[] = ['UserPromptSubmit', 'PreToolUse', 'PermissionRequest', 'PostToolBatch'];
+
+/** The caller's hooks, each under an id by which the CLI calls it. */
+export class UserHooks {
+  readonly registrations: Partial<Record<HookEvent, object[]>> = {};
+  readonly #callbacks = new Map<string, HookCallback>();
+  readonly #running$ = new BehaviorSubject<readonly HookInput[]>([]);
+
+  constructor(hooks: Hooks | undefined) {
+    for (const event of HOOK_EVENTS) {
+      for (const { hooks: callbacks, matcher, timeout, onFailure } of matchersOf(hooks, event)) {
+        const hookCallbackIds = callbacks.map((callback) => {
+          const id = `hook-${this.#callbacks.size}`;
+          this.#callbacks.set(id, callback);
+          return id;
+        });
+        const failure = onFailure ?? (GUARDS.includes(event) ? 'block' : undefined);
+        (this.registrations[event] ??= []).push({ matcher, hookCallbackIds, timeout, onFailure: failure });
+      }
+    }
+  }
+
+  call$(id: string, input: HookInput, toolUseId: string | undefined): Observable<HookOutput> {
+    return defer(() => {
+      const callback = this.#callbacks.get(id);
+      if (!callback) throw new Error(`No hook has the id ${id}.`);
+      const call = { ...input };
+      this.#running$.next([...this.#running$.value, call]);
+      return runHostCode((signal) => answerOf(() => callback(input, toolUseId, { signal }))).pipe(
+        defaultIfEmpty(undefined),
+        map((output) => completed(output ?? {}, input)),
+        finalize(() => this.#running$.next(this.#running$.value.filter((each) => each !== call))),
+      );
+    });
+  }
+
+  /** Completes once no hook is running for this event of this agent. */
+  finished$({ hook_event_name, agent_id }: HookInput): Observable<never> {
+    const isSame = (call: HookInput): boolean => call.hook_event_name === hook_event_name && call.agent_id === agent_id;
+    return this.#running$.pipe(
+      first((calls) => !calls.some(isSame)),
+      ignoreElements(),
+    );
+  }
+}
+
+/** The CLI rejects an answer that does not name its event. */
+const completed = (output: HookOutput, { hook_event_name: hookEventName }: HookInput): HookOutput =>
+  output.hookSpecificOutput
+    ? { ...output, hookSpecificOutput: { hookEventName, ...output.hookSpecificOutput } }
+    : output;

@@ -1,0 +1,63 @@
+import { invalidOptions } from '../errors/claude-error.js';
+import type { Prompt, PromptTurn } from '../events/prompt.js';
+import type { ContentBlock } from '../events/schemas/content.js';
+import { isRecord } from '../options/checks.js';
+import type { Options } from '../options/options.js';
+
+/** A prompt, ready to be sent. */
+export interface UserMessage {
+  readonly content: string | readonly ContentBlock[];
+  /** Whether `@path` and `/command` stay plain text. */
+  readonly isLiteral: boolean;
+}
+
+function checked(content: unknown): string | readonly ContentBlock[] {
+  // An empty prompt is a paid turn, and nearly always a mistake.
+  if (typeof content === 'string' ? content.trim() === '' : Array.isArray(content) && content.length === 0) {
+    throw invalidOptions('The prompt is empty.');
+  }
+  if (typeof content === 'string') return content;
+  const isBlock = (block: unknown): boolean =>
+    isRecord(block) &&
+    (block.type === 'text'
+      ? typeof block.text === 'string'
+      : (block.type === 'image' || block.type === 'document') && isRecord(block.source));
+  if (Array.isArray(content) && content.every(isBlock)) return content as ContentBlock[];
+  throw invalidOptions(
+    'A prompt must be a string, a list of text, image and document blocks, a list of turns, or slash().',
+  );
+}
+
+/** The CLI takes only user messages, so earlier turns are given as one, each under a heading. */
+function joinTurns(turns: readonly PromptTurn[]): string | ContentBlock[] {
+  const blocks = turns.flatMap(({ role, content }): ContentBlock[] => {
+    if (role !== 'user' && role !== 'assistant')
+      throw invalidOptions('The role of a turn must be "user" or "assistant".');
+    const body = checked(content);
+    return [
+      { type: 'text', text: `## ${role}` },
+      ...(typeof body === 'string' ? [{ type: 'text' as const, text: body }] : body),
+    ];
+  });
+  return blocks.every((block) => block.type === 'text') ? blocks.map(({ text }) => text).join('\n\n') : blocks;
+}
+
+export function toUserMessage(prompt: Prompt, { expandPrompt = false, sealed = false }: Options): UserMessage {
+  if (isRecord(prompt) && typeof prompt.command === 'string') {
+    // The CLI would read any `@path` in it.
+    if (sealed && prompt.command.includes('@')) throw invalidOptions('A command in a sealed run cannot hold "@".');
+    return { content: prompt.command, isLiteral: false };
+  }
+  const isTurns = Array.isArray(prompt) && prompt.some((item) => isRecord(item) && 'role' in item);
+  return { content: isTurns ? joinTurns(prompt as PromptTurn[]) : checked(prompt), isLiteral: !expandPrompt };
+}
+
+/** `later` keeps it out of a turn that the CLI has begun by itself. */
+export const toUserFrame = (uuid: string, { content, isLiteral }: UserMessage): object => ({
+  type: 'user',
+  uuid,
+  parent_tool_use_id: null,
+  priority: 'later',
+  ...(isLiteral && { client_composed: true }),
+  message: { role: 'user', content },
+});

@@ -1,0 +1,121 @@
+import { firstValueFrom, Observable, switchMap } from 'rxjs';
+import { invalidOptions, type ClaudeError } from '../errors/claude-error.js';
+import type { PermissionMode } from '../events/permissions.js';
+import { gateMode } from '../options/bypass-gate.js';
+import type { McpServer } from '../options/mcp-server.js';
+import type { Effort, Options } from '../options/options.js';
+import { resolveOptions } from '../options/resolve.js';
+import { isInHostCode } from '../protocol/host-code.js';
+import type { Thread } from './thread.js';
+
+/** What `rewindFiles` did, or would do. */
+export interface Rewind {
+  /** Whether there is a checkpoint for that prompt. */
+  readonly canRewind: boolean;
+  /** Why not. */
+  readonly error?: string;
+  /** The files that would change. Only a dry run has this and the next two. */
+  readonly filesChanged?: readonly string[];
+  /** Lines that would come back. */
+  readonly insertions?: number;
+  /** Lines that would go. */
+  readonly deletions?: number;
+}
+
+/** How full the context window is. */
+export interface ContextUsage {
+  /** What takes up the room. */
+  readonly categories: readonly { readonly name: string; readonly tokens: number }[];
+  /** Tokens in use. */
+  readonly totalTokens: number;
+  /** The size of the window. */
+  readonly maxTokens: number;
+  /** From 0 to 100. */
+  readonly percentage: number;
+}
+
+/** How one MCP server is doing. */
+export interface McpServerStatus {
+  /** Its name. */
+  readonly name: string;
+  /** Such as `connected`, `pending`, `failed` or `disabled`. */
+  readonly status: string;
+  /** Why it failed. */
+  readonly error?: string;
+}
+
+/** The CLI's controls. A change also holds for the session's later processes. A refusal is `command_failed`. */
+export interface SessionControls {
+  /** Switches the model for the requests to come. */
+  setModel(model: string): Promise<void>;
+  /** Switches the permission mode. */
+  setPermissionMode(mode: PermissionMode): Promise<void>;
+  /** Changes how hard the model tries. */
+  setEffort(effort: Effort): Promise<void>;
+  /** Replaces the servers of the `mcpServers` option. */
+  setMcpServers(servers: Readonly<Record<string, McpServer>>): Promise<void>;
+  /** Puts edited files back as they were before a prompt. It needs `enableFileCheckpointing`. */
+  rewindFiles(promptId: string, options?: { readonly dryRun?: boolean }): Promise<Rewind>;
+  /** How full the context window is. It makes no request. */
+  contextUsage(): Promise<ContextUsage>;
+  /** How the MCP servers are doing. */
+  mcpStatus(): Promise<McpServerStatus[]>;
+  /** Connects to an MCP server again. */
+  reconnectMcpServer(name: string): Promise<void>;
+  /** Stops a background task, by the `task_id` of its frames. */
+  stopTask(taskId: string): Promise<void>;
+}
+
+/** `uuidOf` gives a prompt's id on the wire, and `loaded$` emits once the session knows whether it has a history. */
+export function createControls(
+  thread: Thread,
+  loaded$: Observable<unknown>,
+  uuidOf: (promptId: string) => string,
+): SessionControls {
+  function request<Reply>(subtype: string, fields?: object): Promise<Reply> {
+    const isNested = isInHostCode();
+    return firstValueFrom(
+      loaded$.pipe(
+        switchMap(() => {
+          if (thread.isClosed) throw thread.error as ClaudeError;
+          return thread.lease.use$(isNested);
+        }),
+        switchMap((connection) => connection.request<Reply>(subtype, fields)),
+      ),
+    );
+  }
+
+  /** With no process running, the next one is simply started with the change. */
+  async function change(changes: Options, subtype: string, fields: object): Promise<void> {
+    if (thread.bookmark.options.sealed) throw invalidOptions('The set-up of a sealed session is fixed.');
+    resolveOptions({}, changes, 'session');
+    gateMode('setPermissionMode', changes.permissionMode);
+    // Bypass is for the CLI to grant, and only to a process that was started with leave for it.
+    if (
+      thread.lease.connection ||
+      thread.hasTurns ||
+      thread.isClosed ||
+      changes.permissionMode === 'bypassPermissions'
+    ) {
+      await request(subtype, fields);
+    }
+    thread.bookmark.change(changes);
+  }
+
+  return {
+    setModel: (model) => change({ model }, 'set_model', { model }),
+    setPermissionMode: (mode) => change({ permissionMode: mode }, 'set_permission_mode', { mode }),
+    setEffort: (effort) => change({ effort }, 'apply_flag_settings', { settings: { effortLevel: effort } }),
+    setMcpServers: (servers) => change({ mcpServers: servers }, 'mcp_set_servers', { servers }),
+    rewindFiles: (promptId, { dryRun = false } = {}) =>
+      request('rewind_files', { user_message_id: uuidOf(promptId), dry_run: dryRun }),
+    contextUsage: () => request('get_context_usage', { detail: 'summary' }),
+    async mcpStatus() {
+      const { mcpServers } = await request<{ mcpServers: McpServerStatus[] }>('mcp_status');
+      // The reply also holds each server's config, with its secrets.
+      return mcpServers.map(({ name, status, error }) => ({ name, status, ...(error !== undefined && { error }) }));
+    },
+    reconnectMcpServer: async (serverName) => void (await request('mcp_reconnect', { serverName })),
+    stopTask: async (task_id) => void (thread.lease.connection && (await request('stop_task', { task_id }))),
+  };
+}

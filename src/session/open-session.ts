@@ -1,0 +1,165 @@
+import { createHash } from 'node:crypto';
+import { basename } from 'node:path';
+import {
+  AsyncSubject,
+  concat,
+  defer,
+  distinctUntilChanged,
+  EMPTY,
+  first,
+  from,
+  ignoreElements,
+  lastValueFrom,
+} from 'rxjs';
+import { map, Observable, of, startWith, Subject, takeWhile } from 'rxjs';
+import { ConversationBuilder } from '../conversation/conversation-builder.js';
+import { ClaudeError, invalidOptions, messageOf } from '../errors/claude-error.js';
+import type { ClaudeEvent } from '../events/claude-event.js';
+import * as is from '../options/checks.js';
+import { hasTranscript } from '../options/compile.js';
+import type { Options } from '../options/options.js';
+import { streamingLaunch } from '../options/streaming-launch.js';
+import { abortOf } from '../process/aborted.js';
+import { inOrder, serially } from '../protocol/scheduling.js';
+import { toUserMessage } from '../protocol/user-message.js';
+import { isTranscriptPath } from './bookmark.js';
+import { createControls } from './controls.js';
+import type { Session } from './session.js';
+import { Thread, type Runtime } from './thread.js';
+import { Turn } from './turn.js';
+
+/** The id that these options name, if they name one. */
+export function sessionIdOf({ id, resume, forkSession }: Options): string | undefined {
+  if (resume === undefined || forkSession) return id?.toLowerCase();
+  const named = isTranscriptPath(resume) ? basename(resume, '.jsonl') : resume;
+  if (!is.uuid.accepts(named)) throw invalidOptions('In a session, "resume" must be an id or the path of <id>.jsonl.');
+  return named.toLowerCase();
+}
+
+/** The CLI takes only UUIDs. Any other id gives the same one each time, so it is recognised after a restart. */
+function uuidOf(id: string): string {
+  if (is.uuid.accepts(id)) return id;
+  const hex = createHash('sha256').update(id).digest('hex');
+  return hex.replace(/^(.{8})(.{4}).(.{3}).(.{3})(.{12}).*/, '$1-$2-4$3-8$4-$5');
+}
+
+export function openSession(runtime: Runtime, given: Options, onClose: () => void): Session {
+  const { host } = runtime;
+  const id = sessionIdOf(given) ?? host.newId();
+  const isFresh = given.id === undefined && given.resume === undefined;
+  const sessionId = given.resume && !given.forkSession ? undefined : id;
+  const options: Options = { onPermission: 'hold', ...given, id, sessionId };
+  const { command } = streamingLaunch(options);
+  const builder = new ConversationBuilder();
+  const change$ = new Subject<void>();
+  const loaded$ = new AsyncSubject<void>();
+  const sentUuids = new Set<string>();
+
+  const update = (change: () => void): void => (change(), change$.next());
+  const fail = (error: ClaudeError): void => update(() => builder.fail(error.toJSON()));
+  const thread = new Thread(runtime, options, {
+    turnTimeoutMs: options.timeoutMs,
+    onTrouble: fail,
+    onQueue: (queue) =>
+      update(() =>
+        builder.setQueued(
+          queue.flatMap(({ request }) => (request ? { id: request.id, content: request.message.content } : [])),
+        ),
+      ),
+  });
+  thread.bookmark.sessionId = id;
+  const closed = (): ClaudeError => new ClaudeError('aborted', 'The session is closed.');
+  /** What callers ask for waits for the history, and keeps its order. */
+  const whenLoaded = (task: () => void): unknown => loaded$.subscribe(() => serially(task));
+
+  const watchingSignal = abortOf(options.signal).subscribe((error) => serially(() => thread.close(error)));
+  thread.events$.subscribe({
+    next: (event) => update(() => builder.apply(event)),
+    complete: () => (watchingSignal.unsubscribe(), change$.complete(), onClose()),
+  });
+
+  function history$(): Observable<ClaudeEvent> {
+    const { resume, resumeSessionAt } = options;
+    if (isFresh || (!resume && !hasTranscript(options))) return EMPTY;
+    let isOwn = false;
+    const own$ = sessionId ? host.transcripts.read(id, command) : EMPTY;
+    const isKept = (event: ClaudeEvent): boolean =>
+      !resumeSessionAt || !('uuid' in event) || event.uuid !== resumeSessionAt;
+    return concat(
+      own$.pipe(map((event) => ((thread.bookmark.isStored = isOwn = true), event))),
+      defer(() => (resume && !isOwn ? host.transcripts.read(resume, command).pipe(takeWhile(isKept, true)) : EMPTY)),
+    );
+  }
+
+  function finishLoading(): void {
+    builder.endHistory();
+    loaded$.next();
+    loaded$.complete();
+  }
+
+  history$()
+    .pipe(inOrder())
+    .subscribe({
+      next: (event) => {
+        if (event.type === 'prompt') sentUuids.add(event.id);
+        builder.apply(event);
+      },
+      // The CLI reads the transcript itself, so turns can go on.
+      error: (error: unknown) => {
+        finishLoading();
+        fail(new ClaudeError('protocol', `The history cannot be read: ${messageOf(error)}`));
+      },
+      complete: finishLoading,
+    });
+
+  async function close(): Promise<void> {
+    whenLoaded(() => thread.close(closed()));
+    await lastValueFrom(thread.step$, { defaultValue: undefined });
+  }
+
+  return {
+    ...createControls(thread, loaded$, uuidOf),
+    get id() {
+      return thread.bookmark.sessionId ?? id;
+    },
+    events$: defer(() => concat(from(thread.desk.pending), thread.events$)),
+    state$: concat(loaded$.pipe(ignoreElements()), change$.pipe(startWith(undefined))).pipe(
+      map(() => builder.current),
+      distinctUntilChanged(),
+    ),
+    send: (prompt) =>
+      new Observable((observer) => {
+        const uuid = host.newId();
+        const turn = new Turn({ id: uuid, uuid, message: toUserMessage(prompt, options), observer });
+        whenLoaded(() => observer.closed || thread.enqueue(turn));
+        return () => serially(() => thread.cancel(turn));
+      }),
+    submit(prompt, { id: promptId = host.newId() } = {}) {
+      try {
+        const uuid = uuidOf(promptId);
+        const turn = new Turn({ id: promptId, uuid, message: toUserMessage(prompt, options) });
+        whenLoaded(() => {
+          if (thread.isClosed) return fail(closed());
+          if (sentUuids.has(uuid)) return;
+          sentUuids.add(uuid);
+          thread.enqueue(turn);
+        });
+      } catch (error) {
+        whenLoaded(() => fail(error instanceof ClaudeError ? error : invalidOptions(messageOf(error))));
+      }
+    },
+    respond: (requestId, decision) => thread.desk.respond(requestId, decision),
+    interrupt: () =>
+      new Promise((resolve) =>
+        whenLoaded(() => {
+          thread.interrupt();
+          const stopped$ = concat(of(undefined), thread.step$).pipe(
+            first(() => !thread.lease.connection?.isStopping, undefined),
+          );
+          stopped$.subscribe(() => resolve());
+        }),
+      ),
+    close,
+    [Symbol.asyncDispose]: close,
+  };
+}
