@@ -16,10 +16,10 @@ export function grow(part: Growing, delta: string): TextPart | ThinkingPart {
 }
 
 /** The text that was added to `before` to make `after`, if that is how it came about. */
-export function growthBetween(before: { [GROWTH]?: Growth }, after: { [GROWTH]?: Growth }): string | undefined {
+export function growthBetween(before: object, after: object): string | undefined {
   let added = '';
-  for (let growth = after[GROWTH]; growth; growth = growth.previous) {
-    if (growth === before[GROWTH]) return added;
+  for (let growth = (after as Growing)[GROWTH]; growth; growth = growth.previous) {
+    if (growth === (before as Growing)[GROWTH]) return added;
     added = growth.delta + added;
   }
   return undefined;
