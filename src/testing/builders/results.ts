@@ -56,7 +56,7 @@ export function result<Output = unknown>(
 export const interruptedResult = (options: ResultOptions = {}): ResultEvent<never> =>
   frame({ terminal_reason: 'aborted_streaming', ...options });
 
-/** The end of a turn that failed. Its error equals {@link error} of the same code, with the session's id. */
+/** The end of a turn that failed. */
 export function failedResult(
   code: ErrorCode,
   options: ResultOptions & { message?: string; retryAfterMs?: number } = {},

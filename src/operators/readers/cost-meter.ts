@@ -1,0 +1,44 @@
+import { RecentIds } from '../../budget/recent-ids.js';
+import { roundUsd } from '../../budget/usd.js';
+import type { ClaudeEvent } from '../../events/claude-event.js';
+import type { ResultEvent } from '../../events/schemas/result.js';
+import { RunningTotals } from './running-totals.js';
+import type { ByModel } from './usage.js';
+
+interface Charge {
+  readonly id: string;
+  readonly usd: number;
+}
+
+/** Counts what a stream spends: by its `cost` events, or while it has shown none, by its `result` frames. */
+export class CostMeter {
+  totalUsd = 0;
+  /** What the latest `result` added. */
+  lastByModel: ByModel = {};
+  #hasCostEvents = false;
+  readonly #counted = new RecentIds(1000);
+  readonly #totals = new RunningTotals();
+
+  /** The event's charge, which can be 0, if it has one that is new. */
+  count(event: ClaudeEvent): Charge | undefined {
+    if (event.type === 'result') return this.#countResult(event);
+    if (event.type === 'conversation_reset') this.#totals.reset(event.session_id);
+    if (event.type !== 'cost') return undefined;
+    this.#hasCostEvents = true;
+    return this.#charge(event.id, event.deltaUsd);
+  }
+
+  #countResult(result: ResultEvent): Charge | undefined {
+    const { usd, byModel } = this.#totals.advance(result);
+    this.lastByModel = byModel;
+    if (this.#hasCostEvents) return undefined;
+    return this.#charge(result.uuid ?? `${result.session_id}:${this.totalUsd}+${usd}`, usd);
+  }
+
+  #charge(id: string, amount: number): Charge | undefined {
+    if (!this.#counted.add(id)) return undefined;
+    const usd = amount > 0 && Number.isFinite(amount) ? amount : 0;
+    this.totalUsd = roundUsd(this.totalUsd + usd);
+    return { id, usd };
+  }
+}

@@ -1,0 +1,95 @@
+import { roundUsd } from '../../budget/usd.js';
+import { TurnJudge } from '../../errors/turn-judge.js';
+import type { ClaudeEvent } from '../../events/claude-event.js';
+import type { Result, ToolCall } from '../../events/result.js';
+import type { PermissionDenial, ResultEvent } from '../../events/schemas/result.js';
+import { CostMeter } from './cost-meter.js';
+import { isMainReply } from './fresh-text.js';
+import { showsToolUse, ToolJoiner } from './tool-joiner.js';
+import { addByModel, addUsage, usageOf, type ByModel } from './usage.js';
+
+const newTally = (fromUsd: number) => ({
+  fromUsd,
+  usage: usageOf(undefined),
+  modelUsage: {} as ByModel,
+  toolCalls: [] as ToolCall[],
+  permissionDenials: [] as PermissionDenial[],
+  iterations: 0,
+  toolsRan: false,
+});
+
+/** Gathers the events of a stream into a {@link Result} at each `result` frame. */
+export class TurnReader {
+  sessionId: string | undefined;
+  readonly #meter = new CostMeter();
+  readonly #judge = new TurnJudge();
+  readonly #joiner = new ToolJoiner();
+  #tally = newTally(0);
+  #lastMessage: { id: string; model: string } | undefined;
+  #cliVersion: string | undefined;
+
+  /** `span` is what the figures of each result cover. */
+  constructor(private readonly span: 'turn' | 'run') {}
+
+  get costUsd(): number {
+    return roundUsd(this.#meter.totalUsd - this.#tally.fromUsd);
+  }
+
+  get toolsRan(): boolean {
+    return this.#tally.toolsRan;
+  }
+
+  read(event: ClaudeEvent): Result | undefined {
+    if (event.type === 'stream_event') return undefined;
+    this.#meter.count(event);
+    this.#judge.observe(event);
+    this.#tally.toolCalls.push(...this.#joiner.join(event));
+    this.#tally.toolsRan ||= showsToolUse(event);
+    if ('session_id' in event) this.sessionId = event.session_id;
+
+    if (event.type === 'result') return this.#end(event);
+    // What background subagents did before a prompt is no part of its turn.
+    if (event.type === 'prompt') this.#nextTurn();
+    if (event.type === 'system' && event.subtype === 'init') this.#cliVersion = event.claude_code_version;
+    if (event.type === 'assistant' && isMainReply(event) && event.message.model !== '<synthetic>') {
+      const { id, model } = event.message;
+      if (id !== this.#lastMessage?.id) this.#tally.iterations++;
+      this.#lastMessage = { id, model };
+    }
+    return undefined;
+  }
+
+  #end(raw: ResultEvent): Result {
+    const tally = this.#tally;
+    tally.usage = addUsage(tally.usage, usageOf(raw.usage));
+    tally.modelUsage = addByModel(tally.modelUsage, this.#meter.lastByModel);
+    tally.permissionDenials.push(...(raw.permission_denials ?? []));
+    const { usage, modelUsage, toolCalls, permissionDenials, iterations } = tally;
+    const { costUsd } = this;
+    const report = {
+      text: '',
+      costUsd,
+      usage,
+      modelUsage,
+      model: this.#lastMessage?.model,
+      sessionId: raw.session_id,
+      stopReason: raw.stop_reason ?? undefined,
+      permissionDenials,
+      toolCalls,
+      iterations,
+      cliVersion: this.#cliVersion,
+      raw,
+    };
+    const error = this.#judge.judge(raw);
+    this.#nextTurn();
+    if (!error) return { ...report, status: 'completed', text: raw.result ?? '', output: raw.structured_output };
+    if (error.code === 'aborted') return { ...report, status: 'interrupted' };
+    return { ...report, status: 'failed', error: error.with({ costUsd, toolsRan: error.toolsRan || tally.toolsRan }) };
+  }
+
+  #nextTurn(): void {
+    if (this.span === 'run') return;
+    this.#tally = newTally(this.#meter.totalUsd);
+    this.#lastMessage = undefined;
+  }
+}

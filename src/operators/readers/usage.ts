@@ -1,0 +1,30 @@
+import { roundUsd } from '../../budget/usd.js';
+import type { Usage } from '../../events/result.js';
+import type { ModelUsage, ResultEvent } from '../../events/schemas/result.js';
+
+export type ByModel = Readonly<Record<string, ModelUsage>>;
+
+export const usageOf = (usage: ResultEvent['usage']): Usage => ({
+  inputTokens: usage?.input_tokens ?? 0,
+  outputTokens: usage?.output_tokens ?? 0,
+  cacheReadInputTokens: usage?.cache_read_input_tokens ?? 0,
+  cacheCreationInputTokens: usage?.cache_creation_input_tokens ?? 0,
+});
+
+export const addUsage = (a: Usage, b: Usage, sign = 1): Usage => ({
+  inputTokens: a.inputTokens + sign * b.inputTokens,
+  outputTokens: a.outputTokens + sign * b.outputTokens,
+  cacheReadInputTokens: a.cacheReadInputTokens + sign * b.cacheReadInputTokens,
+  cacheCreationInputTokens: a.cacheCreationInputTokens + sign * b.cacheCreationInputTokens,
+});
+
+const UNUSED: ModelUsage = { ...usageOf(undefined), costUSD: 0 };
+
+/** Adds model by model, or with a `sign` of -1 subtracts. A model that is left with nothing is dropped. */
+export function addByModel(a: ByModel, b: ByModel, sign = 1): ByModel {
+  const sums = Object.keys({ ...a, ...b }).map((model) => {
+    const [x = UNUSED, y = UNUSED] = [a[model], b[model]];
+    return [model, { ...addUsage(x, y, sign), costUSD: roundUsd(x.costUSD + sign * y.costUSD) }] as const;
+  });
+  return Object.fromEntries(sums.filter(([, usage]) => Object.values(usage).some((count) => count > 0)));
+}
