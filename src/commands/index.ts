@@ -1,4 +1,3 @@
-export type { Captured } from '../process/capture.js';
 export type { Commands } from './commands.js';
 export { formatCommand } from './format-command.js';
 export type { Isolated, IsolatedOptions, Isolation } from './isolated.js';

@@ -2,7 +2,7 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { invalidOptions } from '../errors/claude-error.js';
 import { compile } from '../options/compile.js';
-import type { Options } from '../options/options.js';
+import type { AgentDefinition, Options } from '../options/options.js';
 import { ROWS } from '../options/table.js';
 import { toCommand } from '../options/to-command.js';
 import type { Command } from '../process/spawn.js';
@@ -38,6 +38,18 @@ function refusedIn(options: Options, given: Options): string | undefined {
   );
 }
 
+/** Outside print mode the CLI takes agents from no file but a plugin's. JSON is valid as their front matter. */
+function pluginOf(agents: Readonly<Record<string, AgentDefinition>>): (readonly [string, string])[] {
+  const files = Object.entries(agents).map(([name, { prompt, ...fields }], position) => {
+    if (fields.permissionMode)
+      throw invalidOptions(`On a terminal, the agent "${name}" cannot have a "permissionMode".`);
+    // The CLI ends front matter at any three dashes.
+    const frontMatter = JSON.stringify({ name, ...fields }).replaceAll('---', '-\\u002d-');
+    return [`agents/${position}.md`, `---\n${frontMatter}\n---\n${prompt}`] as const;
+  });
+  return [['.claude-plugin/plugin.json', '{"name":"rxclaude"}'], ...files];
+}
+
 export function interactiveLaunch(options: Options, given: Options = {}): InteractiveLaunch {
   const refused = refusedIn(options, given);
   if (refused) throw invalidOptions(`The option "${refused}" cannot work once the CLI has the terminal. Use a query.`);
@@ -59,8 +71,11 @@ export function interactiveLaunch(options: Options, given: Options = {}): Intera
   byFile('settings', Object.keys(settings).length > 0 ? settings : undefined);
   byFile('system-prompt-file', systemPrompt);
   byFile('append-system-prompt-file', appendSystemPrompt);
-  byFile('agents', agents);
   byFile('mcp-config', mcpServers && { mcpServers });
+  if (agents) {
+    flags.push(`--plugin-dir=${join(folder, 'plugin')}`);
+    for (const [name, content] of pluginOf(agents)) files.set(join(folder, 'plugin', name), content);
+  }
   if ((systemPrompt ?? appendSystemPrompt) !== undefined) flags.push('--system-prompt-snapshot=off');
   // The CLI takes a title from no file.
   if (title) flags.push(`--name=${title}`);

@@ -1,12 +1,15 @@
 import { mkdir, rm, writeFile } from 'node:fs/promises';
+import { dirname } from 'node:path';
 import type { Context } from './commands.js';
 import type { InteractiveLaunch } from './interactive-launch.js';
 import { start, timedOut } from './run.js';
 
 export async function interactive(context: Context, { command, folder, files }: InteractiveLaunch): Promise<number> {
-  if (files.size > 0) await mkdir(folder, { mode: 0o700 });
   try {
-    for (const [path, content] of files) await writeFile(path, content, { mode: 0o600 });
+    for (const [path, content] of files) {
+      await mkdir(dirname(path), { recursive: true, mode: 0o700 });
+      await writeFile(path, content, { mode: 0o600 });
+    }
     const captured = await start(context, command);
     if (captured.timedOut) throw timedOut('claude', context);
     return captured.exitCode;
