@@ -1,0 +1,78 @@
+import { access, constants, writeFile } from 'node:fs/promises';
+import { dirname } from 'node:path';
+import { connect, EMPTY, identity, ignoreElements, lastValueFrom, merge, tap } from 'rxjs';
+import { handlePermissions, result, textDeltas } from '../index.js';
+import type { ClaudeEvent, QueryOptions, Result } from '../index.js';
+import { askOnTerminal } from './approvals.js';
+import type { Flags } from './flags.js';
+import { described, tracing, type Invocation } from './invocation.js';
+import { excerpt, note, print } from './terminal.js';
+
+const asLine = (text: string): string => (text.endsWith('\n') ? text : `${text}\n`);
+
+function finalOutput(last: Result, { outputFormat, jsonSchema }: Flags): string {
+  if (outputFormat === 'json') return asLine(JSON.stringify({ ...last, raw: undefined }));
+  return asLine(jsonSchema ? JSON.stringify(last.output) : last.text);
+}
+
+/** What a person who waits would like to know of an event. */
+function progressOf(event: ClaudeEvent, isDetailed: boolean): string[] {
+  if (event.type === 'retry') return [`Retry ${event.attempt} after ${event.code}, in ${event.delayMs} ms.`];
+  if (event.type !== 'assistant' || !isDetailed) return [];
+  return event.message.content.flatMap((block) =>
+    block.type === 'tool_use' ? `> ${block.name} ${excerpt(JSON.stringify(block.input), 100)}` : [],
+  );
+}
+
+/** Runs a query and shows it, or with `--dry-run` shows its command. */
+export async function answer(
+  { claude, flags }: Invocation,
+  prompt: string,
+  options: QueryOptions,
+  heading: readonly string[] = [],
+): Promise<number> {
+  const comments = [...heading, `prompt: ${prompt}`];
+  if (flags.dryRun) return (print(`${described(claude.describe(prompt, options), comments)}\n`), 0);
+
+  const { outputFormat = 'text', outputFile, quiet } = flags;
+  // A mistyped folder should show before the answer is paid for.
+  if (outputFile) await access(dirname(outputFile), constants.W_OK);
+  const isLive = process.stdout.isTTY && outputFormat === 'text' && !flags.jsonSchema;
+  const isDetailed = !quiet && (flags.verbose ?? process.stderr.isTTY);
+  const canAsk = process.stdin.isTTY && process.stderr.isTTY;
+  const saved: string[] = [];
+  let isMidLine = false;
+
+  function emit(text: string): void {
+    if (outputFile) saved.push(text);
+    if (!isLive) print(text);
+  }
+  function stream(text: string): void {
+    print(text);
+    if (text) isMidLine = !text.endsWith('\n');
+  }
+  const endLine = (): void => stream(isMidLine ? '\n' : '');
+  function show(event: ClaudeEvent): void {
+    if (outputFormat === 'stream-json') emit(asLine(JSON.stringify(event)));
+    const lines = quiet ? [] : progressOf(event, isDetailed);
+    if (lines.length > 0 || event.type === 'permission_request') endLine();
+    lines.forEach(note);
+  }
+
+  const result$ = claude.query(prompt, { ...options, ...tracing(flags, comments) }).pipe(
+    tap(show),
+    canAsk ? handlePermissions(askOnTerminal()) : identity,
+    connect((events$) =>
+      merge(isLive ? events$.pipe(textDeltas(), tap(stream), ignoreElements()) : EMPTY, events$.pipe(result())),
+    ),
+  );
+  const last = await lastValueFrom(result$).finally(endLine);
+  if (last.status !== 'completed') throw new Error('The run was interrupted before it had an answer.');
+
+  if (outputFormat !== 'stream-json') emit(finalOutput(last, flags));
+  const denied = [...new Set(last.permissionDenials.map(({ tool_name }) => tool_name))];
+  if (denied.length > 0 && !canAsk && !quiet) note(`Denied: ${denied.join(', ')}. See --allowed-tools.`);
+  if (isDetailed) note(`$${last.costUsd.toFixed(4)}, session ${last.sessionId}`);
+  if (outputFile) await writeFile(outputFile, saved);
+  return 0;
+}
