@@ -6,7 +6,7 @@ import { RecentMap } from './recent-map.js';
 
 const NONE: readonly ToolCall[] = [];
 
-const outputOf = ({ content = '' }: ToolResultBlock): string =>
+export const outputOf = ({ content = '' }: ToolResultBlock): string =>
   typeof content === 'string'
     ? content
     : content.flatMap((block) => (block.type === 'text' ? [block.text] : [])).join('\n');
