@@ -1,49 +1,19 @@
 import { roundUsd } from '../budget/usd.js';
 import type { ClaudeEvent } from '../events/claude-event.js';
 import { definedOnly } from '../events/defined-only.js';
-import type { Usage } from '../events/result.js';
 import type { ResultEvent } from '../events/schemas/result.js';
+import { CostMeter } from '../operators/readers/cost-meter.js';
+import { addUsage, usageOf } from '../operators/readers/usage.js';
 import type { Conversation, TurnSummary } from './conversation.js';
-
-export const NO_USAGE: Usage = {
-  inputTokens: 0,
-  outputTokens: 0,
-  cacheReadInputTokens: 0,
-  cacheCreationInputTokens: 0,
-};
-
-const usageOf = ({ usage }: ResultEvent): Usage => ({
-  inputTokens: usage?.input_tokens ?? 0,
-  outputTokens: usage?.output_tokens ?? 0,
-  cacheReadInputTokens: usage?.cache_read_input_tokens ?? 0,
-  cacheCreationInputTokens: usage?.cache_creation_input_tokens ?? 0,
-});
-
-const sum = (a: Usage, b: Usage): Usage => ({
-  inputTokens: a.inputTokens + b.inputTokens,
-  outputTokens: a.outputTokens + b.outputTokens,
-  cacheReadInputTokens: a.cacheReadInputTokens + b.cacheReadInputTokens,
-  cacheCreationInputTokens: a.cacheCreationInputTokens + b.cacheCreationInputTokens,
-});
 
 /** The money and tokens of a conversation, turn by turn. */
 export class Books {
-  totals: Pick<Conversation, 'costUsd' | 'usage' | 'turns'> = { costUsd: 0, usage: NO_USAGE, turns: [] };
+  totals: Pick<Conversation, 'costUsd' | 'usage' | 'turns'> = { costUsd: 0, usage: usageOf(undefined), turns: [] };
   #bookedUsd = 0;
-  #lastTotal = 0;
-  #seen = new Set<string>();
+  readonly #meter = new CostMeter();
 
   count(event: ClaudeEvent): void {
-    let added = 0;
-    if (event.type === 'cost' && !this.#seen.has(event.id)) {
-      this.#seen.add(event.id);
-      added = event.deltaUsd;
-    } else if (event.type === 'result' && this.#seen.size === 0) {
-      const total = event.total_cost_usd;
-      added = total < this.#lastTotal ? total : total - this.#lastTotal;
-      this.#lastTotal = total;
-    }
-    if (added > 0) this.totals = { ...this.totals, costUsd: roundUsd(this.totals.costUsd + added) };
+    if (this.#meter.count(event)) this.totals = { ...this.totals, costUsd: this.#meter.totalUsd };
   }
 
   endTurn(result: ResultEvent, status: TurnSummary['status'], promptId: string | undefined): void {
@@ -52,9 +22,9 @@ export class Books {
       ...definedOnly({ promptId }),
       status,
       costUsd: roundUsd(costUsd - this.#bookedUsd),
-      usage: usageOf(result),
+      usage: usageOf(result.usage),
     };
-    this.totals = { costUsd, usage: sum(usage, turn.usage), turns: [...turns, turn] };
+    this.totals = { costUsd, usage: addUsage(usage, turn.usage), turns: [...turns, turn] };
     this.carryOver();
   }
 

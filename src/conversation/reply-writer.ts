@@ -15,6 +15,8 @@ interface Written {
 
 /** Writes one response of the model, from its deltas, from its whole blocks, or from both without doubling them. */
 export class ReplyWriter {
+  /** Whether a `message_start` opened it. */
+  isAnnounced = false;
   #written: Written[] = [];
   #partCount = 0;
 
@@ -36,6 +38,7 @@ export class ReplyWriter {
       const { id, name } = event.content_block;
       this.#add({ type: 'tool', id, name, input: {}, status: 'preparing' }, event.index);
     }
+    if (event.type === 'message_start') this.isAnnounced = true;
     if (abandoned?.api_message_id === this.id) {
       this.drop(({ index = Infinity }) => index >= abandoned.from_block_index);
     }

@@ -1,14 +1,10 @@
 import type { ToolResultBlock } from '../events/schemas/content.js';
+import { outputOf } from '../operators/readers/tool-joiner.js';
 import type { ToolStatus } from './conversation.js';
 import type { MessageTree } from './message-tree.js';
 
 /** The CLI reports a stopped call as an error, in these words. */
 const STOPPED = /^The user doesn't want to (proceed|take this action)|\[Request interrupted by user[^\]\n]*\]\s*$/;
-
-const textOf = ({ content = '' }: ToolResultBlock): string =>
-  typeof content === 'string'
-    ? content
-    : content.flatMap((block) => (block.type === 'text' ? block.text : [])).join('\n');
 
 /** Keeps the status of each tool call, and ends those that will never get a result. */
 export class ToolTracker {
@@ -33,7 +29,7 @@ export class ToolTracker {
   }
 
   finish(result: ToolResultBlock): void {
-    const output = textOf(result);
+    const output = outputOf(result);
     this.#open.delete(result.tool_use_id);
     this.tree.editTool(result.tool_use_id, (tool) => {
       if (!result.is_error) return { ...tool, status: 'completed', output };

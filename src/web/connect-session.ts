@@ -48,7 +48,8 @@ const FIRST_DELAY_MS = 250;
 const LONGEST_DELAY_MS = 5_000;
 
 // `crypto.randomUUID` is missing on a page that is served over plain HTTP.
-const newId = (): string => crypto.getRandomValues(new Uint32Array(4)).join('-');
+const newId = (): string =>
+  'xxxxxxxx-xxxx-4xxx-8xxx-xxxxxxxxxxxx'.replace(/x/g, () => (crypto.getRandomValues(new Uint8Array(1))[0]! % 16).toString(16));
 
 /**
  * Connects to a URL that {@link serveSession} answers. Nothing is fetched until something subscribes.
