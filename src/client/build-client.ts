@@ -100,7 +100,7 @@ function clientOf(family: Family, defaults: Options, onClose?: () => Promise<voi
     duplex: <Output>(prompts$: Observable<Prompt>, own?: QueryOptions<Output>) =>
       defer(() => duplex(runtime, prompts$, resolveOptions(options, own, 'query'))) as Observable<ClaudeEvent<Output>>,
     session: <Output>(own?: SessionOptions<Output>) => session(own) as Session<Output>,
-    with: (own) => clientOf({ runtime, sessions }, resolveOptions(options, own, 'client')),
+    with: (own) => clientOf({ runtime, sessions }, resolveOptions(options, own, 'copy')),
     defaults: () => defaults,
     close,
     [Symbol.asyncDispose]: close,

@@ -10,7 +10,7 @@ export interface Launch {
 }
 
 /** Where options are given. */
-export type Scope = 'client' | 'query' | 'session';
+export type Scope = 'client' | 'copy' | 'query' | 'session';
 
 /** All that there is to know about one option. */
 export interface Row<Value> {

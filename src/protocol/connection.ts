@@ -15,7 +15,7 @@ import { Channel } from './channel.js';
 import type { ConnectionListener } from './connection-listener.js';
 import { CostMeter } from './cost-meter.js';
 import { GO_AHEAD_ID, GoAhead } from './go-ahead.js';
-import { checkHandshake, type InitializeReply } from './handshake.js';
+import { checkHandshake, checkSettings, type InitializeReply, type SettingsReply } from './handshake.js';
 import { HostTools } from './host-tools.js';
 import type { Host } from './host.js';
 import { Inspector } from './inspector.js';
@@ -182,7 +182,7 @@ export class Connection {
   }
 
   #shakeHands(initialize: object): void {
-    const { resume, fromPr } = this.options;
+    const { resume, fromPr, settings } = this.options;
     const deadline = after(HANDSHAKE_MS, () =>
       this.#fail(new ClaudeError('stalled', `Claude Code was not ready after ${HANDSHAKE_MS / 1000} s.`)),
     );
@@ -194,6 +194,7 @@ export class Connection {
         throw invalidOptions(`Claude Code refused its options: ${error.message}`);
       }),
       tap(checkHandshake),
+      switchMap(() => (settings ? this.request<SettingsReply>('get_settings').pipe(tap(checkSettings)) : of(0))),
       switchMap(() => ((resume ?? fromPr ?? this.options.continue) ? this.#meter.baseline$() : of(0))),
     );
     this.#lifetime.add(deadline);

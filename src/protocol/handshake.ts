@@ -27,3 +27,15 @@ export function checkHandshake({
   if (settings_applied === false)
     throw invalidOptions('Claude Code did not take "settings". Check the type of each key.');
 }
+
+export interface SettingsReply {
+  readonly sources?: readonly { readonly source: string }[];
+  readonly errors?: readonly { readonly path?: string; readonly message: string }[];
+}
+
+/** One key of the wrong type makes the CLI drop all the run's settings in silence, deny rules and all. */
+export function checkSettings({ sources = [], errors = [] }: SettingsReply): void {
+  if (errors.length === 0 || sources.some(({ source }) => source === 'flagSettings')) return;
+  const faults = errors.map(({ path, message }) => `${path}: ${message}`).join('; ');
+  throw invalidOptions(`Claude Code would ignore the option "settings" (${faults}).`);
+}

@@ -46,7 +46,7 @@ export interface McpServerStatus {
 
 /** The CLI's controls. A change also holds for the session's later processes. A refusal is `command_failed`. */
 export interface SessionControls {
-  /** Switches the model for the requests to come. */
+  /** Switches the model. On a live process the CLI checks a full id with one small request, which passes no gate. */
   setModel(model: string): Promise<void>;
   /** Switches the permission mode. */
   setPermissionMode(mode: PermissionMode): Promise<void>;

@@ -21,7 +21,9 @@ export const write = (file_path: string, content = 'written') => ({
 });
 
 export const subagent = (prompt: string, run_in_background: boolean) => ({
-  tools: [{ name: 'Agent', input: { description: 'Help', prompt, subagent_type: 'general-purpose', run_in_background } }],
+  tools: [
+    { name: 'Agent', input: { description: 'Help', prompt, subagent_type: 'general-purpose', run_in_background } },
+  ],
 });
 
 export const all = <T>(source$: Observable<T>) => lastValueFrom(source$.pipe(toArray()));

@@ -1,0 +1,162 @@
+import { existsSync, readdirSync, readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { delay, firstValueFrom, lastValueFrom, NEVER, of } from 'rxjs';
+import { allow, allowForSession, answer, deny, handlePermissions, isPlan, isQuestion, ofType, result } from 'rxclaude';
+import { turnResults, type PermissionRequest, type Session } from 'rxclaude';
+import { expect, test } from 'vitest';
+import { folderWith } from '../support/cli.js';
+import { all, bash, outcomeOf, realClaude, subagent, write } from '../support/client.js';
+
+const nextRequest = (session: Session) => firstValueFrom(session.events$.pipe(ofType('permission_request')));
+const thenDone = (first: object) => (request: { toolResults: readonly unknown[] }) =>
+  request.toolResults.length > 0 ? 'Done.' : first;
+
+test('a subscriber that joins during a pending approval sees it, and can answer it once', async () => {
+  const { claude, cwd } = await realClaude(thenDone(bash('touch asked')));
+  const session = claude.session();
+  const turn = lastValueFrom(session.send('Go').pipe(result()));
+  await nextRequest(session);
+
+  const request = await nextRequest(session);
+  expect((await firstValueFrom(session.state$)).pendingPermissions).toMatchObject([
+    { id: request.id, toolName: 'Bash' },
+  ]);
+  const changed = allow({ updatedInput: { command: 'touch changed' } });
+  expect([session.respond(request.id, changed), session.respond(request.id, deny())]).toEqual([true, false]);
+
+  await turn;
+  expect(readdirSync(cwd)).toEqual(['changed']);
+});
+
+test('an interrupt withdraws a pending approval, and shows as interrupted', async () => {
+  const { claude, cwd } = await realClaude(thenDone(bash('touch asked')));
+  const session = claude.session();
+  session.submit('Go');
+  const request = await nextRequest(session);
+  const settled = firstValueFrom(session.events$.pipe(ofType('permission_settled')));
+
+  await session.interrupt();
+
+  expect(await settled).toMatchObject({ id: request.id, outcome: 'withdrawn' });
+  expect(session.respond(request.id, allow())).toBe(false);
+  expect(await firstValueFrom(session.state$)).toMatchObject({ status: 'interrupted', pendingPermissions: [] });
+  expect(readdirSync(cwd)).toEqual([]);
+});
+
+test('a held request is denied after holdMs', async () => {
+  const { claude, model } = await realClaude(thenDone(bash('touch asked')));
+
+  await claude.ask('Go', { onPermission: 'hold', holdMs: 50 });
+
+  expect(model.requests[1]?.toolResults).toMatchObject([{ isError: true, text: expect.stringMatching(/in time/) }]);
+});
+
+test('a policy given as an option is final, and its denial can end the turn', async () => {
+  const { claude, model, cwd } = await realClaude(thenDone(bash('touch asked')), {
+    onPermission: async () => deny('No.', { interrupt: true }),
+  });
+
+  const turns = await all(
+    claude.query('Go').pipe(
+      handlePermissions(() => allow()),
+      turnResults(),
+    ),
+  );
+
+  expect(turns).toMatchObject([{ status: 'interrupted' }]);
+  expect([readdirSync(cwd), model.requests.length]).toEqual([[], 1]);
+});
+
+test('a handler that gets a request too late errors, and names hold', async () => {
+  const { claude } = await realClaude(thenDone(bash('touch asked')));
+
+  const { error } = await outcomeOf(
+    claude.query('Go').pipe(
+      delay(0),
+      handlePermissions(() => NEVER),
+    ),
+  );
+
+  expect(error?.message).toMatch(/'hold'/);
+});
+
+test('askAlways sends a read-only command to the policy', async () => {
+  const asked: string[] = [];
+  const onPermission = ({ toolName }: PermissionRequest) => (asked.push(toolName), allow());
+  const { claude } = await realClaude(thenDone(bash('echo hi')), { onPermission });
+
+  await claude.ask('Go');
+  expect(asked).toEqual([]);
+  await claude.ask('Go', { askAlways: true });
+  expect(asked).toEqual(['Bash']);
+});
+
+test.for(['Bash', 'Write'])(
+  'allowForSession asks once for %s, over two processes, and writes no settings',
+  async (tool) => {
+    const cwd = folderWith();
+    let asked = 0;
+    const { claude, model } = await realClaude(
+      ({ toolResults, step }) => {
+        if (toolResults.length > 0) return 'Done.';
+        return tool === 'Bash' ? bash('node -e "void(0)"') : write(join(cwd, 'same.txt'), `step ${step}`);
+      },
+      { cwd, onPermission: (request) => (asked++, allowForSession(request)) },
+    );
+    const session = claude.session({ idleMs: 0 });
+
+    await all(session.send('One'));
+    await all(session.send('Two'));
+
+    expect(asked).toBe(1);
+    expect(model.requests.flatMap(({ toolResults }) => toolResults)).toMatchObject([
+      { isError: false },
+      { isError: false },
+    ]);
+    expect(existsSync(join(cwd, '.claude'))).toBe(false);
+  },
+);
+
+test('a clarifying question gets its answer', async () => {
+  const options = ['Red', 'Blue'].map((label) => ({ label, description: label }));
+  const questions = [{ question: 'Which colour?', header: 'Colour', options, multiSelect: false }];
+  const { claude, model } = await realClaude(thenDone({ tools: [{ name: 'AskUserQuestion', input: { questions } }] }));
+
+  await claude.ask('Paint it', {
+    onPermission: (request) => (isQuestion(request) ? answer(request, { 'Which colour?': 'Blue' }) : deny()),
+  });
+
+  expect(model.requests[1]?.toolResults).toMatchObject([{ isError: false, text: expect.stringContaining('Blue') }]);
+});
+
+test('an approved plan leaves plan mode, for later processes too', async () => {
+  const modes: string[] = [];
+  const { claude } = await realClaude([{ tools: [{ name: 'ExitPlanMode', input: {} }] }, 'Starting.', 'Going on.'], {
+    permissionMode: 'plan',
+    onPermission: (request) => (isPlan(request) ? allow() : deny()),
+  });
+  const session = claude.session({ idleMs: 0 });
+  session.events$.subscribe(
+    (event) => event.type === 'system' && event.subtype === 'init' && modes.push(event.permissionMode),
+  );
+
+  await all(session.send('Plan it'));
+  await all(session.send('Go on'));
+
+  expect(modes).toEqual(['plan', 'default']);
+});
+
+test('an approval reaches the CLI after the prompts have ended and the result has come', async () => {
+  const cwd = folderWith();
+  const { claude } = await realClaude(
+    ({ prompts, step }) => {
+      if (prompts[0] !== 'Look around') return step === 0 ? subagent('Look around', true) : 'Waiting.';
+      return step === 0 ? of(write(join(cwd, 'late.txt'))).pipe(delay(500)) : 'Written.';
+    },
+    { cwd },
+  );
+
+  await all(claude.duplex(of('Delegate')).pipe(handlePermissions(() => allow())));
+
+  expect(readFileSync(join(cwd, 'late.txt'), 'utf8')).toBe('written');
+});
