@@ -50,7 +50,7 @@ function pathOf(stem: string, options: AgentWriteOptions): string {
 }
 
 /** JSON is YAML, and in it three dashes can be escaped, which would otherwise end the front matter. */
-const yamlOf = (value: unknown): string => JSON.stringify(value).replaceAll('---', '-\\u002d-');
+const yamlOf = (value: unknown): string => JSON.stringify(value).replace(/(?<=--)-/g, '\\u002d');
 
 function textOf(
   stem: string,

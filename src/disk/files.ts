@@ -92,7 +92,9 @@ export function parseJson(text: string): unknown {
   } catch (error) {
     // V8's own message can quote the text, and a settings file holds secrets.
     // eslint-disable-next-line preserve-caught-error
-    throw new Error(`Not valid JSON${/ at position \d+/.exec(messageOf(error))?.[0] ?? ''}`);
+    throw new Error(
+      `Not valid JSON${/ at position \d+/.exec(messageOf(error))?.[0] ?? ''}. Look for a comment, a stray comma or a missing end`,
+    );
   }
 }
 

@@ -1,4 +1,5 @@
 import { parse } from 'yaml';
+import { messageOf } from '../errors/claude-error.js';
 import { readBytes } from './files.js';
 import type { SkipOptions } from './reader.js';
 
@@ -15,12 +16,14 @@ export interface MarkdownFile {
 /** The CLI ends the front matter at the next three dashes, even in the middle of a line. */
 const FRONT_MATTER = /^---[^\S\n]*\n(.*?)---/s;
 
-function fieldsOf(yaml: string): Record<string, unknown> | undefined {
+/** The fields, or else what is wrong. */
+function fieldsOf(yaml: string): Record<string, unknown> | string {
   try {
-    const fields: unknown = parse(yaml, { uniqueKeys: false, logLevel: 'error' }) ?? {};
-    return typeof fields === 'object' && !Array.isArray(fields) ? (fields as Record<string, unknown>) : undefined;
-  } catch {
-    return undefined;
+    const fields: unknown = parse(yaml, { uniqueKeys: false, logLevel: 'error', prettyErrors: false }) ?? {};
+    const isMap = typeof fields === 'object' && !Array.isArray(fields);
+    return isMap ? (fields as Record<string, unknown>) : 'Each line needs a key, a colon and a plain space';
+  } catch (error) {
+    return messageOf(error);
   }
 }
 
@@ -28,8 +31,8 @@ function fieldsOf(yaml: string): Record<string, unknown> | undefined {
 const repaired = (yaml: string): string =>
   yaml
     .replace(/^\t+/gm, (tabs) => '  '.repeat(tabs.length))
-    .replace(/^([\w-]+):[ \t]+(\S.*)$/gm, (line, key: string, value: string) => {
-      const isQuotedOrList = /^(".*"|'.*'|\[.*\])$/.test(value) && fieldsOf(line);
+    .replace(/^([\w-]+):[ \t]+(\S(?:.*\S)?)[ \t]*$/gm, (line, key: string, value: string) => {
+      const isQuotedOrList = /^(".*"|'.*'|\[.*\])$/.test(value) && typeof fieldsOf(line) === 'object';
       return !isQuotedOrList && /[{}[\]*&#!|>%@`]|: /.test(value) ? `${key}: ${JSON.stringify(value)}` : line;
     });
 
@@ -38,12 +41,19 @@ export async function readMarkdown(path: string, { onSkip }: SkipOptions): Promi
   const text = new TextDecoder().decode(await readBytes(path)).replaceAll('\r\n', '\n');
   if (/[\uFFFD\0]/.test(text)) onSkip?.({ path, reason: 'Not UTF-8, so the CLI misreads it. Save it as UTF-8' });
   const [head = '', yaml = ''] = FRONT_MATTER.exec(text) ?? [];
-  const fields = fieldsOf(yaml) ?? fieldsOf(repaired(yaml));
-  if (!fields) onSkip?.({ path, reason: 'The front matter is not valid YAML, so the CLI ignores it' });
-  if (!head && /^\s*---/.test(text)) {
-    onSkip?.({ path, reason: 'Front matter needs "---" alone on the first line, and again at its end' });
+  let fields = fieldsOf(yaml);
+  if (typeof fields === 'string') fields = fieldsOf(repaired(yaml));
+  if (typeof fields === 'string') {
+    onSkip?.({ path, reason: `The front matter is not valid YAML, so the CLI ignores it: ${fields}` });
+    fields = {};
   }
-  return { path, frontMatter: fields ?? {}, body: text.slice(head.length).trim() };
+  if (!head && /^\s*---/.test(text)) {
+    onSkip?.({
+      path,
+      reason: 'Front matter needs "---" alone on the first line, again at its end, and LF or CRLF line ends',
+    });
+  }
+  return { path, frontMatter: fields, body: text.slice(head.length).trim() };
 }
 
 /** A front matter value as text, unless it is empty, a list or a map. */

@@ -23,7 +23,7 @@ export interface SettingsValues {
 
 /** Why the CLI drops a permission rule, if it does. */
 function faultOf(rule: unknown, kind: string): string | undefined {
-  const [, tool, argument] = (typeof rule === 'string' && /^([^()]+)(?:\((.+)\))?$/s.exec(rule)) || [];
+  const [, tool, argument] = (typeof rule === 'string' && /^([^()]+|\([^()]+\))(?:\((.+)\))?$/s.exec(rule)) || [];
   if (!tool?.trim()) return 'It must be Tool or Tool(argument)';
   if (tool.startsWith('mcp__')) return argument && 'An MCP rule takes no argument';
   if (kind === 'allow' && tool.includes('*')) return 'An allow rule must name its tool';

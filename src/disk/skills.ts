@@ -20,8 +20,14 @@ async function list(options: ScopeOptions = {}): Promise<CommandFile[]> {
       commandOf(await readMarkdown(path, options), folderName(path), scope),
     );
   });
-  // Which skill wins goes by the folder's name, and only then does the front matter rename it.
-  return byFolder.map((skill) => ({ ...skill, name: textField(skill.frontMatter.name) ?? skill.name }));
+  // Which skill wins goes by the folder's name. Only then does the front matter rename it, and only to a free name.
+  const taken = new Set(byFolder.map(({ name }) => name));
+  return byFolder.map((skill) => {
+    const name = textField(skill.frontMatter.name);
+    if (!name || taken.has(name)) return skill;
+    taken.add(name);
+    return { ...skill, name };
+  });
 }
 
 async function get(id: string, options: ScopeOptions = {}): Promise<Skill | undefined> {

@@ -48,10 +48,12 @@ export function peekLine(text: string): TranscriptLine {
   }
 }
 
+/** Lines that log API requests hold copies of messages too, from which no session resumes. */
 export const blocksOf = ({
+  type,
   message,
 }: TranscriptLine): readonly { type: string; id?: string; tool_use_id?: string }[] =>
-  Array.isArray(message?.content) ? message.content.filter(Boolean) : [];
+  (type === 'user' || type === 'assistant') && Array.isArray(message?.content) ? message.content.filter(Boolean) : [];
 
 export const holdsToolResult = (line: TranscriptLine): boolean =>
   blocksOf(line).some((block) => block.type === 'tool_result');
