@@ -1,6 +1,6 @@
 import { once } from 'node:events';
 import { createInterface } from 'node:readline';
-import { setTimeout as sleep } from 'node:timers/promises';
+import { setImmediate as pollInput, setTimeout as sleep } from 'node:timers/promises';
 import { defer, finalize } from 'rxjs';
 import { allow, allowForSession, answer, deny, isQuestion } from '../index.js';
 import type { PermissionDecision, PermissionPolicy, PermissionRequest, Question } from '../index.js';
@@ -16,6 +16,7 @@ async function readLine(question: string, signal: AbortSignal): Promise<string> 
   const closed = once(lines, 'close').then(() => ['']);
   try {
     await sleep(TYPE_AHEAD_MS, undefined, { signal });
+    await pollInput();
     process.stderr.write(printable(question));
     const [line = ''] = await Promise.race([once(lines, 'line') as Promise<string[]>, closed]);
     return line.trim();

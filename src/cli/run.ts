@@ -10,9 +10,6 @@ async function handOver({ claude, flags }: Invocation): Promise<number> {
   if (flags.outputFile ?? flags.outputFormat) throw new Error('--output-file and --output-format need a message.');
   const options = optionsOf(flags, 0);
   if (flags.dryRun) return (print(`${described(claude.describeInteractive(options), [])}\n`), 0);
-  // Without a terminal, the CLI would fall back to a print run that nothing here watches.
-  if (!process.stdin.isTTY || !process.stdout.isTTY)
-    throw new Error('There is no message, and no terminal to hand over.');
   return claude.interactive({ ...options, ...tracing(flags, []) });
 }
 
@@ -23,6 +20,7 @@ export async function run(invocation: Invocation): Promise<number> {
     throw new Error('--interactive takes no message, which every user of this machine could read in its arguments.');
   }
   if (message) return answer(invocation, message, optionsOf(flags, TIMEOUT_SECONDS));
-  if (flags.print || flags.file || words.length > 0) throw new Error('The message is missing or empty.');
+  const isAlone = !process.stdin.isTTY && !flags.interactive && !flags.dryRun;
+  if (flags.print || flags.file || words.length > 0 || isAlone) throw new Error('The message is missing or empty.');
   return handOver(invocation);
 }

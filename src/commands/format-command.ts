@@ -12,7 +12,7 @@ function inheritance({ inheritEnv, unsetEnv, env }: Command): string[] {
 }
 
 /**
- * A command as text for a POSIX shell, with secrets masked: a line for each variable, the folder, and the program.
+ * A command as text for a POSIX shell, with secrets masked: the folder, a line for each variable, and the program.
  *
  * @example
  * console.log(formatCommand(claude.describe('Fix the bug')));
@@ -20,15 +20,15 @@ function inheritance({ inheritEnv, unsetEnv, env }: Command): string[] {
 export function formatCommand(command: Command): string {
   const { file, args, env, cwd, scratchCwd, inheritEnv } = maskCommand(command);
   const variables = Object.entries(env);
-  // A shell exports only its own kind of name, and `env -i` would drop what it had exported.
-  const isExported = ([name]: [string, string]): boolean => inheritEnv === true && /^[a-z_]\w*$/i.test(name);
-  const inline = variables.filter((variable) => !isExported(variable)).map((variable) => quote(variable.join('=')));
+  // A shell assigns only its own kind of name, and `env -i` would drop what it had assigned.
+  const isAssigned = ([name]: [string, string]): boolean => inheritEnv === true && /^[a-z_]\w*$/i.test(name);
+  const inline = variables.filter((variable) => !isAssigned(variable)).map((variable) => quote(variable.join('=')));
   const folder = scratchCwd ? '"$(mktemp -d)"' : cwd && quote(cwd.startsWith('-') ? `./${cwd}` : cwd);
   // `env` would take a program with `=` in its path for a variable.
   const program = file.includes('=') ? ['nice', '-n0', file] : [file];
   return [
-    ...variables.filter(isExported).map(([name, value]) => `export ${name}=${quote(value)}`),
     ...(folder ? [`cd ${folder} &&`] : []),
+    ...variables.filter(isAssigned).map(([name, value]) => `${name}=${quote(value)} \\`),
     ['env', ...inheritance(command), ...inline, join([...program, ...args])].join(' '),
   ].join('\n');
 }

@@ -2,9 +2,10 @@ import { mkdir, rm, writeFile } from 'node:fs/promises';
 import { dirname } from 'node:path';
 import type { Context } from './commands.js';
 import type { InteractiveLaunch } from './interactive-launch.js';
-import { start, timedOut } from './run.js';
+import { requireTerminal, start, timedOut } from './run.js';
 
 export async function interactive(context: Context, { command, folder, files }: InteractiveLaunch): Promise<number> {
+  requireTerminal('interactive', context);
   try {
     for (const [path, content] of files) {
       await mkdir(dirname(path), { recursive: true, mode: 0o700 });

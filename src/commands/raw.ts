@@ -2,6 +2,7 @@ import { readFile } from 'node:fs/promises';
 import { resolve } from 'node:path';
 import { invalidOptions, messageOf } from '../errors/claude-error.js';
 import { gateMode } from '../options/bypass-gate.js';
+import { either, listOf, oneOf, word } from '../options/checks.js';
 import type { SharedOptions } from '../options/options.js';
 import { resolveOptions } from '../options/resolve.js';
 import { readSettingsFile } from '../options/settings.js';
@@ -66,7 +67,7 @@ const readStdin = (file: string): Promise<string> =>
 export async function raw(client: Context, args: readonly string[], given: RawOptions = {}): Promise<Captured> {
   const { stdin, unchecked, ...nearer } = given;
   const context = { ...client, options: resolveOptions(client.options, nearer, 'client') };
-  if (![args].every(Array.isArray) || !args.every((arg) => typeof arg === 'string' && !arg.includes('\0'))) {
+  if (!listOf(either(word, oneOf(''))).accepts(args)) {
     throw invalidOptions('The arguments must be a list of strings, with no null byte.');
   }
   if (unchecked && context.options.sealed) throw invalidOptions('The option "unchecked" would loosen "sealed".');

@@ -24,6 +24,7 @@ export interface Call {
   readonly isStdinOperand?: boolean;
   readonly env?: Readonly<Record<string, string | undefined>>;
   readonly terminal?: boolean;
+  readonly needsPerson?: boolean;
   /** What to mask in a failure, beyond the environment's secrets. */
   readonly secrets?: readonly string[];
 }
@@ -51,6 +52,12 @@ export function subcommand({ options }: Context, args: readonly string[], env?: 
   return { ...toCommand(options, args, { ...compile(options).env, ...env }), scratchCwd: false };
 }
 
+/** Without one, the CLI would hang, or take stdin for a prompt. Another `spawn` may have a terminal of its own. */
+export function requireTerminal(name: string, { options }: Context): void {
+  if (options.spawn ?? (process.stdin.isTTY && process.stdout.isTTY)) return;
+  throw invalidOptions(`\`${name}\` needs a person at a terminal, and this process has none on stdin and stdout.`);
+}
+
 export const timedOut = (name: string, { options }: Context): ClaudeError =>
   new ClaudeError('timeout', `\`${name}\` was ended after ${options.timeoutMs} ms. Allow it more with "timeoutMs".`);
 
@@ -68,6 +75,7 @@ function argsOf({ name, operands = [], flags = {}, isStdinOperand }: Call): stri
 }
 
 export async function run(context: Context, call: Call): Promise<Ended> {
+  if (call.needsPerson) requireTerminal(`claude ${call.name}`, context);
   const command = { ...subcommand(context, argsOf(call), call.env), terminal: call.terminal ?? false };
   const captured = await start(context, command, call.stdin);
   if (captured.timedOut) throw timedOut(`claude ${call.name}`, context);

@@ -28,7 +28,7 @@ export function createSubcommands(context: Context): Subcommands {
       status: () => call('authStatus', 'auth status', [], { json: true }),
       login: (flags) => call('exitCode', 'auth login', [], flags),
       logout: () => call('text', 'auth logout'),
-      setupToken: () => call('exitCode', 'setup-token'),
+      setupToken: () => call('exitCode', 'setup-token', [], {}, { needsPerson: true }),
     },
     autoMode: {
       config: () => call('autoModeRules', 'auto-mode config'),
