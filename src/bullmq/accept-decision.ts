@@ -1,0 +1,31 @@
+import * as z from 'zod';
+import { deny, isQuestion } from '../events/decisions.js';
+import type { PermissionDecision, PermissionRequest } from '../events/permissions.js';
+import type { ClientOptions } from '../options/options.js';
+
+/** A rule or mode that only spares the caller approvals that it could give one by one, and that ends with the run. */
+const harmlessUpdate = z.union([
+  z.looseObject({ type: z.literal('addRules'), destination: z.literal('session') }),
+  z.looseObject({
+    type: z.literal('setMode'),
+    mode: z.enum(['default', 'acceptEdits', 'plan']),
+    destination: z.literal('session'),
+  }),
+]);
+
+/** The caller's decision, or a denial where it would reach past the worker's own guards. */
+export function acceptDecision(
+  request: PermissionRequest,
+  decision: PermissionDecision | undefined,
+  own: ClientOptions,
+): PermissionDecision {
+  if (decision?.behavior !== 'allow') return decision ?? deny();
+  if (!z.array(harmlessUpdate).optional().safeParse(decision.updatedPermissions).success) {
+    return deny('A worker takes only rules and modes for this session in "updatedPermissions", and never a bypass.');
+  }
+  const wasChecked = own.hooks?.PreToolUse?.length || own.disallowedTools?.length || own.settings;
+  if (decision.updatedInput && wasChecked && !isQuestion(request)) {
+    return deny('This worker has checked the call as it was, and so takes no "updatedInput".');
+  }
+  return decision;
+}

@@ -1,0 +1,38 @@
+import { randomUUID } from 'node:crypto';
+import { concat, defer, finalize, map, NEVER } from 'rxjs';
+import type { Budget } from '../budget/budget.js';
+import type { HookCallback } from '../options/hooks.js';
+import type { RunLog } from './run-log.js';
+
+// The caller answers each question after its subscriber has seen every earlier event. So one who unsubscribes on an
+// event wins against the next request or tool call, as on one machine, and without Redis nothing is let through.
+
+/** Stands for the caller and its own budgets, so that each request waits for them. */
+export const callerBudget = (log: RunLog): Budget => ({
+  // It sorts after `fleet:`, as the budgets behind it do, which keeps the order of asking the same everywhere.
+  id: 'local:caller',
+  usd: undefined,
+  parent: undefined,
+  spentUsd: 0,
+  remainingUsd: Infinity,
+  spentUsd$: NEVER,
+  warning$: NEVER,
+  exceeded$: NEVER,
+  charge: (id, usd, kind) => log.report({ type: 'charge', id, usd, kind }),
+  admit: (kind) =>
+    defer(() => {
+      const id = randomUUID();
+      log.report({ type: 'admit', id, kind });
+      return concat(log.replyTo(id).pipe(map(() => true)), NEVER).pipe(
+        finalize(() => log.report({ type: 'release', id })),
+      );
+    }),
+});
+
+/** Holds a tool call for the caller's go-ahead. The question stays in Redis, as the record that the tool may have run. */
+export const callerHook =
+  (log: RunLog): HookCallback<'PreToolUse'> =>
+  ({ tool_use_id: id }) => {
+    log.report({ type: 'tool', id });
+    return log.unlessStopped(log.replyTo(id)).pipe(map(() => ({})));
+  };

@@ -1,0 +1,79 @@
+import { Queue } from 'bullmq';
+import { lastValueFrom, noop, Observable } from 'rxjs';
+import type { QuerySource } from '../client/claude.js';
+import { ClaudeError } from '../errors/claude-error.js';
+import type { ClaudeEvent } from '../events/claude-event.js';
+import type { Prompt } from '../events/prompt.js';
+import { result } from '../operators/result.js';
+import type { QueryOptions } from '../options/options.js';
+import { abortOf } from '../process/aborted.js';
+import { after } from '../protocol/scheduling.js';
+import { interrupted, timedOut } from '../session/thread.js';
+import { QUEUE, type JobData } from './format.js';
+import { Link, type FleetOptions } from './link.js';
+import { QueuedJob } from './queued-job.js';
+import { RedisBudget, type FleetBudget, type FleetBudgetOptions } from './redis-budget.js';
+import { RemoteRun } from './remote-run.js';
+import { toJob } from './to-job.js';
+
+/** Runs queries on the workers that {@link startWorker} has started. {@link connectFleet} makes one. */
+export interface Fleet extends QuerySource, AsyncDisposable {
+  /** One cap for every caller and worker that uses this name. The spending is kept in Redis. */
+  budget(name: string, options?: FleetBudgetOptions): FleetBudget;
+  /** Stops this caller's runs, and disconnects once they have ended. */
+  close(): Promise<void>;
+}
+
+const closed = (): ClaudeError => new ClaudeError('aborted', 'The fleet is closed.');
+
+/**
+ * The `query` and `ask` of a client, served by workers on other machines. An option that cannot travel in a job, such
+ * as `env` or `hooks`, is an `invalid_options` error.
+ *
+ * @example
+ * const fleet = connectFleet({ connection: 'redis://queue.internal' });
+ * fleet.query('Summarise the logs').pipe(textDeltas()).subscribe(console.log);
+ */
+export function connectFleet(options: FleetOptions): Fleet {
+  const link = new Link(options);
+  // A run that Redis fails gets an error of its own.
+  const queue = new Queue<JobData>(QUEUE, { connection: link.redis, prefix: link.prefix }).on('error', noop);
+  const runs = new Map<RemoteRun, Promise<unknown>>();
+  let closing: Promise<void> | undefined;
+
+  const query = <Output>(prompt: Prompt, own?: QueryOptions<Output>) =>
+    new Observable<ClaudeEvent>((subscriber) => {
+      if (closing) throw closed();
+      const split = toJob(link, prompt, own);
+      const { signal, timeoutMs = Infinity } = split;
+      const run = new RemoteRun(link, new QueuedJob(link, queue), split, subscriber);
+      runs.set(
+        run,
+        run.follow().finally(() => runs.delete(run)),
+      );
+      subscriber.add(() => run.stop(interrupted()));
+      subscriber.add(abortOf(signal).subscribe((reason) => run.stop(reason)));
+      subscriber.add(after(timeoutMs, () => run.stop(timedOut(timeoutMs))));
+    }) as Observable<ClaudeEvent<Output>>;
+
+  async function stopAndDisconnect(): Promise<void> {
+    for (const run of runs.keys()) run.stop(closed());
+    await Promise.all(runs.values());
+    await link.close();
+    await queue.close();
+  }
+
+  const close = (): Promise<void> => (closing ??= stopAndDisconnect());
+
+  return {
+    query,
+    ask: (prompt, own) => lastValueFrom(query(prompt, { includePartialMessages: false, ...own }).pipe(result())),
+    budget(name, limits) {
+      const budget = new RedisBudget(link, name, limits);
+      budget.refresh().catch(noop);
+      return budget;
+    },
+    close,
+    [Symbol.asyncDispose]: close,
+  };
+}

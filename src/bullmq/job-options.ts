@@ -1,0 +1,116 @@
+import { realpath } from 'node:fs/promises';
+import { join, resolve, sep } from 'node:path';
+import { realFolder } from '../disk/folders.js';
+import { invalidOptions } from '../errors/claude-error.js';
+import type { PermissionMode } from '../events/permissions.js';
+import { isRecord, uuid } from '../options/checks.js';
+import type { ClientOptions, QueryOptions } from '../options/options.js';
+import { resolveOptions } from '../options/resolve.js';
+import type { JobData } from './format.js';
+
+/** Whether a job's value is at least as strict as the worker's own. */
+type Rule<Value> = (value: Value, own: Value | undefined) => boolean;
+
+const free = (): boolean => true;
+const atMost: Rule<number> = (value, own = Infinity) => value <= own;
+const onlyOn: Rule<boolean> = (value, own = false) => value || !own;
+const onlyOff =
+  (byDefault: boolean): Rule<boolean> =>
+  (value, own = byDefault) =>
+    own || !value;
+const among: Rule<readonly string[]> = (names, own = []) => names.every((name) => own.includes(name));
+
+/** An approved plan ends in `default`, so `plan` is no stricter than `dontAsk`. */
+const STRICTER: Record<PermissionMode, readonly PermissionMode[]> = {
+  bypassPermissions: ['acceptEdits', 'default', 'plan', 'dontAsk'],
+  auto: ['auto', 'default', 'plan', 'dontAsk'],
+  acceptEdits: ['acceptEdits', 'default', 'plan', 'dontAsk'],
+  default: ['default', 'plan', 'dontAsk'],
+  plan: ['plan'],
+  dontAsk: ['dontAsk'],
+};
+
+/** The options that a job may carry. Any other is the worker's alone, so a new option starts out refused. */
+const RULES: { readonly [Key in keyof QueryOptions]?: Rule<NonNullable<QueryOptions[Key]>> } = {
+  model: free,
+  fallbackModel: free,
+  effort: free,
+  thinking: free,
+  systemPrompt: free,
+  appendSystemPrompt: free,
+  excludeDynamicSections: free,
+  autoCompact: free,
+  jsonSchema: free,
+  retry: free,
+  apiRetries: free,
+  includePartialMessages: free,
+  forwardSubagentText: free,
+  promptSuggestions: free,
+  replayUserMessages: free,
+  title: free,
+  sessionId: free,
+  resume: free,
+  forkSession: free,
+  resumeSessionAt: free,
+  disallowedTools: free,
+  // `folderOf` checks it.
+  cwd: free,
+
+  maxTurns: atMost,
+  maxToolCalls: atMost,
+  maxBudgetUsd: atMost,
+  maxOutputTokens: atMost,
+  holdMs: atMost,
+  stallMs: atMost,
+  sealed: onlyOn,
+  askAlways: onlyOn,
+  disableSlashCommands: onlyOn,
+  expandPrompt: onlyOff(false),
+  persistSession: onlyOff(true),
+  backgroundTasks: onlyOff(true),
+  allowedTools: among,
+  tools: (names, own = 'default') => own === 'default' || (names !== 'default' && among(names, own)),
+  permissionMode: (mode, own = 'default') => STRICTER[own].includes(mode),
+};
+
+/** Refuses what no job may carry. The caller checks, so that it never reaches Redis, and the worker checks again. */
+export function checkTravels(options: QueryOptions): void {
+  for (const [key, value] of Object.entries(options)) {
+    if (!Object.hasOwn(RULES, key)) {
+      throw invalidOptions(`The option "${key}" cannot travel in a job. Give it to the workers' createClaude().`);
+    }
+    if (value === Infinity) throw invalidOptions(`The option "${key}" must be finite to travel in a job.`);
+  }
+  if (options.resume !== undefined && !uuid.accepts(options.resume)) {
+    throw invalidOptions('On a fleet, "resume" must be the id of a conversation, not a path.');
+  }
+}
+
+/** A link may lead out of a folder, so paths are compared as they really are. */
+async function folderOf(cwd: string, own: ClientOptions, folders: readonly string[]): Promise<string> {
+  const home = await realFolder(own.cwd);
+  const real = await realpath(resolve(home, cwd)).catch(() => '');
+  const roots = await Promise.all(folders.map((folder) => realFolder(folder)));
+  if (real === home || roots.some((root) => real && join(real, sep).startsWith(join(root, sep)))) return real;
+  throw invalidOptions(`The "cwd" ${cwd} is not the worker's own, nor a folder within its "folders".`);
+}
+
+const loosens = (what: string, option: string): Error =>
+  invalidOptions(`${what} would loosen the worker's own "${option}". A job can only tighten it.`);
+
+/** A job's options, once it is sure that they only tighten the worker's. */
+export async function acceptOptions(
+  job: JobData,
+  own: ClientOptions,
+  folders: readonly string[],
+): Promise<QueryOptions> {
+  const options: QueryOptions = resolveOptions({}, job.options, 'query');
+  checkTravels(options);
+  for (const [key, value] of Object.entries(options)) {
+    const rule = RULES[key as keyof QueryOptions] as Rule<unknown>;
+    if (!rule(value, own[key as keyof ClientOptions])) throw loosens('This value', key);
+  }
+  if (isRecord(job.prompt) && !own.expandPrompt) throw loosens('A slash command', 'expandPrompt');
+  if (job.hasPolicy && typeof own.onPermission === 'function') throw loosens('Another policy', 'onPermission');
+  return options.cwd === undefined ? options : { ...options, cwd: await folderOf(options.cwd, own, folders) };
+}

@@ -1,0 +1,142 @@
+import { randomUUID } from 'node:crypto';
+import {
+  concat,
+  defer,
+  distinctUntilChanged,
+  exhaustMap,
+  filter,
+  finalize,
+  first,
+  ignoreElements,
+  map,
+  noop,
+  of,
+  switchMap,
+  take,
+  takeUntil,
+  type Observable,
+} from 'rxjs';
+import type { Budget, BudgetOptions } from '../budget/budget.js';
+import { RecentIds } from '../budget/recent-ids.js';
+import { checkUsd, roundUsd } from '../budget/usd.js';
+import { invalidOptions } from '../errors/claude-error.js';
+import { LEDGER_SCRIPT } from './ledger-script.js';
+import type { Link } from './link.js';
+
+/** How to set up a {@link FleetBudget}. */
+export type FleetBudgetOptions = Pick<BudgetOptions, 'usd' | 'warnAtUsd'>;
+
+/**
+ * A budget whose ledger is in Redis. `spentUsd` and `remainingUsd` are as this process last saw them: they follow its
+ * own runs, and everyone's while `spentUsd$` is subscribed.
+ */
+export interface FleetBudget extends Budget {
+  /** Reads the total from Redis. */
+  refresh(): Promise<number>;
+}
+
+type Step = 'read' | 'charge' | 'admit' | 'renew' | 'release';
+
+export class RedisBudget implements FleetBudget {
+  readonly id: string;
+  readonly usd: number | undefined;
+  readonly parent = undefined;
+  readonly spentUsd$: Observable<number>;
+  readonly warning$: Observable<number>;
+  readonly exceeded$: Observable<number>;
+  readonly #key: string;
+  readonly #link: Link;
+  readonly #charged = new RecentIds();
+  #total = 0;
+  /** Charged here and on its way to Redis. An operator reads the total right after it has charged. */
+  #unconfirmed = 0;
+
+  constructor(
+    link: Link,
+    readonly name: string,
+    { usd, warnAtUsd, ...others }: Partial<Record<keyof FleetBudgetOptions, number | undefined>> = {},
+  ) {
+    if (typeof name !== 'string' || !name) throw invalidOptions('The name of a budget must be a non-empty string.');
+    for (const key of Object.keys(others)) throw invalidOptions(`Unknown fleet budget option "${key}".`);
+    for (const [key, value] of Object.entries({ usd, warnAtUsd })) if (value !== undefined) checkUsd(key, value);
+    this.id = `fleet:${name}`;
+    this.usd = usd;
+    this.#link = link;
+    this.#key = `${link.prefix}:budget:${name}`;
+    this.spentUsd$ = link
+      .watch(`${this.#key}:ledger`, () => this.#step('read'))
+      .pipe(
+        map(() => this.#total),
+        distinctUntilChanged(),
+        takeUntil(link.closed$),
+      );
+    const reaching = (threshold = Infinity): Observable<number> =>
+      this.spentUsd$.pipe(
+        filter((total) => total >= threshold),
+        take(1),
+      );
+    this.warning$ = reaching(warnAtUsd);
+    this.exceeded$ = reaching(usd);
+  }
+
+  get spentUsd(): number {
+    return roundUsd(this.#total + this.#unconfirmed);
+  }
+
+  get remainingUsd(): number {
+    return Math.max(roundUsd((this.usd ?? Infinity) - this.spentUsd), 0);
+  }
+
+  isKeptBy(link: Link): boolean {
+    return link === this.#link;
+  }
+
+  async refresh(): Promise<number> {
+    await this.#link.reach(this.#step('read'));
+    return this.#total;
+  }
+
+  charge(id: string, usd: number, kind?: string): void {
+    if (!this.#isNew(id, usd)) return;
+    this.#unconfirmed += usd;
+    // What Redis refuses stays counted here.
+    this.#step('charge', id, kind, usd).then(() => (this.#unconfirmed -= usd), noop);
+  }
+
+  /** Books what a worker has most likely booked already, and learns the total. */
+  async confirm(id: string, usd: number, kind?: string): Promise<void> {
+    if (this.#isNew(id, usd)) await this.#step('charge', id, kind, usd);
+  }
+
+  admit(kind: string): Observable<boolean> {
+    return defer(() => {
+      const ticket = randomUUID();
+      const link = this.#link;
+      const renewing$ = link.beat$.pipe(
+        exhaustMap(() => this.#step('renew', ticket, kind).catch(noop)),
+        ignoreElements(),
+      );
+      return link
+        .watch(`${this.#key}:ledger`, () => this.#step('admit', ticket, kind))
+        .pipe(
+          link.inReach(),
+          first((verdict) => verdict !== 'waiting'),
+          switchMap((verdict) => (verdict === 'admitted' ? concat(of(true), renewing$) : of(false))),
+          finalize(() => void this.#step('release', ticket).catch(noop)),
+        );
+    });
+  }
+
+  #isNew(id: string, usd: number): boolean {
+    return usd > 0 && Number.isFinite(usd) && this.#charged.add(id);
+  }
+
+  /** Steps go out on one connection, so a charge is booked before the release that follows it. */
+  async #step(step: Step, id = '', kind = '', usd = this.usd ?? Infinity): Promise<string> {
+    const keys = ['ledger', 'tickets', 'charged'].map((part) => `${this.#key}:${part}`);
+    const args = [step, id, kind, usd === Infinity ? '' : usd, this.#link.leaseMs];
+    const [total, verdict] = await this.#link.run<[string, string]>('ledger', LEDGER_SCRIPT, keys, ...args);
+    this.#total = Number(total);
+    return verdict;
+  }
+}

@@ -1,0 +1,64 @@
+import { randomUUID } from 'node:crypto';
+import { budgetSpent, withParents } from '../budget/admit-all.js';
+import type { Budget } from '../budget/budget.js';
+import { invalidOptions, messageOf } from '../errors/claude-error.js';
+import { definedOnly } from '../events/defined-only.js';
+import type { Prompt } from '../events/prompt.js';
+import type { QueryOptions } from '../options/options.js';
+import { resolveOptions } from '../options/resolve.js';
+import { toJsonSchema } from '../options/schema.js';
+import { toUserMessage } from '../protocol/user-message.js';
+import type { JobData } from './format.js';
+import { checkTravels } from './job-options.js';
+import type { Link } from './link.js';
+import { RedisBudget } from './redis-budget.js';
+
+/** Twice what the API takes in one request. */
+const MAX_JOB_BYTES = 64 * 1024 * 1024;
+
+/** A query in two parts: the job, and what stays with the caller. */
+export interface SplitQuery extends Pick<QueryOptions, 'signal' | 'timeoutMs' | 'onPermission' | 'schema'> {
+  readonly job: JobData;
+  /** Workers ask these themselves. */
+  readonly fleetBudgets: readonly RedisBudget[];
+  /** Workers ask these through the caller. */
+  readonly callerBudgets: readonly Budget[];
+}
+
+function sizeOf(job: JobData): number {
+  try {
+    return Buffer.byteLength(JSON.stringify(job));
+  } catch (error) {
+    throw invalidOptions(`The prompt and the options of a job must be plain JSON: ${messageOf(error)}`);
+  }
+}
+
+export function toJob(link: Link, prompt: Prompt, given: QueryOptions | undefined): SplitQuery {
+  const { signal, timeoutMs, onPermission, schema, budget = [], ...plain } = resolveOptions({}, given, 'query');
+  const jsonSchema = schema && toJsonSchema('The "schema" option', { ...plain, schema });
+  const options = { ...plain, ...definedOnly({ jsonSchema }) };
+  checkTravels(options);
+  toUserMessage(prompt, options);
+
+  const budgets = withParents([budget].flat());
+  for (const each of budgets) if (each.spentUsd >= (each.usd ?? Infinity)) throw budgetSpent(each);
+  const isOurs = (each: Budget): each is RedisBudget => each instanceof RedisBudget && each.isKeptBy(link);
+  const fleetBudgets = budgets.filter(isOurs);
+  const job: JobData = {
+    prompt,
+    options,
+    sessionId: ((options.forkSession ? undefined : options.resume) ?? options.sessionId ?? randomUUID()).toLowerCase(),
+    budgets: fleetBudgets.map(({ name, usd }) => ({ name, usd: usd === Infinity ? undefined : usd })),
+    hasPolicy: typeof onPermission === 'function',
+  };
+  if (sizeOf(job) > MAX_JOB_BYTES) throw invalidOptions('The prompt and the options of a job exceed 64 MiB.');
+  return {
+    job,
+    signal,
+    timeoutMs,
+    onPermission,
+    schema,
+    fleetBudgets,
+    callerBudgets: budgets.filter((b) => !isOurs(b)),
+  };
+}

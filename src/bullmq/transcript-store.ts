@@ -1,0 +1,98 @@
+import { createReadStream } from 'node:fs';
+import { buffer } from 'node:stream/consumers';
+import { exhaustMap, first, Subscription, tap, type Observable } from 'rxjs';
+import { isMissing } from '../disk/files.js';
+import { ClaudeError } from '../errors/claude-error.js';
+import type { Link } from './link.js';
+
+/** One step on a conversation's lock and transcript. A later attempt at the same run takes the lock at once. */
+const STEP_SCRIPT = `
+local lock, transcript = unpack(KEYS)
+local step, run, attempt, ms, offset, bytes = unpack(ARGV)
+local holder, heldBy = unpack(redis.call('HMGET', lock, 'run', 'attempt'))
+if holder and (holder ~= run or tonumber(heldBy) > tonumber(attempt)) then return 0 end
+if step == 'lock' then
+  redis.call('HSET', lock, 'run', run, 'attempt', attempt)
+  redis.call('PEXPIRE', lock, ms)
+elseif not holder then
+  return 0
+elseif step == 'unlock' then
+  redis.call('DEL', lock)
+  redis.call('PUBLISH', lock, '')
+else
+  if offset == '0' then redis.call('SET', transcript, bytes) else redis.call('SETRANGE', transcript, offset, bytes) end
+  redis.call('PEXPIRE', transcript, ms)
+end
+return 1
+`;
+
+/** So much of what is stored is compared with the file, to notice when the CLI has rewritten it. */
+const OVERLAP_BYTES = 1024;
+
+const transcriptKey = ({ prefix }: Link, sessionId: string): string => `${prefix}:session:${sessionId}:transcript`;
+
+export const storedTranscript = (link: Link, sessionId: string): Promise<Buffer | null> =>
+  link.reach(link.redis.getBuffer(transcriptKey(link, sessionId.toLowerCase())));
+
+/** One conversation's transcript in Redis, which one run at a time may write. */
+export class TranscriptStore {
+  readonly #lockKey: string;
+  #renewing = Subscription.EMPTY;
+  #storedBytes = 0;
+  #storedEnd: Buffer = Buffer.alloc(0);
+
+  constructor(
+    private readonly link: Link,
+    private readonly sessionId: string,
+    private readonly holder: readonly [run: string, attempt: number],
+    private readonly keepMs: number,
+  ) {
+    this.#lockKey = `${link.prefix}:session:${sessionId}:lock`;
+  }
+
+  /** Emits when it is this run's turn. */
+  lock(): Observable<unknown> {
+    const { link } = this;
+    const take = (): Promise<number> => this.#step('lock', link.leaseMs);
+    return link.watch(this.#lockKey, take).pipe(
+      first(Boolean),
+      // A lock that is lost shows at the next save.
+      tap(() => (this.#renewing = link.beat$.pipe(exhaustMap(() => take().catch(() => 0))).subscribe())),
+    );
+  }
+
+  /** Notes what Redis holds already, so that it is not sent again. */
+  startFrom(stored: Buffer, offset = 0): void {
+    this.#storedBytes = offset + stored.length;
+    this.#storedEnd = Buffer.from(stored.subarray(-OVERLAP_BYTES));
+  }
+
+  /** Stores the whole lines that the file has gained. */
+  async save(path: string): Promise<void> {
+    const start = this.#storedBytes - this.#storedEnd.length;
+    const read = await buffer(createReadStream(path, { start })).catch((error: unknown) => {
+      if (isMissing(error)) return undefined;
+      throw error;
+    });
+    if (!read) return;
+    if (!read.subarray(0, this.#storedEnd.length).equals(this.#storedEnd)) {
+      this.startFrom(Buffer.alloc(0));
+      return this.save(path);
+    }
+    const lines = read.subarray(0, read.lastIndexOf('\n') + 1);
+    if (!(await this.#step('save', this.keepMs, this.#storedBytes, lines.subarray(this.#storedEnd.length)))) {
+      throw new ClaudeError('crashed', 'The worker lost its hold on the conversation, so it could not store it.');
+    }
+    this.startFrom(lines, start);
+  }
+
+  async unlock(): Promise<void> {
+    this.#renewing.unsubscribe();
+    await this.#step('unlock', 0);
+  }
+
+  #step(step: 'lock' | 'unlock' | 'save', ...args: (number | Buffer)[]): Promise<number> {
+    const keys = [this.#lockKey, transcriptKey(this.link, this.sessionId)];
+    return this.link.run('session', STEP_SCRIPT, keys, step, ...this.holder, ...args);
+  }
+}
