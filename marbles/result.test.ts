@@ -6,6 +6,11 @@ import { expectDiagram } from './support/diagram.js';
 import { check, having } from './support/marbles.js';
 
 const read = build.toolUse('Read');
+const synthetic = (text: string) => ({
+  type: 'user',
+  isSynthetic: true,
+  message: { content: [{ type: 'text', text }] },
+});
 const usage = { input_tokens: 5, output_tokens: 1 };
 
 const values = {
@@ -28,6 +33,10 @@ const values = {
     usage: having({ inputTokens: 10, outputTokens: 2 }),
     iterations: 2,
   }),
+  h: build.text('Half, '),
+  G: synthetic('Your response above was cut off mid-stream. Resume directly from where it stops.'),
+  H: synthetic('Stop hook feedback: try again.'),
+  w: having({ text: 'Half, Done' }),
   z: having({ output: { count: 3 } }),
 };
 
@@ -45,6 +54,10 @@ test.each([
   ['covers the whole run when it has several results', '-uUcr-ptfr-|',
                                                        '-----------(y|)'],
   ['counts what a subagent spends after the result',   '-f-r-s-c---|',
+                                                       '-----------(x|)'],
+  ['joins an answer that the CLI had continued',       '-h-G-t-r---|',
+                                                       '-----------(w|)'],
+  ['leaves out an answer that a hook sent back',       '-chGhH-tfr-|',
                                                        '-----------(x|)'],
   ['goes by the last turn, though an earlier failed',  '-c-F-p-f-r-|',
                                                        '-----------(x|)'],

@@ -25,7 +25,9 @@ path { fill: none; stroke: var(--ink); stroke-width: 2; stroke-linecap: round; s
 .name { text-anchor: start }
 .error { stroke: var(--red); stroke-width: 3 }
 .dashed { stroke: var(--soft); stroke-dasharray: 2 6 }
-.unseen { opacity: 0.35 }
+.unseen .pill { fill: var(--paper); stroke: var(--soft); stroke-dasharray: 3 4 }
+.unseen text { fill: var(--soft) } .unseen path { stroke: var(--soft) }
+.long { font-size: 12px }
 .text { fill: #a8d4ff } .thinking { fill: #dcc5ff } .tool { fill: #ffc999 } .money { fill: #ffe680 }
 .good { fill: #a5e8b2 } .bad { fill: #ffb8b8 } .plain { fill: #e2e6ea }
 `;
@@ -44,7 +46,9 @@ function drawMark({ notification }: Timeline['marks'][number], x: number, y: num
   }
   const [kind, content, tone] = labelOf(notification.value);
   const pill = rect(`pill ${tone}`, x - PILL.width / 2, y - PILL.height / 2, PILL.width, PILL.height, 18);
-  return pill + text('kind', x, y - 5, kind) + text('content', x, y + (kind ? 12 : 5), content);
+  return (
+    pill + text('kind', x, y - 5, kind) + text(content.length > 8 ? 'long' : 'content', x, y + (kind ? 12 : 5), content)
+  );
 }
 
 /** Only order is drawn to scale: each frame in which something happens gets the room that its marks need. */
@@ -76,7 +80,7 @@ function draw(call: string, timelines: Timeline[], notes: Record<number, string>
 
   function drawTimeline({ name, from, cutAt = Infinity, marks }: Timeline, y: number): string[] {
     const { start } = spans.get(from)!;
-    const cut = spans.get(cutAt)?.end;
+    const cut = spans.has(cutAt) && spans.get(cutAt)!.end - 12;
     const line = cut
       ? [path(`M${start} ${y}H${cut}`), path(`M${cut} ${y}H${right}`, 'dashed'), path(`M${cut} ${y - 30}v60`, 'dashed')]
       : [path(`M${start} ${y}H${right}m-9 -6l9 6l-9 6`)];

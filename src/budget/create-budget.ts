@@ -38,6 +38,7 @@ export function createBudget(options: BudgetOptions = {}): Budget {
   const dearest = new Map<string, number>();
   const waiting = new Set<Applicant>();
   const admitted = new Set<Applicant>();
+  let isServing = false;
 
   const reserveFor = ({ kind }: Applicant): number => (dearest.get(kind) ?? Infinity) * RESERVE_FACTOR;
 
@@ -48,13 +49,17 @@ export function createBudget(options: BudgetOptions = {}): Budget {
   }
 
   function serveWaiting(): void {
+    // An applicant can leave as it is served. The loop below sees that, and recursion would overflow on a long queue.
+    if (isServing) return;
+    isServing = true;
     for (const applicant of waiting) {
       const isSpent = total >= cap;
-      if (!isSpent && !hasRoomFor(applicant)) return;
+      if (!isSpent && !hasRoomFor(applicant)) break;
       waiting.delete(applicant);
       if (!isSpent) admitted.add(applicant);
       applicant.subscriber.next(!isSpent);
     }
+    isServing = false;
   }
 
   function fireAt(threshold: number, alarm$: AsyncSubject<number>): void {

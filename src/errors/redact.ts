@@ -1,7 +1,8 @@
 export const MASK = '***';
 
 const SECRET_NAME = /KEY|TOKEN(?!S)|SECRET|PASSW|CREDENTIAL|AUTHORIZATION|COOKIE|HEADERS/i;
-const SECRET_SHAPES = /(?<=sk-ant-)[\w-]{8,}|(?<=Bearer )[\w.~+/=-]{8,}|(?<=:\/\/[^\s:/@]{0,99}:)[^\s/@]{1,999}(?=@)/g;
+const SECRET_SHAPES =
+  /(?<=sk-ant-)[\w-]{8,}|(?<=[Bb]earer )[\w.~+/=-]{8,}|(?<=:\/\/[^\s:/@]{0,99}:)[^\s/@]{1,999}(?=@)/g;
 
 /** Masking a value shorter than this would garble the text around it. */
 const SHORTEST_SECRET = 6;
@@ -17,5 +18,6 @@ export const secretsIn = (variables: Readonly<Record<string, string | undefined>
 export const redact = (text: string, secrets: readonly string[] = []): string =>
   secrets
     .filter((secret) => secret.length >= SHORTEST_SECRET)
+    .sort((a, b) => b.length - a.length)
     .reduce((masked, secret) => masked.replaceAll(secret, MASK), text)
     .replace(SECRET_SHAPES, MASK);

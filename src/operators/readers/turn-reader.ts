@@ -3,6 +3,7 @@ import { TurnJudge } from '../../errors/turn-judge.js';
 import type { ClaudeEvent } from '../../events/claude-event.js';
 import type { Result, ToolCall } from '../../events/result.js';
 import type { PermissionDenial, ResultEvent } from '../../events/schemas/result.js';
+import { AnswerStart } from './answer-start.js';
 import { CostMeter } from './cost-meter.js';
 import { isMainReply } from './fresh-text.js';
 import { showsToolUse, ToolJoiner } from './tool-joiner.js';
@@ -24,6 +25,7 @@ export class TurnReader {
   readonly #meter = new CostMeter();
   readonly #judge = new TurnJudge();
   readonly #joiner = new ToolJoiner();
+  readonly #answerStart = new AnswerStart();
   #tally = newTally(0);
   #lastMessage: { id: string; model: string } | undefined;
   #cliVersion: string | undefined;
@@ -43,6 +45,7 @@ export class TurnReader {
     if (event.type === 'stream_event') return undefined;
     this.#meter.count(event);
     this.#judge.observe(event);
+    this.#answerStart.observe(event);
     this.#tally.toolCalls.push(...this.#joiner.join(event));
     this.#tally.toolsRan ||= showsToolUse(event);
     if ('session_id' in event) this.sessionId = event.session_id;
@@ -81,8 +84,10 @@ export class TurnReader {
       raw,
     };
     const error = this.#judge.judge(raw);
+    const text = this.#answerStart.text + (raw.result ?? '');
+    this.#answerStart.reset();
     this.#nextTurn();
-    if (!error) return { ...report, status: 'completed', text: raw.result ?? '', output: raw.structured_output };
+    if (!error) return { ...report, status: 'completed', text, output: raw.structured_output };
     if (error.code === 'aborted') return { ...report, status: 'interrupted' };
     return { ...report, status: 'failed', error: error.with({ costUsd, toolsRan: error.toolsRan || tally.toolsRan }) };
   }
