@@ -1,6 +1,6 @@
 import type { NoticeEvent } from '../../events/schemas/notices.js';
 import type { InitEvent, SystemEvent } from '../../events/schemas/system.js';
-import { MODEL, SESSION_ID } from './ids.js';
+import { CLI_VERSION, MODEL, SESSION_ID } from './ids.js';
 
 /** Any `system` frame, from its subtype and its fields. */
 export const system = <Subtype extends SystemEvent['subtype']>(
@@ -23,6 +23,6 @@ export const init = (fields: Partial<InitEvent> = {}): InitEvent =>
     tools: [],
     mcp_servers: [],
     permissionMode: 'default',
-    claude_code_version: '2.1.358',
+    claude_code_version: CLI_VERSION,
     ...fields,
   });

@@ -1,0 +1,72 @@
+import { asyncScheduler, Observable, of } from 'rxjs';
+import { ClaudeError, invalidOptions, messageOf } from '../../errors/claude-error.js';
+import type { Command, ProcessEvent, Spawn } from '../../process/spawn.js';
+import { inOrder, serially } from '../../protocol/scheduling.js';
+import { CLI_VERSION } from '../builders/ids.js';
+import type { FakeProcess, FakeRun } from './log.js';
+import { FakeCli, flagValues } from './process.js';
+import type { StoredConversation, World } from './world.js';
+
+/** The conversation that a command opens. It throws what the CLI says when it cannot. */
+function conversationOf(world: World, command: Command): StoredConversation {
+  const [newId] = flagValues(command, '--session-id');
+  const [resume] = flagValues(command, '--resume');
+  if (newId && world.find(newId)) throw new Error(`Error: Session ID ${newId} is already in use.`);
+  const latest = command.args.includes('--continue') ? [...world.conversations.values()].at(-1) : undefined;
+  const earlier = resume ? world.find(resume) : latest;
+  if (resume && !earlier) throw invalidOptions(`No conversation found with session ID: ${resume}`);
+  if (earlier && !command.args.includes('--fork-session')) return earlier;
+  return { events: [], usedIds: new Map(), totalUsd: 0, ...structuredClone(earlier), id: newId ?? world.newId() };
+}
+
+function subcommand$({ args }: Command): Observable<ProcessEvent> {
+  if (args.join() !== '--version') throw invalidOptions('fakeClaude runs prompts, and none of the subcommands.');
+  return of<ProcessEvent[]>({ type: 'line', line: `${CLI_VERSION} (Claude Code)` }, { type: 'exit', exitCode: 0 });
+}
+
+/** A `spawn` whose processes speak the CLI's protocol, and take no time of their own. */
+export const fakeSpawn =
+  (world: World): Spawn =>
+  (command, stdin$) =>
+    new Observable<ProcessEvent>((subscriber) => {
+      if (!command.args.includes('--input-format=stream-json')) return subcommand$(command).subscribe(subscriber);
+      const process: FakeProcess = {
+        command,
+        startedAt: asyncScheduler.now(),
+        kill: () => serially(() => exit(137, 'crashed')),
+      };
+      let cli: FakeCli | undefined;
+
+      function end(outcome: FakeRun['outcome']): void {
+        process.endedAt ??= asyncScheduler.now();
+        cli?.turn?.drop(outcome);
+      }
+      function exit(exitCode: number, outcome: FakeRun['outcome']): void {
+        end(outcome);
+        subscriber.next({ type: 'exit', exitCode });
+        subscriber.complete();
+      }
+      function crash(error: unknown): void {
+        end('crashed');
+        if (error instanceof ClaudeError) return subscriber.error(error);
+        subscriber.next({ type: 'stderr', text: `${messageOf(error)}\n` });
+        exit(1, 'crashed');
+      }
+      function print(line: string): void {
+        if (process.endedAt === undefined) subscriber.next({ type: 'line', line });
+      }
+      function read(line: string): void {
+        try {
+          cli ??= new FakeCli(world, conversationOf(world, command), command, print, crash);
+          cli.read(line);
+        } catch (error) {
+          crash(error);
+        }
+      }
+
+      world.processes.push(process);
+      subscriber.add(() => end('stopped'));
+      return stdin$
+        .pipe(inOrder())
+        .subscribe({ next: read, error: () => exit(143, 'stopped'), complete: () => exit(0, 'stopped') });
+    });
