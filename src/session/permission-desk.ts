@@ -1,4 +1,5 @@
 import { Observable } from 'rxjs';
+import { invalidOptions } from '../errors/claude-error.js';
 import { answerOf } from '../events/awaitable.js';
 import { deny } from '../events/decisions.js';
 import { definedOnly } from '../events/defined-only.js';
@@ -11,7 +12,7 @@ import { after, serially } from '../protocol/scheduling.js';
 
 const DEFAULT_HOLD_MS = 600_000;
 
-const toEvent = (id: string, request: CliRequest<'can_use_tool'>): PermissionRequest => ({
+export const toPermissionRequest = (id: string, request: CliRequest<'can_use_tool'>): PermissionRequest => ({
   type: 'permission_request',
   id,
   toolName: request.tool_name,
@@ -44,7 +45,7 @@ export class PermissionDesk {
   /** Emits the decision. Unsubscribing withdraws the request. */
   ask$(id: string, asked: CliRequest<'can_use_tool'>): Observable<PermissionDecision> {
     const { onPermission = 'deny', holdMs = DEFAULT_HOLD_MS } = this.options;
-    const request = toEvent(id, asked);
+    const request = toPermissionRequest(id, asked);
     // A subscriber's policy runs while the request is emitted, and may start a run of its own.
     return runHostCode(
       () =>
@@ -70,6 +71,9 @@ export class PermissionDesk {
 
   /** A policy given as an option is final, so nothing else can answer for it. */
   respond(id: string, decision: PermissionDecision): boolean {
+    if (decision?.behavior !== 'allow' && decision?.behavior !== 'deny') {
+      throw invalidOptions('A decision must come from allow(), deny() or answer().');
+    }
     return typeof this.options.onPermission !== 'function' && (this.#open.get(id)?.pending.settle(decision) ?? false);
   }
 
