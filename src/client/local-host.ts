@@ -1,27 +1,34 @@
 import { randomUUID } from 'node:crypto';
+import { rename } from 'node:fs/promises';
 import { resolve } from 'node:path';
 import { defer, EMPTY, Observable, race, switchMap, timer } from 'rxjs';
 import { environmentOf } from '../process/environment.js';
 import { localSpawn } from '../process/local-spawn.js';
+import type { Command } from '../process/spawn.js';
 import type { Host, Transcripts } from '../protocol/host.js';
 import { isTranscriptPath } from '../session/bookmark.js';
 
 /** Loaded on first use, since most runs never read a transcript. */
 const disk = () => import('../disk/transcript.js');
 
+async function pathOf(idOrPath: string, command: Command): Promise<string | undefined> {
+  if (isTranscriptPath(idOrPath)) return resolve(command.cwd ?? '', idOrPath);
+  const [{ findTranscript }, { configDirOf }] = await Promise.all([disk(), import('../disk/config-dir.js')]);
+  return findTranscript(configDirOf(environmentOf(command)), idOrPath);
+}
+
 const transcripts: Transcripts = {
   read: (idOrPath, command) =>
     defer(async () => {
-      const [{ findTranscript, readTranscript }, { configDirOf }] = await Promise.all([
-        disk(),
-        import('../disk/config-dir.js'),
-      ]);
-      const path = isTranscriptPath(idOrPath)
-        ? resolve(command.cwd ?? '', idOrPath)
-        : await findTranscript(configDirOf(environmentOf(command)), idOrPath);
-      return path === undefined ? EMPTY : readTranscript(path);
+      const path = await pathOf(idOrPath, command);
+      return path === undefined ? EMPTY : (await disk()).readTranscript(path);
     }).pipe(switchMap((events$) => events$)),
   hasToolResults: (path, ids) => defer(async () => (await disk()).hasToolResults(path, ids)),
+  setAside: (id, command) =>
+    defer(async () => {
+      const path = await pathOf(id, command);
+      if (path !== undefined) await rename(path, `${path}.empty`);
+    }),
 };
 
 const immediate$ = new Observable<void>((subscriber) => {

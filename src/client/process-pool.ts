@@ -1,4 +1,4 @@
-import { Observable, type Subscriber } from 'rxjs';
+import { Observable, Subject, type Subscriber } from 'rxjs';
 import { budgetSpent, withParents } from '../budget/admit-all.js';
 import { hasTranscript } from '../options/compile.js';
 import type { Options } from '../options/options.js';
@@ -12,6 +12,8 @@ interface Applicant {
 
 /** Keeps a client's processes within a limit, and serves the runs that wait for one in the order they came. */
 export class ProcessPool {
+  /** Emits when a process has gone, after the waiting runs have been served. */
+  readonly vacancy$ = new Subject<void>();
   /** The least recently used comes first. */
   readonly #live = new Set<Connection>();
   readonly #waiting = new Set<Applicant>();
@@ -19,7 +21,6 @@ export class ProcessPool {
   constructor(
     private readonly limit: number,
     private readonly launch: (options: Options) => Connection,
-    private readonly onRoom: () => void,
   ) {}
 
   get hasRoom(): boolean {
@@ -53,7 +54,7 @@ export class ProcessPool {
       },
       complete: () => {
         this.#live.delete(connection);
-        serially(() => (this.#serve(), this.onRoom()));
+        serially(() => (this.#serve(), this.vacancy$.next()));
       },
     });
     return connection;

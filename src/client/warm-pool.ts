@@ -27,14 +27,15 @@ export class WarmPool {
     private readonly size: number,
   ) {
     this.#owed = size;
-    serially(() => this.fill());
+    pool.vacancy$.subscribe(() => this.#fill());
+    serially(() => this.#fill());
   }
 
   /** A spare that suits these options, which then belongs to the caller. */
   take(options: Options): Connection | undefined {
     if (this.size === 0 || !launchAlike(this.options, options)) return undefined;
     this.#refill?.unsubscribe();
-    this.#refill = after(REFILL_DELAY_MS, () => ((this.#owed = this.size), this.fill()));
+    this.#refill = after(REFILL_DELAY_MS, () => ((this.#owed = this.size), this.#fill()));
     const now = surroundings();
     for (const [spare, started] of this.#spares) {
       if (started.surroundings !== now) spare.end();
@@ -46,7 +47,7 @@ export class WarmPool {
     return undefined;
   }
 
-  fill(): void {
+  #fill(): void {
     this.#owed = Math.min(this.#owed, this.size - [...this.#spares.keys()].filter(({ isEnding }) => !isEnding).length);
     for (; this.#owed > 0 && this.pool.hasRoom && !this.#isClosed; this.#owed--) {
       try {

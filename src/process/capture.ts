@@ -1,8 +1,8 @@
-import { EMPTY, of, Subscription, timer } from 'rxjs';
+import { delay, EMPTY, lastValueFrom, map, of, ReplaySubject, takeUntil, tap, timer } from 'rxjs';
 import { ClaudeError } from '../errors/claude-error.js';
 import { abortOf } from './aborted.js';
 import { MAX_LINE_BYTES } from './read-lines.js';
-import type { Command, Spawn } from './spawn.js';
+import type { Command, ProcessControl, ProcessEvent, Spawn } from './spawn.js';
 
 /** All that a process wrote, and how it ended. */
 export interface Captured {
@@ -22,31 +22,41 @@ export interface CaptureOptions {
   readonly signal?: AbortSignal | readonly AbortSignal[] | undefined;
 }
 
-/** Runs a command to its end. It rejects only when the command cannot start, writes too much or is aborted. */
-export function capture(spawn: Spawn, command: Command, options: CaptureOptions = {}): Promise<Captured> {
-  const { stdin, timeoutMs = Infinity, signal } = options;
-  const running = new Subscription();
-  const captured = { stdout: '', stderr: '', exitCode: 0, timedOut: false };
+/** How long a `spawn` has to end an aborted process, before it is unsubscribed. */
+const EXIT_MS = 5000;
 
-  return new Promise<Captured>((resolve, reject) => {
-    running.add(abortOf(signal).subscribe((error) => (running.unsubscribe(), reject(error))));
-    if (running.closed) return;
-    const isLimited = timeoutMs !== Infinity;
-    if (isLimited) running.add(timer(timeoutMs).subscribe(() => (captured.timedOut = true)));
+/** Runs a command until its process is gone. It rejects only if it cannot start, writes too much or is aborted. */
+export async function capture(spawn: Spawn, command: Command, options: CaptureOptions = {}): Promise<Captured> {
+  const { stdin, timeoutMs = Infinity, signal } = options;
+  const captured = { stdout: '', stderr: '', exitCode: 0, timedOut: false };
+  const stop$ = new ReplaySubject<void>(1);
+  let failure: ClaudeError | undefined;
+  const fail = (error: ClaudeError): void => ((failure ??= error), stop$.next());
+
+  function collect(event: ProcessEvent): void {
+    if (failure) return;
+    if (event.type === 'line') captured.stdout += event.unterminated ? event.line : `${event.line}\n`;
+    else if (event.type === 'stderr') captured.stderr += event.text;
+    else captured.exitCode = event.exitCode;
+    if (captured.stdout.length + captured.stderr.length <= MAX_LINE_BYTES) return;
+    fail(new ClaudeError('command_failed', `The command wrote over ${MAX_LINE_BYTES / 2 ** 20} MiB.`));
+  }
+
+  const watching = abortOf(signal).subscribe(fail);
+  if (failure) throw failure;
+  const isLimited = timeoutMs !== Infinity;
+  const timing = (isLimited ? timer(timeoutMs) : EMPTY).subscribe(() => (captured.timedOut = true));
+  try {
     // Stdin closes at once, so the grace period is the time limit.
-    const process$ = spawn({ ...command, ...(isLimited && { graceMs: timeoutMs }) }, stdin ? of(stdin) : EMPTY);
-    running.add(
-      process$.subscribe({
-        next: (event) => {
-          if (event.type === 'line') captured.stdout += event.unterminated ? event.line : `${event.line}\n`;
-          else if (event.type === 'stderr') captured.stderr += event.text;
-          else captured.exitCode = event.exitCode;
-          if (captured.stdout.length + captured.stderr.length <= MAX_LINE_BYTES) return;
-          reject(new ClaudeError('command_failed', `The command wrote over ${MAX_LINE_BYTES / 2 ** 20} MiB.`));
-        },
-        error: reject,
-        complete: () => resolve(captured),
-      }),
-    );
-  }).finally(() => running.unsubscribe());
+    const limited = { ...command, ...(isLimited && { graceMs: timeoutMs }) };
+    const process$ = spawn(limited, stdin ? of(stdin) : EMPTY, stop$.pipe(map((): ProcessControl => 'end')));
+    await lastValueFrom(process$.pipe(tap(collect), takeUntil(stop$.pipe(delay(EXIT_MS)))), {
+      defaultValue: undefined,
+    });
+  } finally {
+    watching.unsubscribe();
+    timing.unsubscribe();
+  }
+  if (failure) throw failure as ClaudeError;
+  return captured;
 }

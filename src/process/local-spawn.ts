@@ -39,7 +39,7 @@ function keepNodeAlive(child: ChildProcess, isKept: boolean): void {
 }
 
 /** Starts a process on this machine. It is the default `spawn`, and the one to wrap for a container or SSH. */
-export const localSpawn: Spawn = (wanted, stdin$, idle$ = NEVER) =>
+export const localSpawn: Spawn = (wanted, stdin$, control$ = NEVER) =>
   libraries$.pipe(
     switchMap(
       ({ execa, split2 }) =>
@@ -78,7 +78,9 @@ export const localSpawn: Spawn = (wanted, stdin$, idle$ = NEVER) =>
           });
 
           subscriber.add(() => terminateAfter(0));
-          subscriber.add(idle$.subscribe((isIdle) => keepNodeAlive(child, !isIdle)));
+          subscriber.add(
+            control$.subscribe((wish) => (wish === 'end' ? terminateAfter(0) : keepNodeAlive(child, wish === 'busy'))),
+          );
           return stdin$.subscribe({
             next: (text) => child.stdin?.writable && child.stdin.write(text),
             error: () => terminateAfter(0),

@@ -48,16 +48,19 @@ export interface ExitEvent {
 /** What a process does. */
 export type ProcessEvent = LineEvent | StderrEvent | ExitEvent;
 
+/** `idle`: the process should not keep Node alive, until `busy`. `end`: its grace period is over. */
+export type ProcessControl = 'idle' | 'busy' | 'end';
+
 /**
  * The child-process source, which `createClaude({ spawn })` replaces for a container, SSH or a fake.
  *
  * Each subscription starts one process, emits its output and then its exit, and completes. It errors when the process
  * cannot be started. What `stdin$` emits is written as it is. Completing `stdin$` closes stdin, and after
  * `command.graceMs` the source ends the process. An error on `stdin$` ends it at once, with stdin left open, and so
- * does unsubscribing. While `idle$` says `true`, the process should not keep Node alive.
+ * does unsubscribing. A source may ignore `control$`.
  */
 export type Spawn = (
   command: Command,
   stdin$: Observable<string>,
-  idle$?: Observable<boolean>,
+  control$?: Observable<ProcessControl>,
 ) => Observable<ProcessEvent>;

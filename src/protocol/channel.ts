@@ -5,13 +5,15 @@ import type { Frame, UnknownEvent } from '../events/claude-event.js';
 import { parser$, type Parser } from '../events/lazy-parser.js';
 import type { Parsed } from '../events/parse.js';
 import type { CliRequest } from '../events/schemas/control.js';
-import type { Command, ProcessEvent, Spawn } from '../process/spawn.js';
+import type { Command, ProcessControl, ProcessEvent, Spawn } from '../process/spawn.js';
 import { exitError } from './exit-error.js';
 import { Inbox } from './inbox.js';
 import { Outbox } from './outbox.js';
-import { inOrder } from './scheduling.js';
+import { after, inOrder } from './scheduling.js';
 
 const KEPT_STDERR_CHARS = 16_384;
+/** A `spawn` that has reported no exit this long after it was told to end its process is given up on. */
+const EXIT_MS = 15_000;
 
 export interface ChannelListener {
   onFrame(frame: Frame | UnknownEvent): void;
@@ -26,7 +28,7 @@ type Incoming = ProcessEvent | { readonly type: 'lost'; readonly error: unknown 
 
 /** One process as a two-way stream of frames, with control requests matched to their replies. */
 export class Channel {
-  readonly idle$ = new BehaviorSubject(false);
+  readonly control$ = new BehaviorSubject<ProcessControl>('busy');
   readonly inbox = new Inbox<Incoming>((incoming) => this.#read(incoming));
   readonly #outbox = new Outbox(() => this.#loadParser());
   readonly #process = new Subscription();
@@ -46,7 +48,7 @@ export class Channel {
       if (incoming.type === 'line') this.#loadParser();
       this.inbox.push(incoming);
     };
-    const process$ = defer(() => spawn(command, this.#outbox.text$, this.idle$));
+    const process$ = defer(() => spawn(command, this.#outbox.text$, this.control$));
     this.#process.add(
       process$.subscribe({
         next: receive,
@@ -74,18 +76,28 @@ export class Channel {
   /** Closes stdin, which lets the CLI go on unasked. Only for a process that has nothing left to do. */
   close(): void {
     this.#outbox.close();
+    this.#abandonAfter(EXIT_MS);
   }
 
   /** Ends the process at once. One that has not started never does. */
   kill(): void {
-    if (this.#outbox.isOpen) return this.#outbox.abort();
-    this.#process.unsubscribe();
-    this.inbox.push({ type: 'lost', error: 'it was never started' });
+    if (!this.#outbox.isOpen) return this.#abandon();
+    this.#outbox.abort();
+    this.#abandonAfter(EXIT_MS);
   }
 
   /** Masks the credentials of this process in some text. */
   redact(text: string): string {
     return redact(text, [...secretsIn(process.env), ...secretsIn(this.command.env)]);
+  }
+
+  #abandonAfter(delayMs: number): void {
+    this.#process.add(after(delayMs, () => this.#abandon()));
+  }
+
+  #abandon(): void {
+    this.#process.unsubscribe();
+    this.inbox.push({ type: 'lost', error: 'it reported no exit' });
   }
 
   /** Not before the process has started, so that the import and the CLI's start-up overlap. */

@@ -103,12 +103,12 @@ export class Connection {
 
   /** An idle process does not keep Node alive, and gives way when another run needs its slot. */
   get isIdle(): boolean {
-    return this.#channel.idle$.value;
+    return this.#channel.control$.value === 'idle';
   }
 
   set isIdle(isIdle: boolean) {
     if (isIdle === this.isIdle || this.isEnding) return;
-    this.#channel.idle$.next(isIdle);
+    this.#channel.control$.next(isIdle ? 'idle' : 'busy');
     this.change$.next();
   }
 

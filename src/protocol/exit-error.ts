@@ -6,6 +6,8 @@ const CTRL_C = [130, 0xc000013a];
 
 export const isIdInUse = ({ stderr }: ClaudeError): boolean => /Session ID .* already in use/.test(stderr ?? '');
 
+export const isIdUnknown = ({ message }: ClaudeError): boolean => message.includes('No conversation found');
+
 /** Why a process ended when it was not asked to. */
 export function exitError(exitCode: number, stderr: string): ClaudeError {
   const details = { exitCode, stderr };

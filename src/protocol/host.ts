@@ -8,6 +8,8 @@ export interface Transcripts {
   read(idOrPath: string, command: Command): Observable<ClaudeEvent>;
   /** Emits whether the transcript holds a result for each of these calls. */
   hasToolResults(path: string, toolUseIds: readonly string[]): Observable<boolean>;
+  /** Frees an id whose transcript holds no conversation, by renaming the file. Completes when it has. */
+  setAside?(id: string, command: Command): Observable<unknown>;
 }
 
 /** All that the protocol takes from the world outside it, so that a fake can run it in virtual time. */

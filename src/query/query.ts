@@ -3,7 +3,7 @@ import type { ErrorCode } from '../errors/claude-error.js';
 import type { ClaudeEvent } from '../events/claude-event.js';
 import type { Prompt } from '../events/prompt.js';
 import type { Options } from '../options/options.js';
-import type { Runtime } from '../session/thread.js';
+import type { Runtime } from '../session/runtime.js';
 import { run } from './run.js';
 
 /** After these, no later turn could succeed. */

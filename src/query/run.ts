@@ -6,7 +6,8 @@ import type { Options } from '../options/options.js';
 import { abortOf } from '../process/aborted.js';
 import { after, serially } from '../protocol/scheduling.js';
 import { toUserMessage } from '../protocol/user-message.js';
-import { Thread, timedOut, type Runtime } from '../session/thread.js';
+import type { Runtime } from '../session/runtime.js';
+import { Thread, timedOut } from '../session/thread.js';
 import { Turn } from '../session/turn.js';
 
 /** How long a CLI with no subagent in the background gets to say that it is idle, after its last result. */

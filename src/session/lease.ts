@@ -1,14 +1,13 @@
-import { Observable, Subscription, throwError, type Subscriber } from 'rxjs';
+import { EMPTY, Observable, onErrorResumeNextWith, Subscription, throwError, type Subscriber } from 'rxjs';
 import { ClaudeError } from '../errors/claude-error.js';
-import type { Options } from '../options/options.js';
+import { streamingLaunch } from '../options/streaming-launch.js';
 import type { ConnectionListener } from '../protocol/connection-listener.js';
 import type { Connection } from '../protocol/connection.js';
-import { isIdInUse } from '../protocol/exit-error.js';
-import { after, serially } from '../protocol/scheduling.js';
+import { isIdInUse, isIdUnknown } from '../protocol/exit-error.js';
+import type { Transcripts } from '../protocol/host.js';
+import { after, inOrder, serially } from '../protocol/scheduling.js';
 import type { Bookmark } from './bookmark.js';
-
-/** Emits a connection once there is a slot for it. Unsubscribing before that leaves the queue. */
-export type Connect = (options: Options, isNested: boolean) => Observable<Connection>;
+import type { Runtime } from './runtime.js';
 
 const DEFAULT_IDLE_MS = 300_000;
 
@@ -29,9 +28,12 @@ export class Lease {
   #resting: Subscription | undefined;
   #isUsedUp = false;
   #isEnded = false;
+  /** What the CLI has said of the id since a process was last ready. */
+  #idIs: 'in use' | 'set aside' | undefined;
 
   constructor(
-    private readonly connect: Connect,
+    private readonly runtime: Runtime,
+    private readonly transcripts: Transcripts,
     private readonly bookmark: Bookmark,
     private readonly listener: ConnectionListener,
   ) {}
@@ -79,7 +81,9 @@ export class Lease {
     if (this.#opening?.closed === false) return;
     const options = this.bookmark.launchOptions;
     const isNested = [...this.#waiting.values()].some((user) => user.isNested);
-    const connection$ = this.bookmark.isHeldOnlyInMemory ? throwError(historyLost) : this.connect(options, isNested);
+    const connection$ = this.bookmark.isHeldOnlyInMemory
+      ? throwError(historyLost)
+      : this.runtime.connect(options, isNested);
     const opening = (this.#opening = new Subscription());
     opening.add(
       connection$.subscribe({
@@ -109,11 +113,27 @@ export class Lease {
   #onGone({ isReady }: Connection, error: ClaudeError | undefined): void {
     this.#resting?.unsubscribe();
     this.connection = undefined;
-    // Where it is not known whether a conversation exists, creating it is the way to find out.
-    if (error && isIdInUse(error) && this.bookmark.mayExist) this.bookmark.isStored = true;
-    else if (error && !isReady) this.#refuseWaiting(error);
+    if (isReady) this.#idIs = undefined;
+    else if (error) this.#onFailedStart(error);
     this.listener.onGone(isReady ? error : undefined);
     this.#serve();
+  }
+
+  #onFailedStart(error: ClaudeError): void {
+    const { bookmark } = this;
+    if (isIdInUse(error) && bookmark.mayExist) {
+      // Where it is not known whether a conversation exists, creating it is the way to find out.
+      bookmark.isStored = true;
+      this.#idIs ??= 'in use';
+    } else if (isIdUnknown(error) && this.#idIs === 'in use' && bookmark.sessionId) {
+      // A CLI that is killed on its first request leaves a transcript that can be neither resumed nor created.
+      [bookmark.isStored, this.#idIs] = [false, 'set aside'];
+      const setAside$ = this.transcripts.setAside?.(bookmark.sessionId, streamingLaunch(bookmark.options).command);
+      this.#opening = (setAside$ ?? EMPTY).pipe(onErrorResumeNextWith(), inOrder()).subscribe();
+      this.#opening.add(() => serially(() => this.#serve()));
+    } else {
+      this.#refuseWaiting(error);
+    }
   }
 
   #refuseWaiting(error: unknown): void {

@@ -1,31 +1,21 @@
 import { createHash } from 'node:crypto';
 import { basename } from 'node:path';
-import {
-  AsyncSubject,
-  concat,
-  defer,
-  distinctUntilChanged,
-  EMPTY,
-  first,
-  from,
-  ignoreElements,
-  lastValueFrom,
-} from 'rxjs';
-import { map, Observable, of, startWith, Subject, takeWhile } from 'rxjs';
+import { AsyncSubject, concat, defer, distinctUntilChanged, EMPTY, first, from, ignoreElements } from 'rxjs';
+import { lastValueFrom, map, Observable, startWith, Subject } from 'rxjs';
 import { ConversationBuilder } from '../conversation/conversation-builder.js';
 import { ClaudeError, invalidOptions, messageOf } from '../errors/claude-error.js';
-import type { ClaudeEvent } from '../events/claude-event.js';
 import * as is from '../options/checks.js';
-import { hasTranscript } from '../options/compile.js';
+import { compile } from '../options/compile.js';
 import type { Options } from '../options/options.js';
-import { streamingLaunch } from '../options/streaming-launch.js';
 import { abortOf } from '../process/aborted.js';
 import { inOrder, serially } from '../protocol/scheduling.js';
 import { toUserMessage } from '../protocol/user-message.js';
 import { isTranscriptPath } from './bookmark.js';
 import { createControls } from './controls.js';
+import { history$ } from './history.js';
+import type { Runtime } from './runtime.js';
 import type { Session } from './session.js';
-import { Thread, type Runtime } from './thread.js';
+import { Thread } from './thread.js';
 import { Turn } from './turn.js';
 
 /** The id that these options name, if they name one. */
@@ -43,13 +33,14 @@ function uuidOf(id: string): string {
   return hex.replace(/^(.{8})(.{4}).(.{3}).(.{3})(.{12}).*/, '$1-$2-4$3-8$4-$5');
 }
 
-export function openSession(runtime: Runtime, given: Options, onClose: () => void): Session {
+export function openSession(runtime: Runtime, given: Options): { session: Session; closed$: Observable<unknown> } {
   const { host } = runtime;
   const id = sessionIdOf(given) ?? host.newId();
   const isFresh = given.id === undefined && given.resume === undefined;
   const sessionId = given.resume && !given.forkSession ? undefined : id;
   const options: Options = { onPermission: 'hold', ...given, id, sessionId };
-  const { command } = streamingLaunch(options);
+  // Options that cannot be launched are an error now, and not in the first turn.
+  compile(options);
   const builder = new ConversationBuilder();
   const change$ = new Subject<void>();
   const loaded$ = new AsyncSubject<void>();
@@ -75,21 +66,8 @@ export function openSession(runtime: Runtime, given: Options, onClose: () => voi
   const watchingSignal = abortOf(options.signal).subscribe((error) => serially(() => thread.close(error)));
   thread.events$.subscribe({
     next: (event) => update(() => builder.apply(event)),
-    complete: () => (watchingSignal.unsubscribe(), change$.complete(), onClose()),
+    complete: () => (watchingSignal.unsubscribe(), change$.complete()),
   });
-
-  function history$(): Observable<ClaudeEvent> {
-    const { resume, resumeSessionAt } = options;
-    if (isFresh || (!resume && !hasTranscript(options))) return EMPTY;
-    let isOwn = false;
-    const own$ = sessionId ? host.transcripts.read(id, command) : EMPTY;
-    const isKept = (event: ClaudeEvent): boolean =>
-      !resumeSessionAt || !('uuid' in event) || event.uuid !== resumeSessionAt;
-    return concat(
-      own$.pipe(map((event) => ((thread.bookmark.isStored = isOwn = true), event))),
-      defer(() => (resume && !isOwn ? host.transcripts.read(resume, command).pipe(takeWhile(isKept, true)) : EMPTY)),
-    );
-  }
 
   function finishLoading(): void {
     builder.endHistory();
@@ -97,27 +75,25 @@ export function openSession(runtime: Runtime, given: Options, onClose: () => voi
     loaded$.complete();
   }
 
-  history$()
-    .pipe(inOrder())
-    .subscribe({
-      next: (event) => {
-        if (event.type === 'prompt') sentUuids.add(event.id);
-        builder.apply(event);
-      },
-      // The CLI reads the transcript itself, so turns can go on.
-      error: (error: unknown) => {
-        finishLoading();
-        fail(new ClaudeError('protocol', `The history cannot be read: ${messageOf(error)}`));
-      },
-      complete: finishLoading,
-    });
+  (isFresh ? EMPTY : history$(thread.bookmark, host.transcripts)).pipe(inOrder()).subscribe({
+    next: (event) => {
+      if (event.type === 'prompt') sentUuids.add(event.id);
+      builder.apply(event);
+    },
+    // The CLI reads the transcript itself, so turns can go on.
+    error: (error: unknown) => {
+      finishLoading();
+      fail(new ClaudeError('protocol', `The history cannot be read: ${messageOf(error)}`));
+    },
+    complete: finishLoading,
+  });
 
   async function close(): Promise<void> {
     whenLoaded(() => thread.close(closed()));
     await lastValueFrom(thread.step$, { defaultValue: undefined });
   }
 
-  return {
+  const session: Session = {
     ...createControls(thread, loaded$, uuidOf),
     get id() {
       return thread.bookmark.sessionId ?? id;
@@ -153,7 +129,8 @@ export function openSession(runtime: Runtime, given: Options, onClose: () => voi
       new Promise((resolve) =>
         whenLoaded(() => {
           thread.interrupt();
-          const stopped$ = concat(of(undefined), thread.step$).pipe(
+          const stopped$ = thread.step$.pipe(
+            startWith(undefined),
             first(() => !thread.lease.connection?.isStopping, undefined),
           );
           stopped$.subscribe(() => resolve());
@@ -162,4 +139,5 @@ export function openSession(runtime: Runtime, given: Options, onClose: () => voi
     close,
     [Symbol.asyncDispose]: close,
   };
+  return { session, closed$: thread.step$ };
 }

@@ -6,6 +6,9 @@ import type { Connection } from '../protocol/connection.js';
 import { isInHostCode } from '../protocol/host-code.js';
 import type { UserMessage } from '../protocol/user-message.js';
 
+/** The transcript is written in order, so the results of the latest calls vouch for those before them. */
+const CHECKED_CALLS = 100;
+
 /** The caller's side of a turn. A turn that the CLI begins by itself has none. */
 export interface TurnRequest {
   /** The id in the `prompt` event. */
@@ -16,12 +19,11 @@ export interface TurnRequest {
   readonly observer?: Observer<ClaudeEvent>;
 }
 
-/** One attempt at a turn, once it has been sent. */
-export interface Attempt {
-  readonly uuid: string;
-  readonly connection: Connection;
+/** One attempt at a turn, from when it is sent until it ends. */
+interface Attempt {
+  readonly uuid?: string;
   /** Whether the process was up before this turn, and so may have died unnoticed. */
-  readonly isOnOldProcess: boolean;
+  readonly isOnOldProcess?: boolean;
   hasStarted: boolean;
 }
 
@@ -30,16 +32,17 @@ export class Turn {
   readonly isNested = isInHostCode();
   /** Its timers, and its hold on a process. */
   readonly resources = new Subscription();
-  /** The calls of the main agent that were given the go-ahead. */
-  readonly startedCalls: string[] = [];
+  /** The latest calls of the main agent that were given the go-ahead. */
+  readonly unconfirmedCalls: string[] = [];
   attempt: Attempt | undefined;
+  /** The process of its latest attempt. */
+  connection: Connection | undefined;
   /** Why the host is stopping it. */
   stoppedBecause: ClaudeError | undefined;
   /** The id under which its prompt reached the go-ahead. */
   submittedAs: string | undefined;
   isAnnounced = false;
-  isInterrupted = false;
-  lostSubagents = false;
+  isCancelled = false;
   retries = 0;
   costUsd = 0;
   toolsRun = 0;
@@ -59,8 +62,11 @@ export class Turn {
     return true;
   }
 
-  onToolStart({ agent_id, tool_use_id }: HookInput<'PreToolUse'>): void {
+  /** Counts a call, and gives whether it may run. */
+  admitTool({ agent_id, tool_use_id }: HookInput<'PreToolUse'>, maxToolCalls: number): boolean {
+    if (this.toolsRun >= maxToolCalls) return (this.toolsRefused++, false);
     this.toolsRun++;
-    if (!agent_id) this.startedCalls.push(tool_use_id);
+    if (!agent_id && this.unconfirmedCalls.push(tool_use_id) > CHECKED_CALLS) this.unconfirmedCalls.shift();
+    return true;
   }
 }
