@@ -6,13 +6,13 @@ import { expectDiagram } from './support/diagram.js';
 import { check, having, marbles } from './support/marbles.js';
 import { responderOf } from '../src/events/pending-permission.js';
 
-const values = { y: allow(), n: deny(), t: build.text('Done') };
+const values = { y: allow(), n: deny() };
 
 // prettier-ignore
 test('mirrors the source and answers each request', async () => {
   const timelines = marbles(({ cold, expectObservable, expectSubscriptions, showSource, shown }) => {
     const [edit, bash] = [build.livePermission('Edit'), build.livePermission('Bash')];
-    const events = { ...values, e: edit.request, b: bash.request };
+    const events = { t: build.text('Done'), e: edit.request, b: bash.request };
     const source$ = cold('-e-b---t-|', events);
     const policy: PermissionPolicy = ({ toolName }) => (toolName === 'Edit' ? allow() : cold('--n', values));
     showSource(source$);

@@ -28,6 +28,7 @@ export function handlePermissions<Event extends AnyEvent>(policy: PermissionPoli
       }
 
       subscriber.add(
+        // eslint-disable-next-line rxjs-x/no-ignored-takewhile-value -- This is what stops a synchronous source.
         events$.pipe(takeWhile(() => !subscriber.closed)).subscribe({
           next: (event) =>
             event.type === 'permission_request' ? handle(event as Event & PermissionRequest) : subscriber.next(event),

@@ -71,6 +71,7 @@ export function capSpending<Event extends AnyEvent>(
       const isCut = () => cap.state === 'cut';
       return (isCut() ? EMPTY : events$).pipe(
         takeWhile((event) => cap.admits(event as ClaudeEvent)),
+        // eslint-disable-next-line rxjs-x/no-ignored-takewhile-value -- `admits` has just read it.
         takeWhile(() => !isCut(), true),
         concatWith(defer(() => (isCut() && atCap === 'error' ? throwError(() => cap.error()) : EMPTY))),
       );
