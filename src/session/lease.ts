@@ -4,7 +4,6 @@ import { streamingLaunch } from '../options/streaming-launch.js';
 import type { ConnectionListener } from '../protocol/connection-listener.js';
 import type { Connection } from '../protocol/connection.js';
 import { isIdInUse, isIdUnknown } from '../protocol/exit-error.js';
-import type { Transcripts } from '../protocol/host.js';
 import { after, inOrder, serially } from '../protocol/scheduling.js';
 import type { Bookmark } from './bookmark.js';
 import type { Runtime } from './runtime.js';
@@ -33,7 +32,6 @@ export class Lease {
 
   constructor(
     private readonly runtime: Runtime,
-    private readonly transcripts: Transcripts,
     private readonly bookmark: Bookmark,
     private readonly listener: ConnectionListener,
   ) {}
@@ -128,7 +126,10 @@ export class Lease {
     } else if (isIdUnknown(error) && this.#idIs === 'in use' && bookmark.sessionId) {
       // A CLI that is killed on its first request leaves a transcript that can be neither resumed nor created.
       [bookmark.isStored, this.#idIs] = [false, 'set aside'];
-      const setAside$ = this.transcripts.setAside?.(bookmark.sessionId, streamingLaunch(bookmark.options).command);
+      const setAside$ = this.runtime.host.transcripts.setAside?.(
+        bookmark.sessionId,
+        streamingLaunch(bookmark.options).command,
+      );
       this.#opening = (setAside$ ?? EMPTY).pipe(onErrorResumeNextWith(), inOrder()).subscribe();
       this.#opening.add(() => serially(() => this.#serve()));
     } else {
