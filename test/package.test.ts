@@ -1,6 +1,7 @@
 // The package as users get it: packed, installed outside the checkout, and run on the real CLI.
 import { cpSync, mkdirSync, readFileSync, symlinkSync, writeFileSync } from 'node:fs';
 import { delimiter, join } from 'node:path';
+import { gzipSync } from 'node:zlib';
 import { build } from 'esbuild';
 import { execa } from 'execa';
 import { beforeAll, expect, test } from 'vitest';
@@ -83,6 +84,21 @@ test.for(['esm', 'cjs'] as const)('bundled as %s and moved away, it finds the CL
   });
 
   expect(await run(outfile)).toBe('It works. 0.003');
+});
+
+test('textDeltas, toConversation and connectSession bundle for a browser in 10 KB, rxjs aside', async () => {
+  const contents = `export { textDeltas, toConversation } from 'rxclaude/operators';
+    export { connectSession } from 'rxclaude/web';`;
+  const forBrowser = { platform: 'browser', format: 'esm', bundle: true, minify: true, write: false } as const;
+
+  const { outputFiles, warnings } = await build({
+    stdin: { contents, resolveDir: app },
+    external: ['rxjs'],
+    ...forBrowser,
+  });
+
+  expect(warnings).toEqual([]);
+  expect(gzipSync(outputFiles[0]!.contents).length).toBeLessThanOrEqual(10_000);
 });
 
 test('installed from a git URL, it builds itself and runs a query', { timeout: 300_000 }, async () => {
