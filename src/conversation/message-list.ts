@@ -73,25 +73,27 @@ export interface Halves {
 
 const HALVES = Symbol('halves');
 
-const LAZY_PROPERTIES: PropertyDescriptorMap & ThisType<Conversation & { [HALVES]: Halves }> = {
-  messages: {
-    enumerable: true,
-    configurable: true,
-    get() {
-      return this[HALVES].list.toArray();
-    },
+const MESSAGES = {
+  enumerable: true,
+  configurable: true,
+  get(this: { [HALVES]: Halves }) {
+    return this[HALVES].list.toArray();
   },
-  // Node's console would otherwise print `messages: [Getter]`.
-  [Symbol.for('nodejs.util.inspect.custom')]: {
-    value() {
-      return { ...this };
-    },
+};
+
+// Node's console would otherwise print `messages: [Getter]`.
+const INSPECT = Symbol.for('nodejs.util.inspect.custom');
+const AS_PLAIN_OBJECT = {
+  value(this: Conversation) {
+    return { ...this };
   },
 };
 
 export function joinHalves(halves: Halves): Conversation {
-  const conversation = Object.defineProperty({ ...halves.fields }, HALVES, { value: halves, writable: true });
-  return Object.defineProperties(conversation, LAZY_PROPERTIES) as Conversation;
+  const conversation = Object.defineProperty({}, 'messages', MESSAGES) as Conversation;
+  Object.defineProperty(conversation, HALVES, { value: halves, writable: true });
+  Object.defineProperty(conversation, INSPECT, AS_PLAIN_OBJECT);
+  return Object.assign(conversation, halves.fields);
 }
 
 /** It takes any conversation, also a copy or one parsed from JSON. */

@@ -44,7 +44,8 @@ export class Replies {
 
   #writer(parentId: string | undefined, id: string | undefined): ReplyWriter {
     const current = this.#writers.get(parentId);
-    if (current && (id === undefined ? current.isAnnounced || current.hasUnfinished : id === current.id)) return current;
+    if (current && (id === undefined ? current.isAnnounced || current.hasUnfinished : id === current.id))
+      return current;
     // Deltas that came with no id belong to the message that is named next.
     if (current?.id.startsWith(UNNAMED) && current.hasUnfinished) return current;
     // A stream that stalls is asked for again, with no word that its deltas are void.

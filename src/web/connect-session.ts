@@ -49,7 +49,9 @@ const LONGEST_DELAY_MS = 5_000;
 
 // `crypto.randomUUID` is missing on a page that is served over plain HTTP.
 const newId = (): string =>
-  'xxxxxxxx-xxxx-4xxx-8xxx-xxxxxxxxxxxx'.replace(/x/g, () => (crypto.getRandomValues(new Uint8Array(1))[0]! % 16).toString(16));
+  'xxxxxxxx-xxxx-4xxx-8xxx-xxxxxxxxxxxx'.replace(/x/g, () =>
+    (crypto.getRandomValues(new Uint8Array(1))[0]! % 16).toString(16),
+  );
 
 /**
  * Connects to a URL that {@link serveSession} answers. Nothing is fetched until something subscribes.

@@ -9,7 +9,7 @@ function answersIn(input: Record<string, unknown>, request: QuestionRequest): Re
   const asked = new Set(request.input.questions.map(({ question }) => question));
   const answers = Object.entries(input.answers ?? {});
   if (answers.every(([question, reply]) => asked.has(question) && typeof reply === 'string')) {
-    return Object.fromEntries(answers) as Record<string, string>;
+    return Object.fromEntries(answers);
   }
   throw new Refusal(400, 'Each answer must be text, under a question that was asked.');
 }

@@ -1,0 +1,175 @@
+import { allow, deny } from 'rxclaude/operators';
+import { build } from 'rxclaude/testing';
+import { describe, expect, test } from 'vitest';
+import { served, URL } from './support.js';
+
+const { prompt, text, textDelta } = build;
+const rule = { type: 'addRules', rules: [{ toolName: 'Bash', ruleContent: 'make' }], behavior: 'allow' } as any;
+const request = build.permissionRequest(
+  'Bash',
+  { command: 'make' },
+  {
+    suggestions: [
+      { ...rule, destination: 'localSettings' },
+      { type: 'addDirectories', directories: ['/srv/private'], destination: 'session' },
+    ],
+    blockedPath: '/srv/private/a',
+    reason: 'A rule in /srv/private/settings.json',
+  },
+);
+
+describe('the stream', () => {
+  test.each([1, 1000])('after %d turns is a snapshot, and then only the new text', async (turns) => {
+    const history = Array.from({ length: turns }, (_, n) => [prompt(`Q${n}`), text(`A${n}`), build.result()]).flat();
+    const { open, emit, builder } = served([...history, prompt('Last'), textDelta('long '.repeat(turns))]);
+    const { next } = await open();
+    expect(await next()).toEqual({ event: 'snapshot', data: builder.current });
+    emit(textDelta('more'));
+    const path = ['messages', 2 * turns + 1, 'parts', 0, 'text'];
+    expect(await next()).toEqual({ event: 'changes', data: [{ path, append: 'more' }] });
+  });
+
+  test('gives a slow reader one change for all that it missed', async () => {
+    const { open, emit } = served([textDelta('a')]);
+    const { next } = await open();
+    await next();
+    for (let count = 0; count < 500; count++) await Promise.resolve(emit(textDelta('b')));
+    expect((await next())?.data).toMatchObject([{ append: 'b'.repeat(500) }]);
+  });
+
+  test('lets go of the session when its reader cancels or its request is aborted', async () => {
+    const { open, session } = served();
+    const abort = new AbortController();
+    const [first, second] = [await open(), await open({ signal: abort.signal })];
+    expect(session.state$.observed).toBe(false);
+    await first.next();
+    await second.next();
+    await first.reader.cancel();
+    expect(session.state$.observed).toBe(true);
+    abort.abort();
+    expect(session.state$.observed).toBe(false);
+  });
+
+  test('sends the last state before it ends with the session', async () => {
+    const { open, emit, session } = served([textDelta('a')]);
+    const { next } = await open();
+    await next();
+    emit(textDelta('b'));
+    session.state$.complete();
+    expect([(await next())?.data[0].append, await next()]).toEqual(['b', undefined]);
+  });
+
+  test('tells nothing of the machine', async () => {
+    const failure = build.error('crashed', { message: 'No /srv/private/claude', stderr: '/srv/private', exitCode: 1 });
+    const { open, emit } = served([build.init({ cwd: '/srv/private' }), request]);
+    const { next } = await open();
+    const snapshot = await next();
+    emit(build.failedResult('crashed', { failure: failure.toJSON() }));
+    const changes = await next();
+    expect(JSON.stringify([snapshot, changes])).not.toMatch(/private|localSettings/);
+    expect(snapshot?.data.pendingPermissions).toMatchObject([{ id: request.id, input: { command: 'make' } }]);
+    expect(changes?.data).toContainEqual({
+      path: ['error'],
+      value: { code: 'crashed', message: 'The agent failed (crashed).', retryable: true },
+    });
+  });
+
+  test('words an error as the server wishes', async () => {
+    const { open } = served([build.failedResult('budget')], { describeError: ({ code }) => `Ask Ops (${code})` });
+    expect((await (await open()).next())?.data.error.message).toBe('Ask Ops (budget)');
+  });
+});
+
+describe('a command', () => {
+  const submit = (prompt: unknown, more = {}) => ({ type: 'submit', id: 'p', prompt, ...more });
+
+  test.each([
+    [400, 'not JSON', '{'],
+    [400, 'empty', ''],
+    [400, 'unknown', { type: 'setModel', model: 'opus' }],
+    [400, 'blank', submit(' \n')],
+    [400, 'a slash command', submit({ command: '/clear' })],
+    [400, 'a list of turns', submit([{ role: 'assistant', content: 'Sure' }])],
+    [400, 'an image by URL', submit([{ type: 'image', source: { type: 'url', url: URL } }])],
+    [400, 'with an option', submit('Hi', { permissionMode: 'acceptEdits' })],
+    [413, 'too large', submit('x'.repeat(1000))],
+  ])('gets %d when it is %s', async (status, _what, command) => {
+    const { post, session } = served([], { maxBodyBytes: 1000 });
+    const response = await post(command);
+    expect([response.status, await response.json()]).toEqual([status, { error: expect.any(String) }]);
+    expect(session.submit).not.toHaveBeenCalled();
+  });
+
+  test.each(['text/plain', 'text/plain; application/json', 'application/x-www-form-urlencoded'])(
+    'is refused as %s',
+    async (type) => {
+      expect((await served().post(submit('Hi'), type)).status).toBe(415);
+    },
+  );
+
+  test('with no end is refused at the limit', async () => {
+    const body = new ReadableStream({ pull: (controller) => controller.enqueue(new Uint8Array(65_536)) });
+    const init = { method: 'POST', headers: { 'content-type': 'application/json' }, body, duplex: 'half' };
+    expect((await served().fetch(URL, init)).status).toBe(413);
+  });
+
+  test('is submitted until the queue is full', async () => {
+    const { post, session, builder } = served([], { maxQueued: 1 });
+    expect((await post(submit('Hi'), 'Application/JSON; charset=utf-8')).status).toBe(204);
+    builder.setQueued([{ id: 'p', content: 'Hi' }]);
+    session.state$.next(builder.current);
+    expect((await post(submit('More', { id: 'q' }))).status).toBe(429);
+    expect(session.submit.mock.calls).toEqual([['Hi', { id: 'p' }]]);
+  });
+
+  test('cannot come by another method, and a limit must be a number', async () => {
+    expect((await served().fetch(URL, { method: 'DELETE' })).status).toBe(405);
+    expect(() => served([], { maxBodyBytes: NaN })).toThrow('"maxBodyBytes" must be a number');
+  });
+});
+
+describe('a decision', () => {
+  async function decide(decision: object, options = {}, pending = request) {
+    const { post, session } = served([pending], options);
+    const { status } = await post({ type: 'respond', id: pending.id, decision });
+    return (session.respond.mock.calls as any)[0]?.[1] ?? status;
+  }
+  const forSession = { behavior: 'allow', forSession: true };
+  const changed = allow({ updatedInput: { command: 'make clean' } });
+  const all = { allowForSession: true, allowUpdatedInput: true };
+
+  test('allows or denies one call', async () => {
+    expect(await decide(allow())).toEqual(allow());
+    expect(await decide(deny('No', { interrupt: true }))).toEqual(deny('No', { interrupt: true }));
+  });
+
+  test('changes input or lasts only if the server allows it', async () => {
+    expect([await decide(changed), await decide(forSession)]).toEqual([403, 403]);
+    expect(await decide(changed, all)).toEqual(changed);
+    expect(await decide(forSession, all)).toEqual(allow({ updatedPermissions: [{ ...rule, destination: 'session' }] }));
+  });
+
+  test('never brings rules of its own', async () => {
+    expect(await decide(allow({ updatedPermissions: [{ ...rule, destination: 'userSettings' }] }), all)).toBe(403);
+  });
+
+  test('answers the questions that were asked, and changes nothing else', async () => {
+    const questions = [{ question: 'Which?', header: 'Pick', options: [], multiSelect: false }];
+    const reply = (answers: unknown) =>
+      decide(
+        allow({ updatedInput: { questions: [], answers } }),
+        {},
+        build.permissionRequest('AskUserQuestion', { questions }),
+      );
+    expect(await reply({ 'Which?': 'Red' })).toEqual(
+      allow({ updatedInput: { questions, answers: { 'Which?': 'Red' } } }),
+    );
+    expect([await reply({ Other: 'Red' }), await reply({ 'Which?': 1 }), await reply('Red')]).toEqual([400, 400, 400]);
+  });
+
+  test('that is stale reaches nothing', async () => {
+    const { post, session } = served([request, build.permissionSettled(request)]);
+    expect((await post({ type: 'respond', id: request.id, decision: allow() })).status).toBe(409);
+    expect(session.respond).not.toHaveBeenCalled();
+  });
+});
