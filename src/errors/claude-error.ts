@@ -98,4 +98,8 @@ const knownDetails = ({ retryAfterMs, sessionId, costUsd, toolsRan, stderr, exit
 
 export const messageOf = (error: unknown): string => (error instanceof Error ? error.message : String(error));
 
+/** For what comes from a caller's own `Budget` or `spawn`, which may throw anything. */
+export const toClaudeError = (cause: unknown): ClaudeError =>
+  cause instanceof ClaudeError ? cause : new ClaudeError('protocol', messageOf(cause), { cause });
+
 export const invalidOptions = (message: string): ClaudeError => new ClaudeError('invalid_options', message);

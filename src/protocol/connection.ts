@@ -1,6 +1,6 @@
 import { AsyncSubject, BehaviorSubject, catchError, concat, defer, EMPTY, filter, first, ignoreElements } from 'rxjs';
 import { NEVER, of, Subject, Subscription, switchMap, tap, type Observable } from 'rxjs';
-import { ClaudeError, invalidOptions, messageOf } from '../errors/claude-error.js';
+import { ClaudeError, invalidOptions, toClaudeError } from '../errors/claude-error.js';
 import { advised, TurnJudge } from '../errors/turn-judge.js';
 import type { Frame, UnknownEvent } from '../events/claude-event.js';
 import { allow } from '../events/decisions.js';
@@ -277,9 +277,7 @@ export class Connection {
   #fault(cause: unknown): void {
     if (this.isStopping || this.#lifetime.closed) return;
     this.interrupt();
-    this.#listener?.onFault(
-      cause instanceof ClaudeError ? cause : new ClaudeError('protocol', messageOf(cause), { cause }),
-    );
+    this.#listener?.onFault(toClaudeError(cause));
   }
 
   /** Ends the process. */

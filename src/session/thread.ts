@@ -1,6 +1,6 @@
 import { Subject, tap, type Observable } from 'rxjs';
 import { createBackoff, type Backoff } from '../errors/backoff.js';
-import { ClaudeError } from '../errors/claude-error.js';
+import { ClaudeError, toClaudeError } from '../errors/claude-error.js';
 import { TurnJudge } from '../errors/turn-judge.js';
 import type { ClaudeEvent, CostEvent, Frame, UnknownEvent } from '../events/claude-event.js';
 import type { HookInput } from '../options/hooks.js';
@@ -170,7 +170,7 @@ export class Thread {
         turn.attempt = { uuid, isOnOldProcess: connection === earlier, hasStarted: false };
         connection.send(uuid, message);
       },
-      error: (error: ClaudeError) => this.#endAttempt(turn, error),
+      error: (error: unknown) => this.#endAttempt(turn, toClaudeError(error)),
     });
     turn.resources.add(sending);
   }
@@ -198,7 +198,7 @@ export class Thread {
       this.#reporter.emit({ type: 'retry', attempt: ++turn.retries, code: error.code, delayMs }, turn);
     const retrying = retry$({ turn, prompt, error, delayMs, bookmark: this.bookmark, transcripts, onPause }).subscribe({
       next: (message) => this.#send(turn, message, this.runtime.host.newId()),
-      error: (refusal: ClaudeError) => this.#finish(turn, refusal),
+      error: (refusal: unknown) => this.#finish(turn, toClaudeError(refusal)),
     });
     turn.resources.add(retrying);
   }
