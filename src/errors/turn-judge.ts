@@ -42,6 +42,9 @@ const ADVICE: Partial<Record<ErrorCode, string>> = {
   network: 'Check the connection, any proxy and ANTHROPIC_BASE_URL.',
 };
 
+/** The CLI waits out a `retry-after` up to this long. It gives up on a longer one, and does not say how long it is. */
+const LONGEST_CLI_WAIT_MS = 60_000;
+
 function codeOfStatus(status: number): ErrorCode {
   if (status === 401 || status === 403) return 'auth';
   if (status === 429) return 'rate_limit';
@@ -58,16 +61,23 @@ export class TurnJudge {
   #apiFailure: AssistantEvent | undefined;
   #blockedBecause: string | undefined;
   #limitResetsAtSeconds: number | null | undefined;
+  /** The CLI's last wait for the present request, if that used up its retries. */
+  #lastWaitMs: number | undefined;
+
+  /** `cliRetries` says that the CLI is known to repeat failed requests, so that it means something when it does not. */
+  constructor(private readonly cliRetries = false) {}
 
   /** Takes note of an event of the current turn. */
   observe(event: ClaudeEvent): void {
     if (event.type === 'assistant' && !event.parent_tool_use_id) {
       this.#apiFailure = event.error ? event : undefined;
+      if (!event.error) this.#lastWaitMs = undefined;
     } else if (event.type === 'rate_limit_event') {
       const { status, resetsAt } = event.rate_limit_info;
       this.#limitResetsAtSeconds = status === 'rejected' ? resetsAt : undefined;
     } else if (event.type === 'system' && event.subtype === 'api_retry') {
       this.#limitResetsAtSeconds = event.usage_limit?.resets_at ?? this.#limitResetsAtSeconds;
+      this.#lastWaitMs = event.attempt === event.max_retries ? event.retry_delay_ms : undefined;
     } else if (event.type === 'system' && event.subtype === 'informational' && event.prevent_continuation) {
       this.#blockedBecause = event.content;
     }
@@ -77,7 +87,7 @@ export class TurnJudge {
   judge(result: ResultEvent): ClaudeError | undefined {
     const error = result.failure ? ClaudeError.from(result.failure) : this.#errorOf(result);
     // A known reset time outlasts the turn, since the CLI reports a limit only when it changes.
-    this.#apiFailure = this.#blockedBecause = undefined;
+    this.#apiFailure = this.#blockedBecause = this.#lastWaitMs = undefined;
     return error?.with({ sessionId: result.session_id });
   }
 
@@ -90,7 +100,7 @@ export class TurnJudge {
     if (code === 'aborted') return new ClaudeError(code, 'The turn was interrupted.');
     const said = result.errors?.join('\n') || this.#blockedBecause || result.result;
     const error = advised(code, said || `Claude Code ended the turn early (${reason ?? result.subtype}).`);
-    return code === 'rate_limit' ? this.#withResetTime(error) : error;
+    return code === 'rate_limit' ? this.#withResetTime(error, result) : error;
   }
 
   #codeOf(result: ResultEvent): ErrorCode {
@@ -107,10 +117,13 @@ export class TurnJudge {
     return result.subtype === 'error_during_execution' ? 'crashed' : 'incomplete';
   }
 
-  #withResetTime(error: ClaudeError): ClaudeError {
+  #withResetTime(error: ClaudeError, result: ResultEvent): ClaudeError {
     const resetsAt = new Date((this.#limitResetsAtSeconds ?? 0) * 1000);
     const retryAfterMs = resetsAt.getTime() - asyncScheduler.now();
-    if (!(retryAfterMs > 0)) return error;
-    return error.with({ retryAfterMs, message: `${error.message} The limit resets at ${resetsAt.toISOString()}.` });
+    if (retryAfterMs > 0) {
+      return error.with({ retryAfterMs, message: `${error.message} The limit resets at ${resetsAt.toISOString()}.` });
+    }
+    const isFromApi = 'api_error_type' in result;
+    return this.cliRetries && isFromApi ? error.with({ retryAfterMs: this.#lastWaitMs ?? LONGEST_CLI_WAIT_MS }) : error;
   }
 }

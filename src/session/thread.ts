@@ -49,7 +49,7 @@ export class Thread {
   isClosed = false;
 
   readonly #reporter: Reporter;
-  readonly #judge = new TurnJudge();
+  readonly #judge: TurnJudge;
   readonly #backoff: Backoff | undefined;
   readonly #queue: Turn[] = [];
   #current: Turn | undefined;
@@ -65,6 +65,7 @@ export class Thread {
   ) {
     const newId = (): string => runtime.host.newId();
     this.#backoff = options.retry && createBackoff(options.retry);
+    this.#judge = new TurnJudge(options.apiRetries !== 0);
     this.bookmark = new Bookmark(options);
     this.#reporter = new Reporter(this.bookmark, newId);
     this.desk = new PermissionDesk(options, (event) => this.#reporter.emit(event, this.#current));
