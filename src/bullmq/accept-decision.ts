@@ -1,7 +1,7 @@
+import { isDeepStrictEqual } from 'node:util';
 import * as z from 'zod';
 import { deny, isQuestion } from '../events/decisions.js';
 import type { PermissionDecision, PermissionRequest } from '../events/permissions.js';
-import type { ClientOptions } from '../options/options.js';
 
 /** A rule or mode that only spares the caller approvals that it could give one by one, and that ends with the run. */
 const harmlessUpdate = z.union([
@@ -17,15 +17,16 @@ const harmlessUpdate = z.union([
 export function acceptDecision(
   request: PermissionRequest,
   decision: PermissionDecision | undefined,
-  own: ClientOptions,
+  allowUpdatedInput: boolean,
 ): PermissionDecision {
   if (decision?.behavior !== 'allow') return decision ?? deny();
   if (!z.array(harmlessUpdate).optional().safeParse(decision.updatedPermissions).success) {
     return deny('A worker takes only rules and modes for this session in "updatedPermissions", and never a bypass.');
   }
-  const wasChecked = own.hooks?.PreToolUse?.length || own.disallowedTools?.length || own.settings;
-  if (decision.updatedInput && wasChecked && !isQuestion(request)) {
-    return deny('This worker has checked the call as it was, and so takes no "updatedInput".');
+  // The CLI runs a changed input as it is, without asking its deny rules or its hooks again.
+  const isChanged = !isDeepStrictEqual(decision.updatedInput ?? request.input, request.input);
+  if (isChanged && !allowUpdatedInput && !isQuestion(request)) {
+    return deny('The approval changed the call\'s input, which needs "allowUpdatedInput" on the worker.');
   }
   return decision;
 }

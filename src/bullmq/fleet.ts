@@ -8,7 +8,7 @@ import { result } from '../operators/result.js';
 import type { QueryOptions } from '../options/options.js';
 import { abortOf } from '../process/aborted.js';
 import { after } from '../protocol/scheduling.js';
-import { interrupted, timedOut } from '../session/thread.js';
+import { timedOut } from '../session/thread.js';
 import { QUEUE, type JobData } from './format.js';
 import { Link, type FleetOptions } from './link.js';
 import { QueuedJob } from './queued-job.js';
@@ -51,7 +51,7 @@ export function connectFleet(options: FleetOptions): Fleet {
         run,
         run.follow().finally(() => runs.delete(run)),
       );
-      subscriber.add(() => run.stop(interrupted()));
+      subscriber.add(() => run.stop(new ClaudeError('aborted', 'The subscriber left.')));
       subscriber.add(abortOf(signal).subscribe((reason) => run.stop(reason)));
       subscriber.add(after(timeoutMs, () => run.stop(timedOut(timeoutMs))));
     }) as Observable<ClaudeEvent<Output>>;

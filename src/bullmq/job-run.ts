@@ -31,6 +31,7 @@ export interface Workplace {
   readonly claude: Claude;
   readonly link: Link;
   readonly folders: readonly string[];
+  readonly allowUpdatedInput: boolean;
   readonly keepTranscriptsMs: number;
 }
 
@@ -125,7 +126,9 @@ export class JobRun {
 
   #askCaller(): MonoTypeOperatorFunction<ClaudeEvent> {
     return handlePermissions((request) =>
-      this.log.replyTo(request.id).pipe(map(({ decision }) => acceptDecision(request, decision, this.#own))),
+      this.log
+        .replyTo(request.id)
+        .pipe(map(({ decision }) => acceptDecision(request, decision, this.workplace.allowUpdatedInput))),
     );
   }
 

@@ -94,8 +94,8 @@ export class Link {
   watch<T>(key: string, look: () => ObservableInput<T>, until$: Observable<unknown> = NEVER): Observable<T> {
     return defer(() => {
       let isDue = false;
-      return merge(this.#bell.rings(key), this.beat$).pipe(
-        takeUntil(until$),
+      const wakings$ = merge(this.#bell.rings(key), this.beat$).pipe(takeUntil(until$));
+      return wakings$.pipe(
         startWith(undefined),
         endWith(undefined),
         filter(() => !isDue && (isDue = true)),

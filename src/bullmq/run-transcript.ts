@@ -73,10 +73,11 @@ export class RunTranscript {
   }
 
   async waitFor({ tool_calls, transcript_path }: HookInput<'PostToolBatch'>): Promise<void> {
+    if (!this.#isInReach) return;
     const ids = tool_calls.map(({ tool_use_id }) => tool_use_id);
     const written$ = defer(() => hasToolResults(transcript_path, ids)).pipe(repeat(POLLS), first(Boolean, false));
     // With a `spawn` of the user's own, the file can be on another machine, and is not waited for twice.
-    this.#isInReach &&= (await firstValueFrom(written$)) || existsSync(transcript_path);
+    this.#isInReach = (await firstValueFrom(written$)) || existsSync(transcript_path);
   }
 
   async save(): Promise<void> {

@@ -1,6 +1,6 @@
 import { createReadStream } from 'node:fs';
 import { buffer } from 'node:stream/consumers';
-import { exhaustMap, first, Subscription, tap, type Observable } from 'rxjs';
+import { exhaustMap, first, noop, Subscription, tap, type Observable } from 'rxjs';
 import { isMissing } from '../disk/files.js';
 import { ClaudeError } from '../errors/claude-error.js';
 import type { Link } from './link.js';
@@ -50,15 +50,13 @@ export class TranscriptStore {
     this.#lockKey = `${link.prefix}:session:${sessionId}:lock`;
   }
 
-  /** Emits when it is this run's turn. */
+  /** Emits when it is this run's turn. The lock is then renewed until `unlock`; a loss shows at the next save. */
   lock(): Observable<unknown> {
     const { link } = this;
     const take = (): Promise<number> => this.#step('lock', link.leaseMs);
-    return link.watch(this.#lockKey, take).pipe(
-      first(Boolean),
-      // A lock that is lost shows at the next save.
-      tap(() => (this.#renewing = link.beat$.pipe(exhaustMap(() => take().catch(() => 0))).subscribe())),
-    );
+    const renewing$ = link.beat$.pipe(exhaustMap(() => take().catch(noop)));
+    const keep = (): void => void (this.#renewing = renewing$.subscribe());
+    return link.watch(this.#lockKey, take).pipe(first(Boolean), tap(keep));
   }
 
   /** Notes what Redis holds already, so that it is not sent again. */

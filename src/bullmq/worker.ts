@@ -1,8 +1,8 @@
 import { Worker, type Job } from 'bullmq';
-import { exhaustMap, firstValueFrom, ignoreElements, merge, noop } from 'rxjs';
+import { exhaustMap, firstValueFrom, ignoreElements, merge, noop, ReplaySubject } from 'rxjs';
 import type { Claude } from '../client/claude.js';
 import { ClaudeError, invalidOptions } from '../errors/claude-error.js';
-import { listOf, word } from '../options/checks.js';
+import { boolean, listOf, word } from '../options/checks.js';
 import { after } from '../protocol/scheduling.js';
 import { QUEUE } from './format.js';
 import { JobRun } from './job-run.js';
@@ -14,6 +14,8 @@ export interface WorkerOptions extends FleetOptions {
   readonly concurrency?: number | undefined;
   /** Folders within which a job may choose its `cwd`. Default: none, so every run has the client's. */
   readonly folders?: readonly string[] | undefined;
+  /** Lets a caller's approval change a call's input, which no deny rule or hook then checks. Default `false`. */
+  readonly allowUpdatedInput?: boolean | undefined;
   /** How long a conversation stays in Redis after its last run. Default: seven days. */
   readonly keepTranscriptsMs?: number | undefined;
   /** Is told of trouble with Redis or the queue. Default: a process warning, unless it repeats the last. */
@@ -48,6 +50,7 @@ export function startWorker(claude: Claude, options: WorkerOptions): FleetWorker
   const {
     concurrency = 4,
     folders = [],
+    allowUpdatedInput = false,
     keepTranscriptsMs = 7 * 86_400_000,
     onError = warnOnChange(),
     ...rest
@@ -55,14 +58,14 @@ export function startWorker(claude: Claude, options: WorkerOptions): FleetWorker
   checkWhole('concurrency', concurrency, 1);
   checkWhole('keepTranscriptsMs', keepTranscriptsMs, 1, Number.MAX_SAFE_INTEGER);
   if (!listOf(word).accepts(folders)) throw invalidOptions('"folders" must be a list of paths.');
+  if (!boolean.accepts(allowUpdatedInput)) throw invalidOptions('"allowUpdatedInput" must be true or false.');
   const link = new Link(rest);
-  const runs = new Map<JobRun, Promise<void>>();
+  const overdue$ = new ReplaySubject<ClaudeError>(1);
 
   async function serve({ id = '', attemptsStarted, data }: Job<unknown>): Promise<void> {
-    const run = new JobRun({ claude, link, folders, keepTranscriptsMs }, id, attemptsStarted);
-    const serving = run.serve(data).finally(() => runs.delete(run));
-    runs.set(run, serving);
-    await serving;
+    const run = new JobRun({ claude, link, folders, allowUpdatedInput, keepTranscriptsMs }, id, attemptsStarted);
+    const stopping = overdue$.subscribe((reason) => run.log.stop(reason));
+    await run.serve(data).finally(() => stopping.unsubscribe());
   }
 
   const beatMs = Math.ceil(link.leaseMs / 3);
@@ -70,32 +73,32 @@ export function startWorker(claude: Claude, options: WorkerOptions): FleetWorker
     connection: link.redis,
     prefix: link.prefix,
     concurrency,
+    autorun: false,
     lockDuration: link.leaseMs,
     lockRenewTime: beatMs,
     stalledInterval: beatMs,
     runRetryDelay: beatMs,
     // Whether a job may go on is for its next worker to say, who can also tell the caller.
     maxStalledCount: Number.MAX_SAFE_INTEGER,
-  }).on('error', (error) => onError(link.explain(error)));
+  });
+  const report = (error: unknown): void => onError(link.explain(error));
+  const working = worker.on('error', report).run().catch(report);
 
-  /** After a lease without Redis, every run has stopped, and only its report is left to wait for. */
-  function unlessOutOfReach(work: Promise<unknown>): Promise<unknown> {
+  async function drainAndDisconnect(graceMs: number): Promise<void> {
+    const reason = new ClaudeError('aborted', 'The worker was closed. Resume the session to go on.');
+    const grace = after(graceMs, () => overdue$.next(reason));
+    // BullMQ's own graceful close would wait for Redis for ever. After a lease without it, the runs are another's.
     const outage$ = link.beat$.pipe(
       exhaustMap(() => link.redis.ping()),
       link.inReach(),
       ignoreElements(),
     );
-    return firstValueFrom(merge(work, outage$)).catch(noop);
-  }
-
-  async function drainAndDisconnect(graceMs: number): Promise<void> {
-    const reason = new ClaudeError('aborted', 'The worker was closed. Resume the session to go on.');
-    const stopping = after(graceMs, () => runs.forEach((_, { log }) => log.stop(reason)));
     await worker.pause(true);
-    await unlessOutOfReach(Promise.allSettled(runs.values()));
-    // Its patient way of closing would wait for Redis for ever.
-    await unlessOutOfReach(worker.close(link.redis.status !== 'ready'));
-    stopping.unsubscribe();
+    worker.getBackend().disconnectBlocking(false).catch(noop);
+    if (overdue$.observed || link.redis.status === 'ready') await firstValueFrom(merge(working, outage$)).catch(noop);
+    overdue$.next(reason);
+    grace.unsubscribe();
+    await worker.close(true);
     await link.close();
   }
 

@@ -65,7 +65,6 @@ export async function startProxy(redisPort: number) {
     loseAnswerTo: (command: RegExp) => void (trap = command),
     answersLost: () => sprung,
     goDown: () => ((isDown = true), drop()),
-    comeBack: () => void (isDown = false),
     close: () => (server.close(), drop()),
   };
 }

@@ -25,7 +25,7 @@ export async function spawnWorker(bundle: string, client: ClientOptions, worker:
   await Promise.race([once(child.stdout, 'data'), exitCode.then(() => Promise.reject(new Error('No worker.')))]);
   return {
     pid: child.pid!,
-    kill: (signal: NodeJS.Signals = 'SIGKILL') => void child.kill(signal),
+    kill: () => void child.kill('SIGKILL'),
     close: () => (child.stdin.end(), exitCode),
   };
 }

@@ -4,6 +4,8 @@ import { cumulativeCost, ofType, result, toolCalls, type ClientOptions } from 'r
 import type { WorkerOptions } from 'rxclaude/bullmq';
 import { firstValueFrom, from, lastValueFrom, merge, NEVER, skip, toArray } from 'rxjs';
 import { beforeAll, expect, onTestFinished, test } from 'vitest';
+import { editFiles } from '../../examples/batch/edit-files.js';
+import { FILES, INSTRUCTION, script } from '../../examples/batch/sample.js';
 import type { ScriptedModel } from '../../src/testing/model/start-model.js';
 import { folderWith, scriptedModel } from '../support/cli.js';
 import { bash } from '../support/client.js';
@@ -15,8 +17,8 @@ let bundle: string;
 beforeAll(() => void (bundle = bundleWorker(folderWith())));
 
 /** Two worker processes that share a working folder, and nothing else but Redis. */
-async function twoWorkers(model: ScriptedModel, options: Partial<WorkerOptions> = {}) {
-  const client: ClientOptions = { cwd: folderWith(), tools: ['Bash'], allowedTools: ['Bash'] };
+async function twoWorkers(model: ScriptedModel, options?: Partial<WorkerOptions>, own?: ClientOptions) {
+  const client: ClientOptions = { cwd: folderWith(), tools: ['Bash'], allowedTools: ['Bash'], ...own };
   const start = async (name: string) => {
     const worker = await spawnWorker(bundle, machine(model, client, name), {
       ...redis.where(),
@@ -145,4 +147,21 @@ test('of two runs whose worker dies, the one inside a tool fails with crashed, a
   expect((await thinking).text).toBe('Second time lucky.');
   expect(model.requests.map(({ prompts }) => prompts.join()).sort()).toEqual(['think', 'think', 'tool']);
   expect(linesOf(client.cwd, 'steps')).toEqual(['ran']);
+});
+
+test('the batch example runs on the fleet', async () => {
+  const model = await scriptedModel(script);
+  const own: ClientOptions = { cwd: folderWith(FILES), tools: ['Read', 'Edit'], permissionMode: 'acceptEdits' };
+  const { cwd } = await twoWorkers(model, {}, own);
+  const fleet = redis.fleet();
+  const budget = fleet.budget('batch', { usd: 1 });
+  const files = ['price.js', 'tax.js'].map((name) => join(cwd, name));
+
+  const outcomes = await lastValueFrom(editFiles(fleet, budget, { instruction: INSTRUCTION, files }));
+
+  expect(outcomes.toSorted((a, b) => a.costUsd - b.costUsd)).toEqual([
+    { file: files[0], status: 'unchanged', costUsd: 0.006 },
+    { file: files[1], status: 'edited', costUsd: 0.009 },
+  ]);
+  expect([linesOf(cwd, 'tax.js'), budget.spentUsd]).toEqual([['export const tax = {};'], 0.015]);
 });

@@ -1,0 +1,102 @@
+import fc from 'fast-check';
+import { createBudget, enforceBudget, type Budget } from 'rxclaude';
+import { firstValueFrom, of, type Subscription } from 'rxjs';
+import { expect, test } from 'vitest';
+import { outcomeOf } from '../support/client.js';
+import { useRedis } from './support.js';
+
+const redis = useRedis();
+
+function apply(budget: Budget, kind = 'model') {
+  const applicant = { verdict: undefined as boolean | undefined, subscription: undefined as unknown as Subscription };
+  applicant.subscription = budget.admit(kind).subscribe((verdict) => (applicant.verdict = verdict));
+  return applicant;
+}
+
+test('admits what a local budget admits, in the same order', async () => {
+  const fleet = redis.fleet();
+  const kind = fc.constantFrom('small', 'large');
+  const step = fc.oneof(
+    fc.record({ admit: kind }),
+    fc.record({ release: fc.nat(4) }),
+    fc.record({ charge: fc.constantFrom(0.003, 0.01, 0.02), kind }),
+  );
+  let runs = 0;
+  const property = fc.asyncProperty(fc.array(step, { minLength: 12, maxLength: 20 }), async (steps) => {
+    const shared = fleet.budget(`run-${++runs}`, { usd: 0.08 });
+    const sides = [createBudget({ usd: 0.08 }), shared].map((budget) => ({
+      budget,
+      open: [] as ReturnType<typeof apply>[],
+    }));
+    const verdicts = (side: number) => sides[side]!.open.map(({ verdict }) => verdict);
+    for (const [index, next] of steps.entries()) {
+      for (const { budget, open } of sides) {
+        if ('admit' in next) open.push(apply(budget, next.admit));
+        else if ('release' in next) open.splice(next.release, 1)[0]?.subscription.unsubscribe();
+        else budget.charge(`${index}`, next.charge, next.kind);
+      }
+      expect(await shared.refresh()).toBe(sides[0]!.budget.spentUsd);
+      await expect.poll(() => verdicts(1), { interval: 1 }).toEqual(verdicts(0));
+    }
+    for (const { subscription } of sides[1]!.open) subscription.unsubscribe();
+  });
+  await fc.assert(property, { seed: 8, numRuns: 20, endOnFailure: true });
+});
+
+test('is one ledger for every process, which books an id once and tells those who watch', async () => {
+  const [mine, theirs] = [redis.fleet(), redis.fleet()].map((fleet) =>
+    fleet.budget('team', { usd: 0.03, warnAtUsd: 0.02 }),
+  );
+  const alarms = Promise.all([firstValueFrom(theirs!.warning$), firstValueFrom(theirs!.exceeded$)]);
+
+  for (let id = 0; id < 10; id++) for (const budget of [mine, theirs, mine]) budget!.charge(`${id}`, 0.003);
+  for (const amount of [-1, NaN, Infinity]) mine!.charge(`${amount}`, amount);
+
+  const [warnedAt, exceededAt] = await alarms;
+  expect(warnedAt).toBeGreaterThanOrEqual(0.02);
+  expect(exceededAt).toBe(0.03);
+  await mine!.refresh();
+  expect(mine).toMatchObject({ id: 'fleet:team', spentUsd: 0.03, remainingUsd: 0 });
+  expect(await firstValueFrom(mine!.admit('model'))).toBe(false);
+});
+
+test('a charge counts at once, so that an operator cuts where it would locally', async () => {
+  const cost = (id: string) => ({ type: 'cost', id, sessionId: 's', deltaUsd: 0.01, final: false });
+  const budget = redis.fleet().budget('cap', { usd: 0.02 });
+  const { events, error } = await outcomeOf(of(cost('a'), cost('b'), cost('c')).pipe(enforceBudget(budget)));
+  expect([events.length, error?.code, await budget.refresh()]).toEqual([2, 'budget', 0.02]);
+});
+
+test('a reservation lasts while its holder renews it, and lapses when the holder is gone', async () => {
+  const proxy = await redis.proxy();
+  const holder = apply(redis.fleet({ connection: proxy.url, leaseMs: 1500 }).budget('cap', { usd: 1 }));
+  await expect.poll(() => holder.verdict).toBe(true);
+  const waiter = apply(redis.fleet({ leaseMs: 1500 }).budget('cap', { usd: 1 }));
+  const [key] = await redis.keys('budget:cap:tickets');
+  const expiry = async () =>
+    (await redis.admin().hvals(key!)).map((json) => JSON.parse(json)).find(({ place }) => place === 1).expires;
+
+  const first = await expiry();
+  await expect.poll(expiry).toBeGreaterThan(first + 1500);
+  expect(waiter.verdict).toBeUndefined();
+  proxy.goDown();
+  await expect.poll(() => waiter.verdict).toBe(true);
+});
+
+test('a charge whose answer is lost is booked once, and without Redis nothing is admitted', async () => {
+  const proxy = await redis.proxy();
+  const budget = redis.fleet({ connection: proxy.url, leaseMs: 1500 }).budget('cap', { usd: 1 });
+  await budget.refresh();
+  proxy.loseAnswerTo(/first-charge/);
+  budget.charge('first-charge', 0.25);
+  await expect.poll(() => proxy.answersLost() && budget.refresh()).toBe(0.25);
+
+  proxy.goDown();
+  expect(await outcomeOf(budget.admit('model'))).toMatchObject({ events: [], error: { code: 'network' } });
+});
+
+test.each([{ usd: -1 }, { usd: NaN }, { dollars: 5 }, { warnAtUsd: '1' }])('refuses the options %o', (options) => {
+  expect(() => redis.fleet().budget('cap', options as never)).toThrow(
+    expect.objectContaining({ code: 'invalid_options' }),
+  );
+});

@@ -1,0 +1,93 @@
+import { appendFileSync, readFileSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { firstValueFrom, from } from 'rxjs';
+import { expect, onTestFinished, test } from 'vitest';
+import type { Report } from '../../src/bullmq/format.js';
+import { Link } from '../../src/bullmq/link.js';
+import { planAttempt } from '../../src/bullmq/plan-attempt.js';
+import { RunLog } from '../../src/bullmq/run-log.js';
+import type { RunTranscript } from '../../src/bullmq/run-transcript.js';
+import { Tally } from '../../src/bullmq/tally.js';
+import { storedTranscript, TranscriptStore } from '../../src/bullmq/transcript-store.js';
+import { folderWith } from '../support/cli.js';
+import { all } from '../support/client.js';
+import { useRedis } from './support.js';
+
+const redis = useRedis();
+
+function openLink() {
+  const link = new Link(redis.where());
+  onTestFinished(() => link.close());
+  return link;
+}
+
+test('a worker that was taken for dead can report nothing more, and stops', async () => {
+  const link = openLink();
+  await link.redis.set(`${link.prefix}:run:id:lease`, '');
+  const [first, second, third] = [1, 2, 3].map((attempt) => new RunLog(link, 'id', attempt));
+  await all(from(first!.claim()));
+  await all(from(second!.claim()));
+
+  first!.report({ type: 'tool', id: 'too-late' });
+  await first!.flushed();
+
+  expect([first!.signal.aborted, second!.signal.aborted]).toEqual([true, false]);
+  expect(await all(from(third!.claim()))).toEqual([{ type: 'claim' }, { type: 'claim' }, { type: 'claim' }]);
+});
+
+test('a transcript is stored in whole lines, anew when it is rewritten, and only by its latest worker', async () => {
+  const link = openLink();
+  const path = join(folderWith(), 'transcript.jsonl');
+  const stored = async () => `${await storedTranscript(link, 'id')}`;
+  const [first, second] = [1, 2].map((attempt) => new TranscriptStore(link, 'id', ['run', attempt], 60_000));
+  const long = `${'é'.repeat(2000)}\n`;
+  await firstValueFrom(first!.lock());
+
+  writeFileSync(path, `${long}half`);
+  await first!.save(path);
+  expect(await stored()).toBe(long);
+  for (const change of [
+    () => appendFileSync(path, ' a line\n'),
+    () => {},
+    () => writeFileSync(path, `${long}other\n`),
+  ]) {
+    change();
+    await first!.save(path);
+    expect(await stored()).toBe(readFileSync(path, 'utf8'));
+  }
+
+  await firstValueFrom(second!.lock());
+  appendFileSync(path, 'too late\n');
+  await expect(first!.save(path)).rejects.toMatchObject({ code: 'crashed' });
+  expect(await stored()).toBe(`${long}other\n`);
+});
+
+function tallyOf(...reports: object[]) {
+  const tally = new Tally();
+  for (const report of reports) tally.count(report as Report);
+  return tally;
+}
+
+test('the next worker gets what is left of the limits', async () => {
+  const past = tallyOf(
+    { type: 'admit' },
+    { type: 'tool', id: 'a' },
+    { type: 'event', event: { type: 'cost', deltaUsd: 0.25 } },
+  );
+  const transcript = { sessionId: 'id', restoreWith: async () => true } as unknown as RunTranscript;
+  expect(await planAttempt('Go', { maxToolCalls: 3, maxTurns: 5, maxBudgetUsd: 1 }, past, transcript)).toEqual({
+    prompt: 'continue',
+    changes: { maxToolCalls: 2, maxTurns: 4, maxBudgetUsd: 0.75, resume: 'id' },
+  });
+});
+
+test.each([
+  ['a tool ran with no transcript', [{ type: 'tool', id: 'a' }]],
+  ['it has given a result', [{ type: 'event', event: { type: 'result' } }]],
+  ['three workers have died of it', Array(4).fill({ type: 'claim' })],
+])('a run is not taken over when %s', async (_, reports) => {
+  await expect(planAttempt('Go', {}, tallyOf(...reports), undefined)).rejects.toMatchObject({
+    code: 'crashed',
+    retryable: false,
+  });
+});
