@@ -1,0 +1,189 @@
+// Runs the real CLI many times on a scripted model, with seeded stops and faults, and then looks for leaks.
+// Linux only.    npm run soak -- [runs = 500] [seed = 1]
+import { createHook } from 'node:async_hooks';
+import { randomUUID } from 'node:crypto';
+import { mkdirSync, mkdtempSync, readdirSync, readFileSync, readlinkSync, realpathSync, rmSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { basename, join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { fileURLToPath } from 'node:url';
+import { setFlagsFromString } from 'node:v8';
+import { runInNewContext } from 'node:vm';
+import fc from 'fast-check';
+import { catchError, from, lastValueFrom, map, mergeMap, NEVER, of, take, takeUntil, timer, toArray } from 'rxjs';
+import { createBudget, createClaude, type Budget, type ClaudeError } from 'rxclaude';
+import { startModel, type ModelRequest, type ScriptedModel } from 'rxclaude/testing';
+
+const [RUNS = 500, SEED = 1] = process.argv.slice(2).map(Number);
+const [ROUND, AT_ONCE, STEPS, REPLY_USD] = [50, 4, 3, 0.003];
+
+const plans = fc.sample(
+  fc.noBias(
+    fc.record({
+      fault: fc.constantFrom('none', 'none', 500, 529, 403, 'cut', 'hang', 'kill'),
+      faultStep: fc.nat(STEPS),
+      stop: fc.constantFrom('none', 'none', 'none', 'on an event', 'on a timer', 'signal', 'timeout', 'budget'),
+      stopEvent: fc.integer({ min: 1, max: 50 }),
+      stopMs: fc.integer({ min: 1, max: 2500 }),
+    }),
+  ),
+  { numRuns: RUNS, seed: SEED },
+);
+
+/** A job of three commands and an answer, in a folder of its own. */
+interface Run {
+  readonly plan: (typeof plans)[number];
+  readonly sessionId: string;
+  readonly cwd: string;
+  readonly budget: Budget;
+  hasMetFault?: boolean;
+  /** What a CLI had counted when it was killed, and so never saved. */
+  unsavedUsd?: number;
+}
+
+const root = realpathSync(mkdtempSync(join(tmpdir(), 'rxclaude-soak-')));
+const folder = (name: string): string => mkdirSync(join(root, name), { recursive: true }) ?? join(root, name);
+const hostTemp = (process.env.TMPDIR = folder('host-temp'));
+const ledger = createBudget({ usd: 1000 });
+const claude = createClaude({
+  binary: fileURLToPath(new URL('../node_modules/@anthropic-ai/claude-code/bin/claude.exe', import.meta.url)),
+  inheritEnv: false,
+  env: { HOME: folder('home'), TMPDIR: folder('cli-temp'), PATH: '/usr/bin:/bin' },
+  model: 'claude-sonnet-4-6',
+  tools: ['Bash'],
+  allowedTools: ['Bash'],
+  apiRetries: 0,
+  retry: { initialMs: 10 },
+  stallMs: 2000,
+  maxProcesses: AT_ONCE,
+});
+
+function orElse<T>(read: () => T, fallback: T): T {
+  try {
+    return read();
+  } catch {
+    return fallback;
+  }
+}
+
+const linesOf = (path: string): string[] =>
+  orElse(() => readFileSync(path, 'utf8'), '')
+    .split('\n')
+    .filter(Boolean);
+
+const pidsUnder = (path: string): string[] =>
+  readdirSync('/proc').filter((pid) => orElse(() => readlinkSync(`/proc/${pid}/cwd`), '').startsWith(path));
+
+function reply(run: Run, { body }: ModelRequest) {
+  const done = JSON.stringify(body.messages).match(/"type":"tool_result"/g)?.length ?? 0;
+  const { fault, faultStep } = run.plan;
+  if (fault === 'none' || done !== faultStep || run.hasMetFault) {
+    return done < STEPS ? { tools: [{ name: 'Bash', input: { command: `echo ${done} >> log` } }] } : 'Done.';
+  }
+  run.hasMetFault = true;
+  if (typeof fault === 'number') return { status: fault };
+  if (fault !== 'kill') return { text: 'Half of it', fault };
+  run.unsavedUsd = done * REPLY_USD;
+  for (const pid of pidsUnder(run.cwd)) orElse(() => process.kill(Number(pid), 'SIGKILL'), false);
+  return NEVER;
+}
+
+function outcome$({ plan: { stop, stopEvent, stopMs }, sessionId, cwd, budget }: Run, { env }: ScriptedModel) {
+  const signal = stop === 'signal' ? AbortSignal.timeout(stopMs) : undefined;
+  const timeoutMs = stop === 'timeout' ? stopMs : undefined;
+  return claude.query(sessionId, { sessionId, cwd, env, budget, signal, timeoutMs }).pipe(
+    take(stop === 'on an event' ? stopEvent : Infinity),
+    takeUntil(stop === 'on a timer' ? timer(stopMs) : NEVER),
+    toArray(),
+    map((events) => (events.some(({ type }) => type === 'result') ? 'answered' : 'unsubscribed')),
+    catchError(({ code }: ClaudeError) => of(code)),
+  );
+}
+
+/** The total that the CLI writes into a transcript as it exits. The library never sees this one. */
+function savedUsd({ sessionId, cwd }: Run, { env }: ScriptedModel): number {
+  const path = join(env.CLAUDE_CONFIG_DIR, 'projects', cwd.replace(/[^a-z0-9]/gi, '-'), `${sessionId}.jsonl`);
+  const line = linesOf(path).findLast((each) => each.includes('"type":"cost-state"'));
+  return line ? (JSON.parse(line) as { totalCostUSD: number }).totalCostUSD : 0;
+}
+
+const outcomes: Record<string, number> = {};
+const problems: string[] = [];
+let countedUsd = 0;
+
+async function playRound(round: typeof plans): Promise<void> {
+  const runs = round.map((plan): Run => {
+    const sessionId = randomUUID();
+    const budget = createBudget({ parent: ledger, ...(plan.stop === 'budget' && { usd: 0.005 }) });
+    return { plan, sessionId, cwd: folder(join('runs', sessionId)), budget };
+  });
+  // A model for each round, since it keeps every request.
+  await using model = await startModel((request) => {
+    const run = runs.find(({ sessionId }) => request.prompts[0]?.includes(sessionId));
+    return run ? reply(run, request) : { status: 400 };
+  });
+  const outcomes$ = from(runs).pipe(mergeMap((run) => outcome$(run, model), AT_ONCE));
+  for (const outcome of await lastValueFrom(outcomes$.pipe(toArray())))
+    outcomes[outcome] = (outcomes[outcome] ?? 0) + 1;
+  for (let tries = 0; tries < 100 && pidsUnder(root).length > 0; tries++) await sleep(100);
+  // Outlasts the timers of this script's own signals.
+  await sleep(2500);
+
+  for (const run of runs) {
+    const note = (what: string): unknown => problems.push(`${what}: ${JSON.stringify(run.plan)} ${basename(run.cwd)}`);
+    const usd = savedUsd(run, model) + (run.unsavedUsd ?? 0);
+    countedUsd += usd;
+    if (Math.abs(usd - run.budget.spentUsd) > 1e-9) note(`Booked $${run.budget.spentUsd}, but the CLI counted $${usd}`);
+    const steps = linesOf(join(run.cwd, 'log'));
+    if (new Set(steps).size < steps.length) note('A step ran twice');
+  }
+}
+
+const timers = new Set<number>();
+createHook({
+  init: (id, type) => void (type === 'Timeout' && timers.add(id)),
+  destroy: (id) => void timers.delete(id),
+}).enable();
+setFlagsFromString('--expose-gc');
+const collectGarbage = runInNewContext('gc') as () => void;
+
+async function takeStock() {
+  await sleep(100);
+  collectGarbage();
+  await new Promise(setImmediate);
+  const children = readFileSync(`/proc/self/task/${process.pid}/children`, 'utf8').split(' ').filter(Boolean);
+  return {
+    processes: new Set([...children, ...pidsUnder(root)]).size,
+    descriptors: readdirSync('/proc/self/fd').length,
+    timers: timers.size,
+    files: readdirSync(hostTemp).length,
+    heapMB: Number((process.memoryUsage().heapUsed / 1e6).toFixed(1)),
+  };
+}
+
+// One plain run loads what is loaded on first use.
+await playRound([{ ...plans[0]!, fault: 'none', stop: 'none' }]);
+outcomes.answered = 0;
+const began = Date.now();
+const stock = [await takeStock()];
+console.log(0, JSON.stringify(stock[0]));
+for (let start = 0; start < RUNS; start += ROUND) {
+  await playRound(plans.slice(start, start + ROUND));
+  stock.push(await takeStock());
+  console.log(Math.min(start + ROUND, RUNS), JSON.stringify(stock.at(-1)));
+}
+await claude.close();
+
+const [before, afterOneRound, after] = [stock[0]!, stock[1]!, stock.at(-1)!];
+for (const key of ['processes', 'descriptors', 'timers', 'files'] as const) {
+  if (after[key] > before[key]) problems.push(`${after[key] - before[key]} ${key} were left.`);
+}
+if (after.heapMB > afterOneRound.heapMB + 3) problems.push('The heap grew by over 3 MB after the first round.');
+const EXPECTED = ['answered', 'unsubscribed', 'aborted', 'timeout', 'budget', 'auth'];
+for (const code of Object.keys(outcomes)) if (!EXPECTED.includes(code)) problems.push(`A run ended with ${code}.`);
+
+console.log(`${RUNS} runs in ${Math.round((Date.now() - began) / 1000)} s, seed ${SEED}:`, outcomes);
+console.log(`The ledger holds $${ledger.spentUsd.toFixed(6)}, and the CLI counted $${countedUsd.toFixed(6)}.`);
+console.log(problems.join('\n') || 'Nothing leaked, and no step ran twice.');
+rmSync(root, { recursive: true, force: true });
+process.exitCode = Number(problems.length > 0);
