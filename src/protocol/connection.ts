@@ -7,7 +7,7 @@ import { allow } from '../events/decisions.js';
 import type { CliRequest } from '../events/schemas/control.js';
 import type { ResultEvent } from '../events/schemas/result.js';
 import { hasTranscript } from '../options/compile.js';
-import type { HookInput } from '../options/hooks.js';
+import type { HookEvent, HookInput } from '../options/hooks.js';
 import type { Options } from '../options/options.js';
 import { streamingLaunch } from '../options/streaming-launch.js';
 import { Activity } from './activity.js';
@@ -30,6 +30,14 @@ import { toUserFrame, type UserMessage } from './user-message.js';
 const HANDSHAKE_MS = 120_000;
 /** How long the CLI has to obey an interrupt. It gets no go-ahead meanwhile. */
 const INTERRUPT_MS = 5000;
+/** Hooks that can find the main agent holding room in a budget, with no request in flight. */
+const BETWEEN_REQUESTS: readonly HookEvent[] = [
+  'UserPromptSubmit',
+  'Stop',
+  'PreCompact',
+  'PostCompact',
+  'SessionStart',
+];
 
 /** One process of the CLI, from the handshake to its exit. Call it only from within `serially`. */
 export class Connection {
@@ -50,6 +58,7 @@ export class Connection {
   readonly #lifetime = new Subscription();
   /** Set while no go-ahead is given. It completes once the CLI has taken the interrupt. */
   readonly #stopping$ = new BehaviorSubject<AsyncSubject<never> | undefined>(undefined);
+  readonly #stop$ = this.#stopping$.pipe(filter(Boolean));
   #listener: ConnectionListener | undefined;
   #sending: Subscription | undefined;
   /** Set once the process cannot be trusted or used. Nothing more that it says is passed on. */
@@ -70,7 +79,7 @@ export class Connection {
     this.#meter = new CostMeter(host.newId(), this.#channel, budgets, (cost) => this.#listener?.onEvent(cost));
     this.#spending = new Spending(this.#meter, budgets, () => this.options.model ?? 'default');
     this.#userHooks = new UserHooks(options.hooks);
-    this.#hostTools = new HostTools(options.hostTools ?? [], this.#stopping$.pipe(filter(Boolean)));
+    this.#hostTools = new HostTools(options.hostTools ?? [], this.#stop$);
     this.#inspector = new Inspector(options);
     this.#stall = new StallTimer(
       () => this.options.stallMs,
@@ -244,7 +253,7 @@ export class Connection {
     if (this.#failure) return this.#listener?.onEvent(cost);
     // A user's schema may be async, and nothing may overtake the result.
     this.#channel.inbox.pause();
-    const checked$ = checkOutput$(result, this.options).pipe(inOrder());
+    const checked$ = checkOutput$(result, this.options, this.#stop$).pipe(inOrder());
     checked$.subscribe((checked) => {
       this.#listener?.onResult(checked, cost);
       this.#channel.inbox.resume();
@@ -265,6 +274,7 @@ export class Connection {
     const input = request.input as HookInput;
     if (!input.agent_id) this.#stall.stop();
     if (request.callback_id !== GO_AHEAD_ID) {
+      if (!input.agent_id && BETWEEN_REQUESTS.includes(input.hook_event_name)) this.#spending.standAside();
       return this.#userHooks.call$(request.callback_id, input, request.tool_use_id ?? undefined);
     }
     const breach = this.#inspector.onHook(input.hook_event_name);
@@ -297,6 +307,7 @@ export class Connection {
     this.#lifetime.unsubscribe();
     this.#sending?.unsubscribe();
     this.#stall.stop();
+    this.#meter.report(0);
     this.#spending.releaseAll();
     this.change$.complete();
     this.#listener?.onGone(cause);

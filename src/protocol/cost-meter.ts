@@ -10,6 +10,8 @@ export class CostMeter {
   sessionId = '';
   #bookedUsd = 0;
   #charges = 0;
+  /** What the budgets have been charged, and no event has told yet. */
+  #untold: CostEvent | undefined;
 
   constructor(
     private readonly id: string,
@@ -30,13 +32,18 @@ export class CostMeter {
 
   /** Books and reports what has been spent since the last reading, and emits that amount. */
   sync$(kind?: string): Observable<number> {
-    return this.#total$().pipe(
-      map((totalUsd) => {
-        const cost = this.book(totalUsd, kind);
-        if (cost.deltaUsd > 0) this.onCost(cost);
-        return cost.deltaUsd;
-      }),
-    );
+    return this.#total$().pipe(map((totalUsd) => this.report(totalUsd, kind)));
+  }
+
+  /** Like `sync$`, but only the budgets hear of it now. The amount joins the next `cost` event. */
+  syncBudgets$(kind: string): Observable<unknown> {
+    return this.#total$().pipe(map((totalUsd) => (this.#untold = this.book(totalUsd, kind))));
+  }
+
+  report(totalUsd: number, kind?: string): number {
+    const cost = this.book(totalUsd, kind);
+    if (cost.deltaUsd > 0) this.onCost(cost);
+    return cost.deltaUsd;
   }
 
   /** Books up to a total. A lower one, such as the 0 of a crash, books nothing. */
@@ -45,6 +52,10 @@ export class CostMeter {
     this.#bookedUsd += deltaUsd;
     const id = `${this.id}:${++this.#charges}`;
     for (const budget of this.budgets) budget.charge(id, deltaUsd, kind);
+    const untold = this.#untold;
+    this.#untold = undefined;
+    // It keeps its id, or an operator would charge the same budget again.
+    if (untold?.deltaUsd) return { ...untold, deltaUsd: roundUsd(untold.deltaUsd + deltaUsd) };
     return { type: 'cost', id, sessionId: this.sessionId, deltaUsd, final: false };
   }
 

@@ -9,7 +9,7 @@ import type { UserHooks } from './user-hooks.js';
 
 export const GO_AHEAD_ID = 'go-ahead';
 
-const EVENTS = ['UserPromptSubmit', 'PreToolUse', 'PostToolBatch', 'SubagentStart', 'SubagentStop'] as const;
+const GATES: readonly HookEvent[] = ['UserPromptSubmit', 'PreToolUse', 'PostToolBatch'];
 
 /** Three weeks, in seconds. A run may wait long for its budget, and a timeout here would crash the CLI's session. */
 const TIMEOUT = 2_000_000;
@@ -51,8 +51,15 @@ export class GoAhead {
   /** The `hooks` of `initialize`. The caller's come first, so that they have been called when the go-ahead is. */
   registrations(): Partial<Record<HookEvent, object[]>> {
     const { registrations } = this.context.userHooks;
-    const entries = EVENTS.map((event) => {
-      const onFailure = event.startsWith('Subagent') ? undefined : 'block';
+    // A caller's `Stop` hook can buy another request.
+    const events: HookEvent[] = [
+      ...GATES,
+      'SubagentStart',
+      'SubagentStop',
+      ...(registrations.Stop ? ['Stop' as const] : []),
+    ];
+    const entries = events.map((event) => {
+      const onFailure = GATES.includes(event) ? 'block' : undefined;
       return [
         event,
         [...(registrations[event] ?? []), { hookCallbackIds: [GO_AHEAD_ID], timeout: TIMEOUT, onFailure }],
@@ -88,7 +95,11 @@ export class GoAhead {
     const { host, spending, userHooks } = this.context;
     const nextTask$ = host.nextTask$.pipe(ignoreElements(), inOrder());
     // A hook may start a run on the same budget, so nothing is reserved until the hooks are done.
-    const admission$ = concat(nextTask$, userHooks.finished$(input).pipe(inOrder()), spending.admit$(input));
+    const hooksDone$ = concat(nextTask$, userHooks.finished$(input).pipe(inOrder()));
+    const admission$ = concat(hooksDone$, spending.admit$(input));
+    const ifSentBack$ = defer(() =>
+      userHooks.takeSentBack(input) ? concat(spending.settle$(input), admission$) : EMPTY,
+    );
     switch (input.hook_event_name) {
       case 'PreToolUse':
         spending.onToolStart(input);
@@ -96,9 +107,13 @@ export class GoAhead {
       case 'PostToolBatch':
         if (this.#endsTurn(input)) return EMPTY;
         return concat(spending.settle$(input), this.#transcriptWritten$(input), admission$);
+      case 'Stop':
+        return concat(hooksDone$, ifSentBack$);
       case 'SubagentStop':
-        return input.agent_type ? spending.settle$(input) : EMPTY;
+        return concat(input.agent_type ? spending.settle$(input) : EMPTY, hooksDone$, ifSentBack$);
       default:
+        // It is left over if the last turn was stopped just then.
+        userHooks.takeSentBack(input);
         return admission$;
     }
   }

@@ -1,5 +1,5 @@
 import { catchError, concat, defer, EMPTY, first, ignoreElements, Observable, of, repeat } from 'rxjs';
-import { shareReplay, Subscription, timer } from 'rxjs';
+import { shareReplay, tap, Subscription, timer } from 'rxjs';
 import { admitAll, withParents } from '../budget/admit-all.js';
 import type { Budget } from '../budget/budget.js';
 import type { CostEvent, Frame } from '../events/claude-event.js';
@@ -77,6 +77,13 @@ export class Spending {
     reservation.add(priced$.subscribe(() => reservation.unsubscribe()));
   }
 
+  /** Gives the main agent's room back ahead of its result, since host code may start a run that needs it. */
+  standAside(): void {
+    const reservation = this.#reservations.get(undefined);
+    if (!reservation) return;
+    this.#inBackground(this.meter.syncBudgets$(this.#kindOf({})).pipe(tap(() => reservation.unsubscribe())));
+  }
+
   observe(frame: Frame): void {
     if (frame.type === 'stream_event') {
       if (frame.event.type === 'message_start') this.#isStreaming = true;
@@ -112,7 +119,8 @@ export class Spending {
   /** The cost of an answer waits for its `result`, so that a cap cannot cut off what has been paid for. */
   #onResponseEnd(): void {
     this.#isStreaming = false;
-    if (this.#lastTool === undefined || this.#lastTool === STRUCTURED_OUTPUT) return;
+    if (this.#lastTool === undefined) return;
+    if (this.#lastTool === STRUCTURED_OUTPUT) return this.standAside();
     this.#reading$ = this.meter.sync$(this.#kindOf({})).pipe(shareReplay({ bufferSize: 1, refCount: false }));
     this.#inBackground(this.settle$({}));
   }

@@ -1,4 +1,5 @@
-import { BehaviorSubject, defaultIfEmpty, defer, finalize, first, ignoreElements, map, type Observable } from 'rxjs';
+import { BehaviorSubject, defaultIfEmpty, defer, finalize, first, ignoreElements, map, tap } from 'rxjs';
+import type { Observable } from 'rxjs';
 import { answerOf } from '../events/awaitable.js';
 import { HOOK_EVENTS, matchersOf } from '../options/hooks.js';
 import type { HookCallback, HookEvent, HookInput, HookOutput, Hooks } from '../options/hooks.js';
@@ -12,6 +13,8 @@ export class UserHooks {
   readonly registrations: Partial<Record<HookEvent, object[]>> = {};
   readonly #callbacks = new Map<string, HookCallback>();
   readonly #running$ = new BehaviorSubject<readonly HookInput[]>([]);
+  /** The agents that a hook has told not to stop. */
+  readonly #sentBack = new Set<string | undefined>();
 
   constructor(hooks: Hooks | undefined) {
     for (const event of HOOK_EVENTS) {
@@ -36,6 +39,7 @@ export class UserHooks {
       return runHostCode((signal) => answerOf(() => callback(input, toolUseId, { signal }))).pipe(
         defaultIfEmpty(undefined),
         map((output) => completed(output ?? {}, input)),
+        tap((output) => sendsBack(output, input) && this.#sentBack.add(input.agent_id)),
         finalize(() => this.#running$.next(this.#running$.value.filter((each) => each !== call))),
       );
     });
@@ -49,7 +53,15 @@ export class UserHooks {
       ignoreElements(),
     );
   }
+
+  /** Whether a hook has told this agent to go on, since this was last asked. */
+  takeSentBack({ agent_id }: HookInput): boolean {
+    return this.#sentBack.delete(agent_id);
+  }
 }
+
+const sendsBack = ({ decision, hookSpecificOutput }: HookOutput, { hook_event_name }: HookInput): boolean =>
+  hook_event_name.endsWith('Stop') && (decision === 'block' || !!hookSpecificOutput?.additionalContext);
 
 /** The CLI rejects an answer that does not name its event. */
 const completed = (output: HookOutput, { hook_event_name: hookEventName }: HookInput): HookOutput =>

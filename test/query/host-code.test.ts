@@ -1,8 +1,10 @@
 import { readdirSync } from 'node:fs';
-import { defineTool, type HookInput } from 'rxclaude';
+import { createBudget, defineTool, result, slash, takeWhileUnderBudget, type HookInput } from 'rxclaude';
+import { lastValueFrom } from 'rxjs';
 import { expect, expectTypeOf, test } from 'vitest';
 import * as z from 'zod';
-import { bash, realClaude } from '../support/client.js';
+import { HOOK_EVENTS } from '../../src/options/hooks.js';
+import { all, bash, realClaude, subagent } from '../support/client.js';
 
 const call = (name: string, input: object) => ({ name: `mcp__host__${name}`, input });
 const output = (input: object) => ({ tools: [{ name: 'StructuredOutput', input }] });
@@ -121,5 +123,73 @@ test.for([
   await expect(claude.ask('Give', { schema })).rejects.toMatchObject({
     code: 'schema',
     message: expect.stringMatching(message),
+  });
+});
+
+test('every hook event is called', async () => {
+  const seen = new Set<string>();
+  const hooks = [({ hook_event_name }: HookInput) => void seen.add(hook_event_name)];
+  const script = [bash('touch a && false'), subagent('Help', false), 'Helped.', 'Done.', 'A summary.'];
+  const { claude } = await realClaude(script, {
+    onPermission: () => ({ behavior: 'allow' }),
+    hooks: Object.fromEntries(
+      HOOK_EVENTS.map((event) => [event, [{ hooks, ...(event.startsWith('Session') && { matcher: 'clear' }) }]]),
+    ),
+  });
+  const session = claude.session();
+
+  for (const prompt of ['Go', slash('compact'), slash('clear')]) await all(session.send(prompt));
+
+  // That one comes only when an approval has been pending for some seconds.
+  expect(HOOK_EVENTS.filter((event) => !seen.has(event))).toEqual(['Notification']);
+});
+
+test.for(['Stop', 'PostToolUse'])('a %s hook can run a query on the same budget', async (event) => {
+  const budget = createBudget({ usd: 0.007 });
+  const { claude } = await realClaude([output({ n: 1 }), 'Approved.'], { budget });
+  const judge = async () => void (await claude.ask('Judge'));
+  const run$ = claude.query('Give', { schema: z.object({ n: z.number() }), hooks: { [event]: [{ hooks: [judge] }] } });
+
+  const answer = await lastValueFrom(run$.pipe(result()));
+
+  expect([answer.output, answer.costUsd, budget.spentUsd]).toEqual([{ n: 1 }, 0.003, 0.006]);
+});
+
+test('a Stop hook leaves the answer that crosses a cap whole, and its cost counted once', async () => {
+  const budget = createBudget({ usd: 0.001 });
+  const slow = () => expect.poll(() => budget.spentUsd).toBeGreaterThan(0);
+  const { claude } = await realClaude(['Paid for.'], { budget, hooks: { Stop: [{ hooks: [slow] }] } });
+
+  const answer = await lastValueFrom(claude.query('Hi').pipe(takeWhileUnderBudget(budget), result()));
+
+  expect([answer.text, answer.costUsd, budget.spentUsd]).toEqual(['Paid for.', 0.003, 0.003]);
+});
+
+test.for(['Stop', 'SubagentStop'])('%s hooks that make the model go on are held to the budget', async (event) => {
+  const goOn = () => ({ decision: 'block', reason: 'More' });
+  const { claude, model } = await realClaude(({ index }) => (index ? 'Done.' : subagent('Help', false)), {
+    budget: createBudget({ usd: 0.011 }),
+    hooks: { [event]: [{ hooks: [goOn, goOn] }] },
+  });
+
+  await expect(claude.ask('Go')).rejects.toMatchObject({ code: 'budget', costUsd: 0.012 });
+
+  expect(model.requests).toHaveLength(4);
+});
+
+test('a schema that never answers does not hold up a stop, and can start a run of its own', async () => {
+  const { claude } = await realClaude([output({ n: 1 }), 'Checked.'], { maxProcesses: 1 });
+  const stop = new AbortController();
+  let checking: Promise<unknown> | undefined;
+  const schema = z.object({ n: z.number() }).refine(async () => {
+    checking ??= claude.ask('Check');
+    await checking;
+    stop.abort();
+    return new Promise(() => {});
+  });
+
+  await expect(claude.ask('Give', { schema, signal: stop.signal })).rejects.toMatchObject({
+    code: 'aborted',
+    costUsd: 0.003,
   });
 });
