@@ -50,9 +50,9 @@ export interface HookFields {
   PreCompact: { trigger: 'manual' | 'auto'; custom_instructions: string | null };
   /** After the history is summarised. */
   PostCompact: { trigger: 'manual' | 'auto'; compact_summary: string };
-  /** When a conversation starts or is taken up. */
+  /** After `/clear` or a summary, never when a process starts. It needs the matcher `clear` or `compact`. */
   SessionStart: { source: string };
-  /** When a conversation ends. */
+  /** On `/clear`, never when a process ends. It needs the matcher `clear`. */
   SessionEnd: { reason: string };
   /** When the CLI would notify its user. */
   Notification: { message: string; notification_type: string };

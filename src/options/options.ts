@@ -94,7 +94,7 @@ export interface SharedOptions {
   readonly hooks?: Hooks | undefined;
   /** Claude as a plain model: no built-in tools, settings, transcript or inherited key. It cannot be loosened. */
   readonly sealed?: boolean | undefined;
-  /** The CLI's `sandbox` setting, which confines Bash. */
+  /** The CLI's `sandbox` setting, which confines Bash. Here `failIfUnavailable` is `true` by default. */
   readonly sandbox?: Readonly<Record<string, unknown>> | undefined;
   /** How long a Bash command may take, unless the model asks for longer. */
   readonly bashTimeoutMs?: number | undefined;

@@ -3,13 +3,14 @@ import { createBackoff } from '../errors/backoff.js';
 import { gateMode, requireBypassAllowed } from './bypass-gate.js';
 import * as is from './checks.js';
 import { HOST_SERVER } from './define-tool.js';
+import { checkMatchers } from './check-matchers.js';
 import { HOOK_EVENTS, matchersOf } from './hooks.js';
 import { isMcpServer } from './mcp-server.js';
 import type { Options } from './options.js';
 import { accumulate, commaFlag, field, flag, hostSide, only, switchedBy, unsealing, variable } from './rows.js';
 import type { Row, Scope } from './rows.js';
 import { outputSchemaOf } from './schema.js';
-import { addRules, readSettingsFile } from './settings.js';
+import { addRules, settingsOf } from './settings.js';
 import { parseToolPattern } from './tool-pattern.js';
 
 const RUN: readonly Scope[] = ['query', 'session'];
@@ -25,8 +26,8 @@ const toolRules = (name: string, behavior: 'allow' | 'deny'): Row<readonly strin
   flags: [name],
   apply(rules, launch) {
     for (const rule of rules) {
-      // The flag's parser trips on inner brackets.
-      if (/\(.*\(/.test(rule)) addRules(launch, behavior, [rule]);
+      // The flag's parser ends a rule at an inner bracket, and takes what follows for further rules.
+      if (/\(.*[()].*\)/.test(rule)) addRules(launch.settings, behavior, [rule]);
       else launch.flags.push(`${name}=${rule}`);
     }
   },
@@ -54,7 +55,7 @@ export const TABLE: { readonly [Key in keyof Options]-?: Row<NonNullable<Options
   settings: {
     check: is.either(is.object, is.word),
     apply(given, launch) {
-      const settings = typeof given === 'string' ? readSettingsFile(given) : given;
+      const settings = settingsOf(given);
       gateMode('"settings"', (settings.permissions as { defaultMode?: unknown } | undefined)?.defaultMode);
       Object.assign(launch.settings, settings);
     },
@@ -112,7 +113,7 @@ export const TABLE: { readonly [Key in keyof Options]-?: Row<NonNullable<Options
   }),
   onPermission: hostSide(is.either(is.oneOf('deny', 'hold'), is.callback)),
   holdMs: hostSide(is.duration(0)),
-  askAlways: { check: is.boolean, apply: (isOn, launch) => void (isOn && addRules(launch, 'ask', ['*'])) },
+  askAlways: { check: is.boolean, apply: (isOn, { settings }) => void (isOn && addRules(settings, 'ask', ['*'])) },
   hostTools: {
     check: is.listOf(is.madeWith('made by defineTool()', 'toolName')),
     apply(tools, { flags, initialize }) {
@@ -129,13 +130,21 @@ export const TABLE: { readonly [Key in keyof Options]-?: Row<NonNullable<Options
         is.recordOf(is.optional(hookMatchers)).accepts(hooks) &&
         is.listOf(is.oneOf(...HOOK_EVENTS)).accepts(Object.keys(hooks as object)),
     ),
+    apply: checkMatchers,
     merge: (outer, nearer) =>
       Object.fromEntries(
         HOOK_EVENTS.map((event) => [event, accumulate(matchersOf(outer, event), matchersOf(nearer, event))]),
       ),
   },
   sealed: { check: is.boolean },
-  sandbox: { check: is.object, apply: (sandbox, { settings }) => void (settings.sandbox = sandbox) },
+  sandbox: {
+    check: is.object,
+    apply(sandbox, { settings }) {
+      // Left to itself, the CLI runs commands unconfined when its sandbox cannot start.
+      const required = sandbox.enabled === true && { failIfUnavailable: true };
+      settings.sandbox = { ...required, ...(settings.sandbox as object), ...sandbox };
+    },
+  },
   bashTimeoutMs: variable('BASH_DEFAULT_TIMEOUT_MS', is.integer(1)),
   bashMaxTimeoutMs: variable('BASH_MAX_TIMEOUT_MS', is.integer(1)),
   backgroundTasks: switchedBy(false, 'CLAUDE_CODE_DISABLE_BACKGROUND_TASKS'),

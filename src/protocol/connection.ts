@@ -191,7 +191,7 @@ export class Connection {
   }
 
   #shakeHands(initialize: object): void {
-    const { resume, fromPr, settings } = this.options;
+    const { resume, fromPr, settings, sandbox } = this.options;
     const deadline = after(HANDSHAKE_MS, () =>
       this.#fail(new ClaudeError('stalled', `Claude Code was not ready after ${HANDSHAKE_MS / 1000} s.`)),
     );
@@ -203,7 +203,9 @@ export class Connection {
         throw invalidOptions(`Claude Code refused its options: ${error.message}`);
       }),
       tap(checkHandshake),
-      switchMap(() => (settings ? this.request<SettingsReply>('get_settings').pipe(tap(checkSettings)) : of(0))),
+      switchMap(() =>
+        (settings ?? sandbox) ? this.request<SettingsReply>('get_settings').pipe(tap(checkSettings)) : of(0),
+      ),
       switchMap(() => ((resume ?? fromPr ?? this.options.continue) ? this.#meter.baseline$() : of(0))),
     );
     this.#lifetime.add(deadline);

@@ -3,6 +3,7 @@ import type { Frame } from '../events/claude-event.js';
 import type { PermissionDecision, PermissionMode } from '../events/permissions.js';
 import { hasTranscript } from '../options/compile.js';
 import type { Options } from '../options/options.js';
+import { addRules, settingsOf } from '../options/settings.js';
 
 const NOT_TAKEN_UP: Options = {
   resume: undefined,
@@ -80,12 +81,14 @@ export class Bookmark {
     for (const update of updates.filter(({ destination }) => destination === 'session')) {
       if (update.type === 'addDirectories') {
         this.change({ additionalDirectories: [...(this.options.additionalDirectories ?? []), ...update.directories] });
-      } else if (update.type === 'addRules' && update.behavior !== 'ask') {
-        const key = update.behavior === 'allow' ? 'allowedTools' : 'disallowedTools';
+      } else if (update.type === 'addRules') {
         const rules = update.rules.map(({ toolName, ruleContent }) =>
           ruleContent ? `${toolName}(${ruleContent.replace(/[\\()]/g, '\\$&')})` : toolName,
         );
-        this.change({ [key]: [...(this.options[key] ?? []), ...rules] });
+        // A rule quotes the model's command, which can hold a secret, so it travels on stdin.
+        const settings = settingsOf(this.options.settings);
+        addRules(settings, update.behavior, rules);
+        this.change({ settings });
       }
     }
   }

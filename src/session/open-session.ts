@@ -1,7 +1,7 @@
 import { createHash } from 'node:crypto';
 import { basename } from 'node:path';
-import { AsyncSubject, concat, defer, distinctUntilChanged, EMPTY, first, from, ignoreElements } from 'rxjs';
-import { lastValueFrom, map, Observable, startWith, Subject } from 'rxjs';
+import { AsyncSubject, concat, defer, distinctUntilChanged, EMPTY, first, ignoreElements } from 'rxjs';
+import { lastValueFrom, map, merge, Observable, startWith, Subject } from 'rxjs';
 import { ConversationBuilder } from '../conversation/conversation-builder.js';
 import { ClaudeError, invalidOptions, messageOf } from '../errors/claude-error.js';
 import * as is from '../options/checks.js';
@@ -98,7 +98,8 @@ export function openSession(runtime: Runtime, given: Options): { session: Sessio
     get id() {
       return thread.bookmark.sessionId ?? id;
     },
-    events$: defer(() => concat(from(thread.desk.pending), thread.events$)),
+    // Live first, since a subscriber may answer a pending request as it gets it.
+    events$: defer(() => merge(thread.events$, thread.desk.pending)),
     state$: concat(loaded$.pipe(ignoreElements()), change$.pipe(startWith(undefined))).pipe(
       map(() => builder.current),
       distinctUntilChanged(),

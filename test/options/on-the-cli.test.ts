@@ -78,7 +78,7 @@ test('tool rules apply, also with commas and inner brackets', async () => {
   const commands = ['touch a,b', 'touch "c(d)"', 'touch other'];
   const { claude, cwd } = await realClaude([...commands.map((command) => bash(command)), 'Done.']);
 
-  await claude.ask('Go', { allowedTools: ['Bash(touch a,b)', 'Bash(touch "c(d)")'] });
+  await claude.ask('Go', { allowedTools: ['Bash(touch a,b)', 'Bash(touch "c(d)")', 'Bash(echo \\) Bash e)'] });
 
   expect(readdirSync(cwd)).toEqual(['a,b', 'c(d)']);
 });
@@ -105,4 +105,28 @@ test('configDir moves the transcripts, and continue takes up the latest', async 
 
   expect(existsSync(join(configDir, 'projects'))).toBe(true);
   expect(model.requests[1]?.prompts).toEqual(['One', 'Two']);
+});
+
+test('a sandbox that cannot start, or that is mistyped, is an error and not a run without it', async () => {
+  // The sandbox needs programs from PATH.
+  const { claude, model } = await realClaude([], { env: { PATH: folderWith() } });
+
+  for (const sandbox of [{ enabled: true }, { enabled: true, failIfUnavailable: false, excludedCommands: 5 }]) {
+    await expect(claude.ask('Hi', { sandbox })).rejects.toMatchObject({
+      code: 'invalid_options',
+      message: expect.stringMatching(/sandbox/),
+    });
+  }
+
+  expect(model.requests).toEqual([]);
+});
+
+test('title names the conversation', async () => {
+  const { claude, model } = await realClaude(['Fine.']);
+
+  const { sessionId } = await claude.ask('Hi', { title: 'A name' });
+
+  const projects = join(model.env.CLAUDE_CONFIG_DIR, 'projects');
+  const transcript = join(projects, readdirSync(projects)[0]!, `${sessionId}.jsonl`);
+  expect(readFileSync(transcript, 'utf8')).toContain('"customTitle":"A name"');
 });

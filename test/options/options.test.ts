@@ -23,6 +23,9 @@ test.for([
   [{ budget: 5 }, /"budget" must be a Budget/],
   [{ retry: { cuont: 3 } }, /"cuont"/],
   [{ hooks: { PreTooluse: [] } }, /"hooks"/],
+  [{ hooks: { PreToolUse: [{ matcher: 'Bash(', hooks: [] }] } }, /matcher "Bash\(" is not a regular expression/],
+  [{ hooks: { SessionStart: [{ hooks: [] }] } }, /SessionStart.*matcher "clear" or "compact"/],
+  [{ hooks: { SessionEnd: [{ matcher: 'other', hooks: [] }] } }, /SessionEnd.*matcher "clear"/],
   [{ allowedTools: ['Bash('] }, /unbalanced/],
   [{ mcpServers: { remote: { url: 'http://localhost' } } }, /"mcpServers"/],
   [{ mcpConfig: ['{"mcpServers":{}}'] }, /"mcpConfig"/],
@@ -140,4 +143,13 @@ test('defineTool names what is wrong with a definition', () => {
   expect(() => defineTool({ ...tool, input: z.string() })).toThrow(/must be an object/);
   expect(() => defineTool({ ...tool, input: bare })).toThrow(/Give "jsonSchema"/);
   expect(defineTool({ ...tool, input: bare, jsonSchema: { type: 'object' } }).toolName).toBe('mcp__host__ok');
+});
+
+test('sandbox is laid over the sandbox of settings', () => {
+  const settings = { sandbox: { failIfUnavailable: false, allowUnsandboxedCommands: false } };
+
+  expect(launch({ settings, sandbox: { enabled: true } }).initialize.settings.sandbox).toEqual({
+    ...settings.sandbox,
+    enabled: true,
+  });
 });

@@ -160,3 +160,33 @@ test('an approval reaches the CLI after the prompts have ended and the result ha
 
   expect(readFileSync(join(cwd, 'late.txt'), 'utf8')).toBe('written');
 });
+
+test('a bracket in an allowed command allows nothing else in the next process, and stays out of argv', async () => {
+  const command = "touch 'private) Bash b'";
+  const script = [bash(command), 'Done.', bash(command), bash('touch other'), 'Done.'];
+  const args: string[] = [];
+  const { claude, cwd } = await realClaude(script, { trace: (started) => args.push(...started.args) });
+  const asked: unknown[] = [];
+  const onPermission = (request: PermissionRequest) =>
+    asked.push(request.input.command) === 1 ? allowForSession(request) : deny('No');
+  const session = claude.session({ idleMs: 0, onPermission });
+
+  await all(session.send('One'));
+  await all(session.send('Two'));
+
+  expect(asked).toEqual([command, 'touch other']);
+  expect(readdirSync(cwd)).toEqual(['private) Bash b']);
+  expect(args.join()).not.toContain('private');
+});
+
+test('a subscriber that answers a pending request as it joins sees it settle', async () => {
+  const { claude } = await realClaude(thenDone(bash('touch asked')));
+  const session = claude.session();
+  session.submit('Go');
+  await nextRequest(session);
+
+  const answering$ = session.events$.pipe(handlePermissions(() => allow()));
+  const next = await firstValueFrom(answering$.pipe(ofType('permission_settled', 'result')));
+
+  expect(next).toMatchObject({ type: 'permission_settled', outcome: 'allowed' });
+});
