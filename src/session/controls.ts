@@ -2,6 +2,7 @@ import { firstValueFrom, Observable, switchMap } from 'rxjs';
 import { invalidOptions, type ClaudeError } from '../errors/claude-error.js';
 import type { PermissionMode } from '../events/permissions.js';
 import { gateMode } from '../options/bypass-gate.js';
+import { HOST_SERVER } from '../options/define-tool.js';
 import type { McpServer } from '../options/mcp-server.js';
 import type { Effort, Options } from '../options/options.js';
 import { resolveOptions } from '../options/resolve.js';
@@ -86,9 +87,10 @@ export function createControls(
   }
 
   /** With no process running, the next one is simply started with the change. */
-  async function change(changes: Options, subtype: string, fields: object): Promise<void> {
-    if (thread.bookmark.options.sealed) throw invalidOptions('The set-up of a sealed session is fixed.');
-    resolveOptions({}, changes, 'session');
+  async function change(changes: Options, tell: () => Promise<unknown>): Promise<void> {
+    const { sealed, hostTools } = thread.bookmark.options;
+    if (sealed) throw invalidOptions('The set-up of a sealed session is fixed.');
+    resolveOptions({ hostTools }, changes, 'session');
     gateMode('setPermissionMode', changes.permissionMode);
     // Bypass is for the CLI to grant, and only to a process that was started with leave for it.
     if (
@@ -97,16 +99,25 @@ export function createControls(
       thread.isClosed ||
       changes.permissionMode === 'bypassPermissions'
     ) {
-      await request(subtype, fields);
+      await tell();
     }
     thread.bookmark.change(changes);
   }
 
+  async function replaceServers(wanted: Options['mcpServers']): Promise<void> {
+    const { mcpServers, hostTools } = thread.bookmark.options;
+    const host = hostTools?.length ? { [HOST_SERVER]: { type: 'sdk', name: HOST_SERVER } } : {};
+    // The CLI removes a server that it was started with only if an earlier call has named it.
+    const steps = [{ ...mcpServers, ...wanted }, wanted];
+    await Promise.all(steps.map((servers) => request('mcp_set_servers', { servers: { ...servers, ...host } })));
+  }
+
   return {
-    setModel: (model) => change({ model }, 'set_model', { model }),
-    setPermissionMode: (mode) => change({ permissionMode: mode }, 'set_permission_mode', { mode }),
-    setEffort: (effort) => change({ effort }, 'apply_flag_settings', { settings: { effortLevel: effort } }),
-    setMcpServers: (servers) => change({ mcpServers: servers }, 'mcp_set_servers', { servers }),
+    setModel: (model) => change({ model }, () => request('set_model', { model })),
+    setPermissionMode: (mode) => change({ permissionMode: mode }, () => request('set_permission_mode', { mode })),
+    setEffort: (effort) =>
+      change({ effort }, () => request('apply_flag_settings', { settings: { effortLevel: effort } })),
+    setMcpServers: (servers) => change({ mcpServers: servers }, () => replaceServers(servers)),
     rewindFiles: (promptId, { dryRun = false } = {}) =>
       request('rewind_files', { user_message_id: uuidOf(promptId), dry_run: dryRun }),
     contextUsage: () => request('get_context_usage', { detail: 'summary' }),

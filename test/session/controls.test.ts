@@ -1,7 +1,9 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { first, firstValueFrom } from 'rxjs';
+import { defineTool } from 'rxclaude';
 import { expect, test } from 'vitest';
+import * as z from 'zod';
 import { BINARY, folderWith } from '../support/cli.js';
 import { all, bash, processesIn, realClaude, write } from '../support/client.js';
 
@@ -58,6 +60,24 @@ test('context usage and MCP status need no turn, and the status holds no secret'
 
   await session.close();
   await expect(session.contextUsage()).rejects.toThrow(/closed/);
+});
+
+test('setMcpServers removes the servers of the option, and leaves the host tools', async () => {
+  let calls = 0;
+  const tool = defineTool({ name: 'count', description: 'Counts', input: z.object({}), run: () => ++calls });
+  const { claude } = await realClaude([{ tools: [{ name: tool.toolName, input: {} }] }, 'Done.'], {
+    hostTools: [tool],
+    mcpServers: { old: { command: '/bin/false' } },
+  });
+  const session = claude.session();
+  await expect.poll(() => session.mcpStatus()).toContainEqual(expect.objectContaining({ name: 'old' }));
+
+  await session.setMcpServers({});
+  await all(session.send('Count'));
+
+  expect(await session.mcpStatus()).toEqual([{ name: 'host', status: 'connected' }]);
+  expect(calls).toBe(1);
+  await expect(session.setMcpServers({ host: { command: 'x' } })).rejects.toMatchObject({ code: 'invalid_options' });
 });
 
 test('stopTask ends a background command', async () => {
