@@ -1,17 +1,34 @@
 import { invalidOptions } from '../errors/claude-error.js';
-import { compile } from '../options/compile.js';
+import { HOOK_EVENTS, matchersOf } from '../options/hooks.js';
 import type { Options } from '../options/options.js';
+import { outputSchemaOf } from '../options/schema.js';
+import { ROWS } from '../options/table.js';
 import { openSession, sessionIdOf } from '../session/open-session.js';
 import type { Runtime } from '../session/runtime.js';
 import type { Session } from '../session/session.js';
 
-/** What the model sees of a session's options. */
-const setUpOf = (options: Options): string =>
-  JSON.stringify([
-    options.sealed,
-    options.hostTools?.map(({ name }) => name),
-    compile({ ...options, resume: undefined }),
-  ]);
+/** A session's options, for comparing. Callbacks count as alike, since a caller may write them anew for each call. */
+function setUpOf(options: Options): string {
+  const comparable = {
+    ...options,
+    ...{ id: undefined, resume: undefined, signal: undefined },
+    schema: options.schema && outputSchemaOf(options).json,
+    hostTools: options.hostTools?.map(({ name }) => name),
+    budget: budgetIdsOf(options),
+  };
+  const values = [...ROWS.keys()].map((key) => comparable[key as keyof Options]);
+  return JSON.stringify(values, (_, value: unknown) => (typeof value === 'function' ? 'a callback' : value));
+}
+
+const budgetIdsOf = ({ budget = [] }: Options): string[] => [budget].flat().map(({ id }) => id);
+
+/** What a client promises of every run, whatever its other options. */
+const guardsOf = (options: Options): unknown[] => [
+  ...(options.sealed ? [true] : []),
+  ...budgetIdsOf(options),
+  ...(options.disallowedTools ?? []),
+  ...HOOK_EVENTS.flatMap((event) => matchersOf(options.hooks, event)),
+];
 
 /** One handle for each open conversation, since two processes must never write one transcript. */
 export class SessionRegistry {
@@ -23,8 +40,11 @@ export class SessionRegistry {
     // `/clear` gives a session a new id.
     const known = id && (this.#open.get(id) ?? [...this.#open.values()].find(({ session }) => session.id === id));
     if (known) {
-      if (isOnlyId || setUpOf(options) === setUpOf(known.options)) return known.session;
-      throw invalidOptions(`The session ${id} is open with other options. Close it first, or give only its id.`);
+      const isGuarded = guardsOf(options).every((guard) => guardsOf(known.options).includes(guard));
+      if ((isOnlyId && isGuarded) || setUpOf(options) === setUpOf(known.options)) return known.session;
+      throw invalidOptions(
+        `The session ${id} is open with other options. Close it first, or give only its id to the client that opened it.`,
+      );
     }
     const { session, closed$ } = openSession(runtime, options);
     const firstId = session.id;

@@ -1,6 +1,15 @@
 import { randomUUID } from 'node:crypto';
-import { filter, first, firstValueFrom, from, lastValueFrom, of, Subject, type Observable } from 'rxjs';
-import { createClaude, result, slash, textDeltas, turnResults, type ClaudeEvent, type Session } from 'rxclaude';
+import { filter, first, firstValueFrom, from, lastValueFrom, NEVER, of, Subject, type Observable } from 'rxjs';
+import {
+  createBudget,
+  createClaude,
+  result,
+  slash,
+  textDeltas,
+  turnResults,
+  type ClaudeEvent,
+  type Session,
+} from 'rxclaude';
 import { expect, test } from 'vitest';
 import { all, clisIn, outcomeOf, realClaude, subagent } from '../support/client.js';
 
@@ -229,4 +238,19 @@ test('a session with no transcript says so when it has lost its process', async 
   await expect(answerTo(session, 'two')).rejects.toThrow(/history is lost/);
 
   expect(model.requests).toHaveLength(1);
+});
+
+test("an open session's id never gives a handle that lacks the guards asked for", async () => {
+  await using claude = createClaude({ spawn: () => NEVER });
+  const budget = createBudget();
+  const own = () => ({ budget, maxToolCalls: 3, onPermission: () => ({ behavior: 'allow' }) as const });
+  const { id } = claude.session(own());
+
+  for (const guard of [{ sealed: true }, { budget: createBudget() }, { disallowedTools: ['Bash'] }]) {
+    expect(() => claude.with(guard).session({ id })).toThrow(/open with other options/);
+  }
+  for (const change of [{ budget: createBudget() }, { maxToolCalls: 1 }, { cwd: '/' }, { onPermission: 'deny' }]) {
+    expect(() => claude.session({ id, ...own(), ...(change as object) })).toThrow(/open with other options/);
+  }
+  expect(claude.session({ id, ...own() })).toBe(claude.with({ budget }).session({ id }));
 });
