@@ -1,4 +1,3 @@
-import { setMaxListeners } from 'node:events';
 import { defer, finalize, lastValueFrom, of, Subject, type Observable } from 'rxjs';
 import { createCommands } from '../commands/commands.js';
 import { traced } from '../commands/traced.js';
@@ -47,8 +46,6 @@ function clientOf(
   onClose?: () => Promise<void>,
 ): Claude {
   const closing = new AbortController();
-  // Every run listens to it.
-  setMaxListeners(0, closing.signal);
   const options = resolveOptions(defaults, { signal: closing.signal }, 'copy');
   const unfinished = new Set<Observable<unknown>>();
   const runtime: Runtime = {

@@ -1,6 +1,7 @@
+import { getEventListeners } from 'node:events';
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
-import { first, firstValueFrom, from, lastValueFrom, mergeMap, range, tap } from 'rxjs';
+import { first, firstValueFrom, from, lastValueFrom, mergeMap, NEVER, range, tap } from 'rxjs';
 import { createBudget, cumulativeCost, iterate, takeWhileUnderBudget, textDeltas, type ClaudeEvent } from 'rxclaude';
 import { expect, test } from 'vitest';
 import { folderWith } from '../support/cli.js';
@@ -144,4 +145,18 @@ test('a run that is aborted, out of budget or on a closed client starts nothing'
   await expect(claude.ask('Hi')).rejects.toThrow(/client is closed/);
 
   expect(started).toEqual([]);
+});
+
+test('many runs on one signal add one listener to it, so Node does not warn of a leak', async () => {
+  const { claude } = await realClaude([]);
+  const stop = new AbortController();
+  const idle$ = claude.duplex(NEVER, { signal: stop.signal });
+  idle$.subscribe().unsubscribe();
+  expect(getEventListeners(stop.signal, 'abort')).toHaveLength(0);
+
+  const outcomes = Array.from({ length: 20 }, () => outcomeOf(idle$));
+  expect(getEventListeners(stop.signal, 'abort')).toHaveLength(1);
+  stop.abort();
+
+  expect((await Promise.all(outcomes)).map(({ error }) => error?.code)).toEqual(Array(20).fill('aborted'));
 });
