@@ -10,3 +10,5 @@ export type { FakeReply, FakeScript } from './fake/script.js';
 export type { ModelFailure, ModelMessage, ModelReply } from './model/reply.js';
 export type { ModelRequest } from './model/request.js';
 export { startModel, type ModelScript, type ScriptedModel } from './model/start-model.js';
+export { record, type RecordOptions } from './recording/record.js';
+export { replay, type ReplayOptions } from './recording/replay.js';

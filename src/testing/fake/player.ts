@@ -22,6 +22,7 @@ export class Player {
   #streamedText = '';
   #isStreaming = false;
   #hasUnreportedCost = false;
+  #isPriced = false;
 
   constructor(
     private readonly cli: Cli,
@@ -61,6 +62,7 @@ export class Player {
         return this.tools.knows(event.toolUseId) ? asking$ : concat(this.#message$(call), asking$);
       }
       case 'cost':
+        this.#isPriced = event.final;
         this.#spend(event.deltaUsd);
         break;
       case 'unknown':
@@ -137,7 +139,8 @@ export class Player {
   }
 
   #end$(scripted: ResultEvent): Step {
-    this.#spend(Math.max(scripted.total_cost_usd - this.run.costUsd, 0));
+    // A recorded total can include earlier turns, but its `final` cost event has told all of this one.
+    if (!this.#isPriced) this.#spend(Math.max(scripted.total_cost_usd - this.run.costUsd, 0));
     const result = { num_turns: this.#requests, ...scripted, ...this.#wrappedOutput(scripted) };
     const stop = { stop_hook_active: false, last_assistant_message: result.result };
     return concat(
