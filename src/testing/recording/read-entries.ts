@@ -32,11 +32,15 @@ function eventOf(frame: Parsed): ClaudeEvent | undefined {
 
 function readEntry(line: string, number: number): Entry {
   const json = jsonOf(line);
-  if (header.safeParse(json).success) throw invalidOptions(`Line ${number} begins a second recording. Keep one a file.`);
+  if (header.safeParse(json).success)
+    throw invalidOptions(`Line ${number} begins a second recording. Keep one a file.`);
   const { data } = entry.safeParse(json);
   if (!data) throw invalidOptions(`Line ${number} of the recording is damaged: it is not { at, event | error | end }.`);
   const { event } = data;
-  return { ...data, event: !event || LIBRARY_EVENTS.includes(event.type) ? event : eventOf(parseFrame(event)) } as Entry;
+  return {
+    ...data,
+    event: !event || LIBRARY_EVENTS.includes(event.type) ? event : eventOf(parseFrame(event)),
+  } as Entry;
 }
 
 function readCapture(lines: readonly string[]): Entry[] {
