@@ -11,8 +11,8 @@ import { setFlagsFromString } from 'node:v8';
 import { runInNewContext } from 'node:vm';
 import fc from 'fast-check';
 import { catchError, from, lastValueFrom, map, mergeMap, NEVER, of, take, takeUntil, timer, toArray } from 'rxjs';
-import { createBudget, createClaude, type Budget, type ClaudeError } from 'rxclaude';
-import { startModel, type ModelRequest, type ScriptedModel } from 'rxclaude/testing';
+import { createBudget, createClaude, type Awaitable, type Budget, type ClaudeError } from 'rxclaude';
+import { startModel, type ModelReply, type ModelRequest, type ScriptedModel } from 'rxclaude/testing';
 
 const [RUNS = 500, SEED = 1] = process.argv.slice(2).map(Number);
 const [ROUND, AT_ONCE, STEPS, REPLY_USD] = [50, 4, 3, 0.003];
@@ -74,7 +74,7 @@ const linesOf = (path: string): string[] =>
 const pidsUnder = (path: string): string[] =>
   readdirSync('/proc').filter((pid) => orElse(() => readlinkSync(`/proc/${pid}/cwd`), '').startsWith(path));
 
-function reply(run: Run, { body }: ModelRequest) {
+function reply(run: Run, { body }: ModelRequest): Awaitable<ModelReply> {
   const done = JSON.stringify(body.messages).match(/"type":"tool_result"/g)?.length ?? 0;
   const { fault, faultStep } = run.plan;
   if (fault === 'none' || done !== faultStep || run.hasMetFault) {

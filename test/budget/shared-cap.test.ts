@@ -83,6 +83,29 @@ test.for(['a person', 'a tool', 'its subagent'])('a run that waits on %s holds n
   expect(budget.spentUsd).toBe(priceOf(model.requests.length));
 });
 
+test.for([false, true])('a subagent that fails (background: %s) gives its room back', async (inBackground) => {
+  const budget = createBudget({ usd: 0.014 });
+  const { claude } = await realClaude(
+    ({ prompts, step }) => {
+      if (prompts[0] === 'Help') return { status: 403 };
+      return step === 0 ? subagent('Help', inBackground) : 'Alone, then.';
+    },
+    { budget },
+  );
+
+  await expect(claude.ask('Delegate')).resolves.toMatchObject({ text: 'Alone, then.' });
+});
+
+test('a retry passes the gate too', async () => {
+  const budget = createBudget({ usd: 0.01 });
+  const { claude, model } = await realClaude(() => (budget.charge('elsewhere', 0.01), { status: 500 }), { budget });
+
+  const retried = claude.ask('Hi', { apiRetries: 0, retry: { initialMs: 0 } });
+
+  await expect(retried).rejects.toMatchObject({ code: 'budget' });
+  expect(model.requests).toHaveLength(1);
+});
+
 test('a run that is stopped in mid-request gives its room to the next', async () => {
   const budget = createBudget({ usd: 1 });
   const { claude, model } = await realClaude([{ text: 'Never ends', fault: 'hang' }, 'Admitted.'], { budget });

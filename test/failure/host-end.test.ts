@@ -27,14 +27,17 @@ const ENDS: Record<string, [scene: string, end: (host: Host) => unknown, status:
 };
 
 test.for(Object.entries(ENDS))('after %s, no CLI or tool stays', async ([, [scene, end, status]]) => {
-  const running = await host(scene, () => bash('echo started >> log; sleep 600'));
+  const running = await host(scene, [
+    bash('sleep 600', { run_in_background: true }),
+    bash('echo started >> log; sleep 600'),
+  ]);
   await expect.poll(() => logIn(running.cwd)).toEqual(['started']);
 
   end(running);
 
   expect((await running.ended).status).toBe(status);
   await expectNothingLeft(running);
-  expect(running.model.requests).toHaveLength(1);
+  expect(running.model.requests).toHaveLength(2);
 });
 
 test('after SIGKILL in an endless loop, no further request arrives', async () => {

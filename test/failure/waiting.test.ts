@@ -6,7 +6,7 @@ import { test, type TestContext } from 'vitest';
 import { startModel, type ModelScript } from 'rxclaude/testing';
 import { BINARY, folderWith, MODEL } from '../support/cli.js';
 import { bash, outcomeOf, processesIn, subagent } from '../support/client.js';
-import { latch, retriesIn } from './support.js';
+import { latch, logIn, retriesIn } from './support.js';
 
 /** Long enough that a loaded machine does not trip it by itself. */
 const STALL_MS = 6000;
@@ -50,15 +50,15 @@ test.concurrent.for(Object.entries(SILENCES))('a model that is silent %s is stal
   context.expect(processesIn(cwd)).toEqual([]);
 });
 
-test.concurrent('the retry option goes on after a stall', async (context) => {
-  const { claude } = await start(context, [{ text: 'Never ends', fault: 'hang' }, 'Awake.'], {
-    retry: { initialMs: 0 },
-  });
+test.concurrent('the retry option goes on after a stall, and repeats no tool', async (context) => {
+  const replies = [bash('echo once >> log'), { text: 'Never ends', fault: 'hang' as const }, 'Awake.'];
+  const { claude, cwd } = await start(context, replies, { retry: { initialMs: 0 }, allowedTools: ['Bash'] });
 
   const { events } = await outcomeOf(claude.query('Hi'));
 
   context.expect(retriesIn(events)).toMatchObject([{ code: 'stalled' }]);
   context.expect(events.filter(({ type }) => type === 'result')).toMatchObject([{ result: 'Awake.' }]);
+  context.expect(logIn(cwd)).toEqual(['once']);
 });
 
 const slowCommand = bash(`sleep ${TOO_LONG_MS / 1000} && touch slept`);
