@@ -1,7 +1,7 @@
 import { delay, EMPTY, lastValueFrom, map, of, ReplaySubject, takeUntil, tap, timer } from 'rxjs';
 import { ClaudeError } from '../errors/claude-error.js';
 import { abortOf } from './aborted.js';
-import { MAX_LINE_BYTES } from './read-lines.js';
+import { MAX_LINE_LENGTH } from './read-lines.js';
 import type { Command, ProcessControl, ProcessEvent, Spawn } from './spawn.js';
 
 /** All that a process wrote, and how it ended. */
@@ -38,8 +38,8 @@ export async function capture(spawn: Spawn, command: Command, options: CaptureOp
     if (event.type === 'line') captured.stdout += event.unterminated ? event.line : `${event.line}\n`;
     else if (event.type === 'stderr') captured.stderr += event.text;
     else captured.exitCode = event.exitCode;
-    if (captured.stdout.length + captured.stderr.length <= MAX_LINE_BYTES) return;
-    fail(new ClaudeError('command_failed', `The command wrote over ${MAX_LINE_BYTES / 2 ** 20} MiB.`));
+    if (captured.stdout.length + captured.stderr.length <= MAX_LINE_LENGTH) return;
+    fail(new ClaudeError('command_failed', `The command wrote over ${MAX_LINE_LENGTH / 2 ** 20} MiB.`));
   }
 
   const watching = abortOf(signal).subscribe(fail);
