@@ -75,11 +75,10 @@ const RULES: { readonly [Key in keyof QueryOptions]?: Rule<NonNullable<QueryOpti
 
 /** Refuses what no job may carry. The caller checks, so that it never reaches Redis, and the worker checks again. */
 export function checkTravels(options: QueryOptions): void {
-  for (const [key, value] of Object.entries(options)) {
+  for (const key of Object.keys(options)) {
     if (!Object.hasOwn(RULES, key)) {
       throw invalidOptions(`The option "${key}" cannot travel in a job. Give it to the workers' createClaude().`);
     }
-    if (value === Infinity) throw invalidOptions(`The option "${key}" must be finite to travel in a job.`);
   }
   if (options.resume !== undefined && !uuid.accepts(options.resume)) {
     throw invalidOptions('On a fleet, "resume" must be the id of a conversation, not a path.');

@@ -101,8 +101,8 @@ export class RemoteRun {
       return defer(() => Promise.all(confirming).then(() => report));
     }
     if (report.type !== 'event' || report.event.type !== 'result' || report.event.failure || !schema) return of(report);
-    // The worker has unwrapped the value already, which the JSON Schema of an object tells the check.
-    return checkOutput$(report.event, { schema, jsonSchema: { type: 'object' } }).pipe(
+    // The worker has unwrapped the value already. With an object's JSON Schema, the check takes it as it is.
+    return checkOutput$(report.event, { schema, jsonSchema: { type: 'object' } }, this.#stopped$).pipe(
       tap(({ failure }) => (this.#failure = failure && ClaudeError.from(failure))),
       map((event) => ({ type: 'event', event })),
     );

@@ -1,6 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { budgetSpent, withParents } from '../budget/admit-all.js';
 import type { Budget } from '../budget/budget.js';
+import { MAX_TIMER_MS } from '../errors/backoff.js';
 import { invalidOptions, messageOf } from '../errors/claude-error.js';
 import { definedOnly } from '../events/defined-only.js';
 import type { Prompt } from '../events/prompt.js';
@@ -25,12 +26,17 @@ export interface SplitQuery extends Pick<QueryOptions, 'signal' | 'timeoutMs' | 
   readonly callerBudgets: readonly Budget[];
 }
 
-function sizeOf(job: JobData): number {
+/** The job as a worker will read it. JSON has no `Infinity`, so "never" travels as the longest time that a timer takes. */
+function asStored(job: JobData): JobData {
+  let json: string;
   try {
-    return Buffer.byteLength(JSON.stringify(job));
+    json = JSON.stringify(job, (_, value: unknown) => (value === Infinity ? MAX_TIMER_MS : value));
   } catch (error) {
     throw invalidOptions(`The prompt and the options of a job must be plain JSON: ${messageOf(error)}`);
   }
+  if (Buffer.byteLength(json) > MAX_JOB_BYTES)
+    throw invalidOptions('The prompt and the options of a job exceed 64 MiB.');
+  return JSON.parse(json) as JobData;
 }
 
 export function toJob(link: Link, prompt: Prompt, given: QueryOptions | undefined): SplitQuery {
@@ -44,14 +50,13 @@ export function toJob(link: Link, prompt: Prompt, given: QueryOptions | undefine
   for (const each of budgets) if (each.spentUsd >= (each.usd ?? Infinity)) throw budgetSpent(each);
   const isOurs = (each: Budget): each is RedisBudget => each instanceof RedisBudget && each.isKeptBy(link);
   const fleetBudgets = budgets.filter(isOurs);
-  const job: JobData = {
+  const job = asStored({
     prompt,
     options,
     sessionId: ((options.forkSession ? undefined : options.resume) ?? options.sessionId ?? randomUUID()).toLowerCase(),
     budgets: fleetBudgets.map(({ name, usd }) => ({ name, usd: usd === Infinity ? undefined : usd })),
     hasPolicy: typeof onPermission === 'function',
-  };
-  if (sizeOf(job) > MAX_JOB_BYTES) throw invalidOptions('The prompt and the options of a job exceed 64 MiB.');
+  });
   return {
     job,
     signal,

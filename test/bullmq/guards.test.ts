@@ -133,12 +133,12 @@ describe('with Redis', () => {
       { binary: 'other' },
       { args: ['--verbose'] },
       { hooks: { Stop: [{ hooks: [() => {}] }] } },
-      { holdMs: Infinity },
       { maxTurns: 0 },
     ];
     for (const options of refused) {
       await expect(fleet.ask('Hello', options)).rejects.toMatchObject(refusal(Object.keys(options)[0]!));
     }
+    await expect(fleet.ask('x'.repeat(2 ** 26))).rejects.toMatchObject(refusal('64 MiB'));
     await expect(fleet.ask(' ')).rejects.toMatchObject(refusal('empty'));
     expect(await redis.keys('*-*-*')).toEqual([]);
   });

@@ -55,7 +55,11 @@ test('a request is answered across the wire, and denied when nobody answers', as
   const fleet = redis.fleet();
 
   const runs = await Promise.all([
-    all(fleet.query('handled').pipe(handlePermissions(async () => allow()))),
+    all(
+      fleet
+        .query('handled', { holdMs: Infinity, retry: { count: Infinity } })
+        .pipe(handlePermissions(async () => allow())),
+    ),
     all(fleet.query('asked', { onPermission: () => allow({ updatedInput: { command: 'touch changed' } }) })),
     all(fleet.query('unclaimed')),
     all(fleet.query('held', { onPermission: 'hold', holdMs: 50 })),
