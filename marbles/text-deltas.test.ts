@@ -18,10 +18,15 @@ const values = {
   m: build.textDelta('Hel', { messageId: 'msg_cut' }),
   X: build.abandoned('msg_cut'),
   R: build.retry(),
+  u: build.toolResult('toolu_0'),
+  U: build.toolResult('toolu_2', '', { parentId: 'toolu_1' }),
+  r: build.result(),
+  G: { type: 'user', isSynthetic: true, message: { content: 'Output token limit hit. Resume directly' } },
   x: 'Hel',
   y: 'lo',
   w: 'Hello',
   z: 'Bye',
+  p: '\n\nHello',
 };
 
 // prettier-ignore
@@ -53,14 +58,22 @@ test('is not confused by other frames between a delta and its block', () => {
 
 // prettier-ignore
 test.each([
-  ['a cut stream',   '-m-X-W-|'],
-  ['a silent stall', '-m---W-|'],
-  ['a retry',        '-a-R-W-|'],
-])('emits the whole message that follows %s', (_, source) => {
-  check(textDeltas(), { values, source,
-    subs:            '^------!',
-    output:          '-x---w-|',
-  });
+  ['a cut stream',   '-m-X-W-|', '-x---p-|'],
+  ['a silent stall', '-m---W-|', '-x---w-|'],
+  ['a retry',        '-a-R-W-|', '-x---p-|'],
+])('emits the whole message that follows %s', (_, source, output) => {
+  check(textDeltas(), { values, source, output, subs: '^------!' });
+});
+
+// prettier-ignore
+test.each([
+  ['puts a blank line after a tool call',         '-B-u-W-|', '-z---p-|'],
+  ['and between turns',                           '-B-r-W-|', '-z---p-|'],
+  ['but none before the first text',              '-u-r-W-|', '-----w-|'],
+  ["none after a subagent's call",                '-B-U-W-|', '-z---w-|'],
+  ['and none where the model was asked to go on', '-B-G-W-|', '-z---w-|'],
+])('%s', (_, source, output) => {
+  check(textDeltas(), { values, source, output, subs: '^------!' });
 });
 
 test('emits a fully framed stream once', () => {

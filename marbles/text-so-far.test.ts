@@ -19,11 +19,14 @@ const values = {
   E: build.apiFailure('server')[0],
   R: build.retry(),
   r: build.result(),
+  u: build.toolResult('toolu_0'),
   0: '',
   1: 'Hel',
   2: 'Hello',
   3: 'Hi',
   4: 'HelloHi',
+  5: 'Hello\n\nHi',
+  6: 'Hi\n\nHel',
 };
 
 // prettier-ignore
@@ -42,7 +45,11 @@ test.each([
   ['takes back a finished block',               '-a-b-W-n-X-|',
                                                 '-1-2---4-0-|'],
   ["drops a failed attempt's unfinished text",  '-W-h-E-R-H-|',
-                                                '-2-4---2-4-|'],
+                                                '-2-4---2-5-|'],
+  ['puts a blank line after a tool call',       '-W-u-h-H---|',
+                                                '-2---5-----|'],
+  ['takes it back with the text after it',      '-H-u-a-X-a-|',
+                                                '-3---6-3-6-|'],
   ['drops a stalled stream for its repeat',     '-a-H-------|',
                                                 '-1-3-------|'],
   ['drops a stalled stream when another opens', '-a-m-h-----|',

@@ -7,7 +7,7 @@ import { activityOf, isBusy } from './activity.js';
 import { Books } from './books.js';
 import type { Conversation, ConversationStatus, QueuedPrompt } from './conversation.js';
 import { halvesOf, joinHalves, type Fields } from './message-list.js';
-import { Thread } from './thread.js';
+import { MessageWriter } from './message-writer.js';
 
 const AFTER_ANSWER = { allowed: 'running', denied: 'denied', withdrawn: 'interrupted' } as const;
 
@@ -16,12 +16,13 @@ const isSame = (a: Fields, b: Fields): boolean =>
   a.pendingPermissions === b.pendingPermissions &&
   a.queued === b.queued &&
   a.costUsd === b.costUsd &&
+  a.usage === b.usage &&
   a.turns === b.turns &&
   a.error === b.error;
 
 /** Folds events into a {@link Conversation}. */
 export class ConversationBuilder {
-  readonly #thread = new Thread();
+  readonly #messages = new MessageWriter();
   readonly #books = new Books();
   readonly #judge = new TurnJudge();
   #status: ConversationStatus = 'idle';
@@ -33,7 +34,7 @@ export class ConversationBuilder {
 
   /** The same object until something changes. */
   get current(): Conversation {
-    const { list } = this.#thread;
+    const { list } = this.#messages;
     const fields: Fields = {
       status: this.#pending.length > 0 ? 'awaiting_approval' : this.#status,
       pendingPermissions: this.#pending,
@@ -47,7 +48,7 @@ export class ConversationBuilder {
   }
 
   apply(event: ClaudeEvent): void {
-    this.#thread.apply(event);
+    this.#messages.apply(event);
     this.#judge.observe(event);
     this.#books.count(event);
     const activity = activityOf(event, this.#status);
@@ -84,14 +85,14 @@ export class ConversationBuilder {
   #onRequest(request: PermissionRequest): void {
     if (this.#pending.some(({ id }) => id === request.id)) return;
     this.#pending = [...this.#pending, { ...request }];
-    this.#thread.tools.mark(request.toolUseId, 'awaiting_approval');
+    this.#messages.tools.mark(request.toolUseId, 'awaiting_approval');
   }
 
   #onSettled({ id, outcome }: PermissionSettledEvent): void {
     const request = this.#pending.find((pending) => pending.id === id);
     if (!request) return;
     this.#pending = this.#pending.filter((pending) => pending !== request);
-    this.#thread.tools.mark(request.toolUseId, AFTER_ANSWER[outcome]);
+    this.#messages.tools.mark(request.toolUseId, AFTER_ANSWER[outcome]);
   }
 
   #onResult(result: ResultEvent): void {
@@ -109,6 +110,6 @@ export class ConversationBuilder {
     for (const { id, agentId } of this.#pending) {
       if (!(agentId && tasksGoOn)) this.#onSettled({ type: 'permission_settled', id, outcome: 'withdrawn' });
     }
-    this.#thread.endTurn({ tasksGoOn });
+    this.#messages.endTurn({ tasksGoOn });
   }
 }

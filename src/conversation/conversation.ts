@@ -112,9 +112,9 @@ export interface Conversation {
   readonly status: ConversationStatus;
   /** US dollars so far, the running turn included. */
   readonly costUsd: number;
-  /** The sum of `usage` over `turns`. */
+  /** The main agent's tokens, over `turns` and the history before them. */
   readonly usage: Usage;
-  /** Each finished turn. Those read from a transcript, which records no results, are not here. */
+  /** Each finished turn. Those of a transcript, which records neither their cost nor their end, are not here. */
   readonly turns: readonly TurnSummary[];
   /** Why the last turn failed. The next turn clears it. */
   readonly error?: ClaudeErrorData;

@@ -1,5 +1,5 @@
 import type { ToolResultBlock } from '../events/schemas/content.js';
-import { outputOf } from '../operators/readers/tool-joiner.js';
+import { textOf } from '../events/text-of.js';
 import type { ToolStatus } from './conversation.js';
 import type { MessageTree } from './message-tree.js';
 
@@ -28,13 +28,13 @@ export class ToolTracker {
     this.tree.editTool(id, (tool) => (tool.status === 'failed' ? { ...tool, status: 'denied' } : tool));
   }
 
-  finish(result: ToolResultBlock): void {
-    const output = outputOf(result);
+  finish(result: ToolResultBlock, isDenied: boolean): void {
+    const output = textOf(result.content);
     this.#open.delete(result.tool_use_id);
     this.tree.editTool(result.tool_use_id, (tool) => {
       if (!result.is_error) return { ...tool, status: 'completed', output };
       if (tool.status === 'denied' || tool.status === 'interrupted') return { ...tool, output };
-      return { ...tool, status: STOPPED.test(output) ? 'interrupted' : 'failed', output };
+      return { ...tool, status: STOPPED.test(output) ? 'interrupted' : isDenied ? 'denied' : 'failed', output };
     });
   }
 

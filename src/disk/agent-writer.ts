@@ -5,6 +5,7 @@ import writeFileAtomic from 'write-file-atomic';
 import { ClaudeError, invalidOptions, messageOf } from '../errors/claude-error.js';
 import { definedOnly } from '../events/defined-only.js';
 import { isMissing } from './files.js';
+import { toYaml } from './front-matter.js';
 import { fileName, inConfig, type ProjectOptions } from './reader.js';
 import type { Scope } from './scopes.js';
 
@@ -49,10 +50,7 @@ function pathOf(stem: string, options: AgentWriteOptions): string {
   return resolve(root, 'agents', `${fileName(stem)}.md`);
 }
 
-/** JSON is YAML, and in it three dashes can be escaped, which would otherwise end the front matter. */
-const yamlOf = (value: unknown): string => JSON.stringify(value).replace(/(?<=--)-/g, '\\u002d');
-
-function textOf(
+function toMarkdown(
   stem: string,
   { name = stem, description, body, tools, model, skills, frontMatter }: AgentDraft,
 ): string {
@@ -61,7 +59,7 @@ function textOf(
   if (typeof body !== 'string') throw invalidOptions('An agent needs a "body", which is its prompt.');
   const fields = definedOnly({ ...frontMatter, ...definedOnly({ name, description, tools, model, skills }) });
   const lines = Object.entries(fields).map(
-    ([key, value]) => `${/^\w+(-\w+)*$/.test(key) ? key : yamlOf(key)}: ${yamlOf(value)}`,
+    ([key, value]) => `${/^\w+(-\w+)*$/.test(key) ? key : toYaml(key)}: ${toYaml(value)}`,
   );
   return ['---', ...lines, '---', '', body.trim(), ''].join('\n');
 }
@@ -82,7 +80,7 @@ const cannot = (verb: string, path: string, cause: unknown): ClaudeError =>
 
 export async function writeAgent(stem: string, agent: AgentDraft, options: AgentWriteOptions = {}): Promise<string> {
   const path = pathOf(stem, options);
-  const text = textOf(stem, agent);
+  const text = toMarkdown(stem, agent);
   try {
     await mkdir(dirname(path), { recursive: true });
     await (options.overwrite ? writeFileAtomic(path, text) : createAtomically(path, text));

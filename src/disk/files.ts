@@ -3,6 +3,7 @@ import { readdir, readFile, realpath, stat } from 'node:fs/promises';
 import { join } from 'node:path';
 import type * as z from 'zod';
 import { messageOf } from '../errors/claude-error.js';
+import { decodeText, parseJson } from './json-text.js';
 import type { FileInfo, SkipOptions } from './reader.js';
 
 /** Transcripts are streamed. Every other file is read whole, and is far smaller than this. */
@@ -80,24 +81,6 @@ export async function readBytes(path: string): Promise<Buffer> {
   return readFile(path);
 }
 
-/** A JSON file's text. Like the CLI, it takes UTF-16LE where the byte order mark says so. */
-export async function readJsonText(path: string): Promise<string> {
-  const bytes = await readBytes(path);
-  return new TextDecoder(bytes[0] === 0xff && bytes[1] === 0xfe ? 'utf-16le' : 'utf-8').decode(bytes);
-}
-
-export function parseJson(text: string): unknown {
-  try {
-    return JSON.parse(text);
-  } catch (error) {
-    // V8's own message can quote the text, and a settings file holds secrets.
-    // eslint-disable-next-line preserve-caught-error
-    throw new Error(
-      `Not valid JSON${/ at position \d+/.exec(messageOf(error))?.[0] ?? ''}. Look for a comment, a stray comma or a missing end`,
-    );
-  }
-}
-
 /** Gives back the very value once it fits the schema, so that unknown fields survive. */
 export function checked<T>(schema: z.ZodType<T>, value: unknown): T {
   const issue = schema.safeParse(value).error?.issues[0];
@@ -106,4 +89,4 @@ export function checked<T>(schema: z.ZodType<T>, value: unknown): T {
 }
 
 export const readJson = async <T>(path: string, schema: z.ZodType<T>): Promise<T> =>
-  checked(schema, parseJson(await readJsonText(path)));
+  checked(schema, parseJson(decodeText(await readBytes(path))));

@@ -12,7 +12,7 @@ export { projects, type Project } from './projects.js';
 export type { DiskOptions, FileInfo, ProjectOptions, Reader, Skipped, SkipOptions } from './reader.js';
 export type { Scope, ScopeOptions } from './scopes.js';
 export type { SessionExtras, SubagentRun } from './session-extras.js';
-export type { SessionSummary, SessionTokens } from './session-summary.js';
+export type { SessionSummary } from './session-summary.js';
 export { sessions, type SessionListOptions } from './sessions.js';
 export type { SettingsValues } from './settings-file.js';
 export {

@@ -4,7 +4,8 @@ import { pipeline } from 'node:stream';
 import split2 from 'split2';
 import type * as z from 'zod';
 import { messageOf } from '../errors/claude-error.js';
-import { attempt, checked, parseJson, statFile } from './files.js';
+import { attempt, checked, statFile } from './files.js';
+import { parseJson } from './json-text.js';
 import type { SkipOptions } from './reader.js';
 
 const CHUNK_BYTES = 256 * 1024;

@@ -1,6 +1,7 @@
 import { parse } from 'yaml';
 import { messageOf } from '../errors/claude-error.js';
 import { readBytes } from './files.js';
+import { namesIn } from './front-matter.js';
 import type { SkipOptions } from './reader.js';
 
 /** A Markdown file with front matter. */
@@ -60,8 +61,6 @@ export async function readMarkdown(path: string, { onSkip }: SkipOptions): Promi
 export const textField = (value: unknown): string | undefined =>
   (['string', 'number', 'boolean'].includes(typeof value) && String(value).trim()) || undefined;
 
-/** A YAML list, or names with commas or spaces between them. Those inside brackets, as in `Bash(git log)`, part nothing. */
+/** A YAML list, or names with commas or spaces between them. */
 export const listField = (value: unknown): string[] | undefined =>
-  value === undefined
-    ? undefined
-    : [value].flat().flatMap((item) => textField(item)?.match(/(?:\([^()]*\)|[^\s,])+/g) ?? []);
+  value === undefined ? undefined : [value].flat().flatMap((item) => namesIn(textField(item) ?? ''));

@@ -1,22 +1,13 @@
 import { basename, dirname } from 'node:path';
 import { roundUsd } from '../budget/usd.js';
 import { definedOnly } from '../events/defined-only.js';
+import type { Usage } from '../events/result.js';
+import { textOf } from '../events/text-of.js';
+import { ReplyTokens } from '../operators/readers/usage.js';
 import { jsonLines } from './json-lines.js';
 import type { FileInfo, SkipOptions } from './reader.js';
-import { asLine, promptOf, textOf, type TranscriptLine } from './transcript-line.js';
+import { asLine, promptOf } from './transcript-line.js';
 import { addedUsd } from './transcript.js';
-
-/** The tokens of a session's own replies. Those of subagents and of compaction are not in its transcript. */
-export interface SessionTokens {
-  /** Read at the full price. */
-  input: number;
-  /** Written. */
-  output: number;
-  /** Read from the cache. */
-  cacheRead: number;
-  /** Written to the cache. */
-  cacheCreation: number;
-}
 
 /** What a transcript comes to. Give its `path` to `readTranscript` for the conversation itself. */
 export interface SessionSummary extends FileInfo {
@@ -40,22 +31,14 @@ export interface SessionSummary extends FileInfo {
   readonly messageCount: number;
   /** What it has cost, as of the last time that its process exited. Unset before that. */
   readonly costUsd?: number;
-  /** Its tokens. */
-  readonly tokens: SessionTokens;
-}
-
-function addUsage(tokens: SessionTokens, reply: TranscriptLine['message']): void {
-  tokens.input += reply?.usage?.input_tokens ?? 0;
-  tokens.output += reply?.usage?.output_tokens ?? 0;
-  tokens.cacheRead += reply?.usage?.cache_read_input_tokens ?? 0;
-  tokens.cacheCreation += reply?.usage?.cache_creation_input_tokens ?? 0;
+  /** The tokens of its own replies. Those of subagents and of compaction are not in its transcript. */
+  readonly usage: Usage;
 }
 
 export async function summarize(file: FileInfo, options: SkipOptions): Promise<SessionSummary> {
-  const tokens: SessionTokens = { input: 0, output: 0, cacheRead: 0, cacheCreation: 0 };
+  const replies = new ReplyTokens();
   let title, aiTitle, firstPrompt, cwd, gitBranch, startedAt, endedAt, costUsd: number | undefined;
-  let reply: TranscriptLine['message'];
-  let messageCount = 0;
+  let promptCount = 0;
   let totalUsd = 0;
 
   const read = (value: unknown) => ({ line: asLine(value), prompt: promptOf(asLine(value)) });
@@ -67,21 +50,15 @@ export async function summarize(file: FileInfo, options: SkipOptions): Promise<S
     startedAt ??= line.timestamp;
     endedAt = line.timestamp ?? endedAt;
     if (prompt) {
-      messageCount += 1;
+      promptCount += 1;
       firstPrompt ??= /^.{0,160}/su.exec(textOf(prompt.content))?.[0];
-    } else if (line.type === 'assistant' && line.message?.model !== '<synthetic>') {
-      // Each block of a reply is a line that repeats the usage, and the last has the final figures.
-      if (line.message?.id !== reply?.id) {
-        messageCount += 1;
-        addUsage(tokens, reply);
-      }
-      reply = line.message;
+    } else if (line.type === 'assistant' && line.message && line.message.model !== '<synthetic>') {
+      replies.add(line.message);
     } else if (typeof line.totalCostUSD === 'number') {
       costUsd = roundUsd((costUsd ?? 0) + addedUsd(totalUsd, line.totalCostUSD));
       totalUsd = line.totalCostUSD;
     }
   }
-  addUsage(tokens, reply);
 
   const known = definedOnly({ title: title || aiTitle, firstPrompt, cwd, gitBranch, startedAt, endedAt, costUsd });
   return {
@@ -89,7 +66,7 @@ export async function summarize(file: FileInfo, options: SkipOptions): Promise<S
     project: basename(dirname(file.path)),
     ...file,
     ...known,
-    messageCount,
-    tokens,
+    messageCount: promptCount + replies.count,
+    usage: replies.total,
   };
 }

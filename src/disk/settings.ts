@@ -1,4 +1,5 @@
 import { join, resolve } from 'node:path';
+import { isRecord } from '../options/checks.js';
 import { attempt, pathsIn } from './files.js';
 import { realFolder, repositoryRoot } from './folders.js';
 import { inConfig, type ProjectOptions, type Reader } from './reader.js';
@@ -68,13 +69,10 @@ async function list(options: SettingsOptions = {}): Promise<SettingsLayer[]> {
   return layers;
 }
 
-const isObject = (value: unknown): value is object =>
-  typeof value === 'object' && value !== null && !Array.isArray(value);
-
 function merge(weak: unknown, strong: unknown, key?: string): unknown {
   // The fallback models are an order of preference, which joining would spoil.
   if (Array.isArray(weak) && Array.isArray(strong) && key !== 'fallbackModel') return [...new Set(weak.concat(strong))];
-  if (!isObject(weak) || !isObject(strong)) return strong;
+  if (!isRecord(weak) || !isRecord(strong)) return strong;
   const merged = new Map<string, unknown>(Object.entries(weak));
   for (const [name, value] of Object.entries(strong)) merged.set(name, merge(merged.get(name), value, name));
   return Object.fromEntries(merged);

@@ -1,6 +1,7 @@
 import type { Frame, PromptEvent } from '../events/claude-event.js';
 import { definedOnly } from '../events/defined-only.js';
 import type { AssistantEvent, UserEvent } from '../events/schemas/messages.js';
+import { textOf } from '../events/text-of.js';
 
 type Content = UserEvent['message']['content'];
 
@@ -16,6 +17,7 @@ export interface TranscriptLine {
   gitBranch?: string;
   message?: Partial<Omit<AssistantEvent['message'], 'content'>> & { content?: Content };
   toolUseResult?: unknown;
+  toolDenialKind?: string;
   isMeta?: boolean;
   isCompactSummary?: boolean;
   origin?: { kind?: string };
@@ -57,11 +59,6 @@ export const blocksOf = ({
 
 export const holdsToolResult = (line: TranscriptLine): boolean =>
   blocksOf(line).some((block) => block.type === 'tool_result');
-
-export const textOf = (content: Content | PromptEvent['content']): string =>
-  typeof content === 'string'
-    ? content
-    : content.flatMap((block) => (block.type === 'text' ? block.text : [])).join('\n');
 
 /** The CLI makes up a reply of its own to close a turn that a crash left open. */
 export const isFiller = (line: TranscriptLine): boolean =>
@@ -116,7 +113,11 @@ export function frameOf(line: TranscriptLine): Frame | undefined {
       aborted: line.isAbortedMidStream,
     });
   }
-  if (line.type === 'user' && holdsToolResult(line)) return frame({ tool_use_result: line.toolUseResult });
+  if (line.type === 'user' && holdsToolResult(line)) {
+    const { toolUseResult, toolDenialKind: non_execution_kind } = line;
+    const notes = blocksOf(line).flatMap(({ tool_use_id: id }) => (id ? { id, non_execution_kind } : []));
+    return frame({ tool_use_result: toolUseResult, tool_result_meta: non_execution_kind && notes });
+  }
   if (line.type === 'system' && line.subtype === 'compact_boundary') {
     const { trigger, preTokens: pre_tokens, postTokens: post_tokens } = line.compactMetadata ?? {};
     return frame({ subtype: line.subtype, compact_metadata: definedOnly({ trigger, pre_tokens, post_tokens }) });

@@ -1,6 +1,6 @@
 import { defer, distinctUntilChanged, filter, map, type OperatorFunction } from 'rxjs';
 import type { AnyEvent, ClaudeEvent } from '../events/claude-event.js';
-import { CostMeter } from './readers/cost-meter.js';
+import { CostCounter } from './readers/cost-counter.js';
 
 /**
  * Emits the US dollars spent so far, each time that changes: the sum of the `cost` events, once per `id`.
@@ -12,10 +12,10 @@ import { CostMeter } from './readers/cost-meter.js';
 export function cumulativeCost(): OperatorFunction<AnyEvent, number> {
   return (events$) =>
     defer(() => {
-      const meter = new CostMeter();
+      const counter = new CostCounter();
       return events$.pipe(
-        filter((event) => meter.count(event as ClaudeEvent) !== undefined),
-        map(() => meter.totalUsd),
+        filter((event) => counter.count(event as ClaudeEvent) !== undefined),
+        map(() => counter.totalUsd),
         distinctUntilChanged(),
       );
     });

@@ -50,7 +50,9 @@ export function serveSession(
     if (command.type === 'interrupt') return session.interrupt();
     const state = await firstValueFrom(session.state$);
     if (command.type === 'submit') {
-      if (state.queued.length >= maxQueued) throw new Refusal(429, `${maxQueued} prompts are waiting already.`);
+      const isResent = state.queued.some(({ id }) => id === command.id);
+      if (!isResent && state.queued.length >= maxQueued)
+        throw new Refusal(429, `${maxQueued} prompts are waiting already.`);
       return session.submit(command.prompt, { id: command.id });
     }
     const request = state.pendingPermissions.find(({ id }) => id === command.id);

@@ -48,3 +48,22 @@ test('a running call ends as interrupted, and compacting and clearing show', asy
   await lastValueFrom(session.send(slash('clear')));
   expect(await now()).toMatchObject({ status: 'idle', messages: [], costUsd: 0.009 });
 });
+
+test('a reopened session has the calls, the tokens and the cost that it had', async () => {
+  const script = [{ text: 'Trying.', ...bash('touch denied') }, bash('ls missing'), 'Done'];
+  const { claude } = await realClaude(script, { onPermission: 'deny' });
+  const session = claude.session();
+  await lastValueFrom(session.send('Go'));
+  const live = await firstValueFrom(session.state$);
+  await session.close();
+
+  const reopened = await firstValueFrom(claude.session({ id: session.id }).state$);
+  expect(outline(reopened)).toEqual([
+    'user: Go',
+    'assistant: Trying. | Bash denied',
+    'assistant: Bash failed',
+    'assistant: Done',
+  ]);
+  expect(reopened).toMatchObject({ usage: live.usage, costUsd: live.costUsd, turns: [] });
+  expect(reopened.usage.outputTokens).toBe(300);
+});

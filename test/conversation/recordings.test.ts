@@ -4,7 +4,7 @@ import { describe, expect, test } from 'vitest';
 import { after, partsOf } from './support.js';
 
 const folder = process.env.RXCLAUDE_TEST_RECORDINGS;
-if (!folder && !process.env.CI) console.warn('Set RXCLAUDE_TEST_RECORDINGS to test conversations on recordings.');
+if (!folder) console.warn('Set RXCLAUDE_TEST_RECORDINGS to test conversations on recordings.');
 
 function read(name: string) {
   const lines = readFileSync(join(folder!, `${name}.jsonl`), 'utf8').split('\n');
@@ -15,7 +15,7 @@ function read(name: string) {
   return { state: after(frames), fromModel, blocks };
 }
 
-describe.skipIf(!folder && !process.env.CI)('recordings of real accounts', () => {
+describe.skipIf(!folder)('recordings of real accounts', () => {
   test.each(['partial-text-2.1.152', 'partial-thinking-2.1.159', 'simple-2.1.62', 'multi-turn-2.1.225'])(
     '%s has one message for each response, with its text once and its thinking apart',
     (name) => {

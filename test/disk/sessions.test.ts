@@ -1,13 +1,14 @@
 import { readFileSync, statSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { projects, projectSlug, readTranscript, sessions, tasks } from 'rxclaude/disk';
-import { lastValueFrom, toArray, type Observable } from 'rxjs';
+import { lastValueFrom } from 'rxjs';
 import { beforeAll, describe, expect, test } from 'vitest';
 import { findTranscript, hasToolResults } from '../../src/disk/transcript.js';
 import { cumulativeCost, textDeltas, toConversation, toolCalls } from 'rxclaude/operators';
 import type { ModelReply } from '../../src/testing/model/reply.js';
 import { startModel } from '../../src/testing/model/start-model.js';
 import { folderWith, scriptedModel } from '../support/cli.js';
+import { all } from '../support/client.js';
 import { controlLine, promptLine, realCli, skipLog, type RealCli } from './real-cli.js';
 
 const [TOOLS, LONG] = ['11111111-1111-4111-8111-111111111111', '22222222-2222-4222-8222-222222222222'];
@@ -70,7 +71,6 @@ beforeAll(async () => {
 });
 
 const pathOf = async (id: string) => (await findTranscript(cli.at.configDir, id))!;
-const all = <T>(source$: Observable<T>) => lastValueFrom(source$.pipe(toArray()));
 
 describe('a transcript as events', () => {
   test('has the frames that stdout had, parallel calls and all', async () => {
@@ -188,7 +188,7 @@ test('a summary counts each reply once, whatever its blocks', async () => {
     cwd: cli.at.cwd,
     messageCount: 4,
     costUsd: 0.009,
-    tokens: { input: 1000, output: 200, cacheRead: 0, cacheCreation: 0 },
+    usage: { inputTokens: 1000, outputTokens: 200, cacheReadInputTokens: 0, cacheCreationInputTokens: 0 },
     sizeBytes: statSync(session.path).size,
   });
   expect(Date.parse(session.startedAt!)).toBeLessThan(Date.parse(session.endedAt!));

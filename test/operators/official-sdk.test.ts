@@ -1,11 +1,10 @@
 import { query, type Options } from '@anthropic-ai/claude-agent-sdk';
 import { cumulativeCost, ofType, result, shareRun, textDeltas, textSoFar, toolCalls } from 'rxclaude/operators';
-import { from, lastValueFrom, toArray, type Observable } from 'rxjs';
+import { from, lastValueFrom } from 'rxjs';
 import { expect, test } from 'vitest';
 import type { ModelScript } from '../../src/testing/model/start-model.js';
 import { BINARY, folderWith, MODEL, scriptedModel } from '../support/cli.js';
-
-const all = <T>(source$: Observable<T>) => lastValueFrom(source$.pipe(toArray()));
+import { all } from '../support/client.js';
 
 async function officialSdk(script: ModelScript) {
   const model = await scriptedModel(script);
@@ -23,7 +22,7 @@ async function officialSdk(script: ModelScript) {
 
 test('gives the text, tool calls and cost of a tool loop, and only its own cost after a resume', async () => {
   const run = await officialSdk([
-    { thinking: 'Hmm', text: 'Let me look. ', tools: [{ name: 'Bash', input: { command: 'echo found' } }] },
+    { thinking: 'Hmm', text: 'Let me look.', tools: [{ name: 'Bash', input: { command: 'echo found' } }] },
     'All is well.',
     'Still well.',
   ]);
@@ -37,7 +36,8 @@ test('gives the text, tool calls and cost of a tool loop, and only its own cost 
     usage: { inputTokens: 1000, outputTokens: 200 },
     modelUsage: { [MODEL]: { costUSD: 0.006 } },
   });
-  expect(await all(first$.pipe(textDeltas()))).toEqual(['Let ', 'me ', 'look. ', 'All ', 'is ', 'well.']);
+  expect(await all(first$.pipe(textDeltas()))).toEqual(['Let ', 'me ', 'look.', '\n\nAll ', 'is ', 'well.']);
+  expect(await lastValueFrom(first$.pipe(textSoFar()))).toBe('Let me look.\n\nAll is well.');
   expect(await all(first$.pipe(toolCalls()))).toMatchObject([{ name: 'Bash', output: 'found', isError: false }]);
 
   const resumed$ = run({ resume: answer.sessionId });

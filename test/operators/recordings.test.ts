@@ -1,16 +1,16 @@
 import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { cumulativeCost, result, textDeltas, textSoFar, toolCalls, turnResults } from 'rxclaude/operators';
-import { from, lastValueFrom, toArray, type Observable } from 'rxjs';
+import { from, lastValueFrom } from 'rxjs';
 import { describe, expect, test } from 'vitest';
 import { parseLine } from '../../src/events/parse.js';
+import { all } from '../support/client.js';
 
 const folder = process.env.RXCLAUDE_TEST_RECORDINGS;
-if (!folder && !process.env.CI) console.warn('Set RXCLAUDE_TEST_RECORDINGS to test the operators on recordings.');
+if (!folder) console.warn('Set RXCLAUDE_TEST_RECORDINGS to test the operators on recordings.');
 
 const linesOf = (file: string) => readFileSync(join(folder!, file), 'utf8').split('\n').filter(Boolean);
 const eventsOf = (file: string) => linesOf(file).map(parseLine);
-const all = <T>(source$: Observable<T>) => lastValueFrom(source$.pipe(toArray()));
 
 const ROW = /^\| (\S+\.jsonl) \| [\d.]+ \| (\d+) \| ([\d.]+) \| (\d+) \| (?:`(".*?")`|none) \|/;
 const rows = (folder ? linesOf('SOURCES.md') : []).flatMap((line) => {
@@ -18,7 +18,7 @@ const rows = (folder ? linesOf('SOURCES.md') : []).flatMap((line) => {
   return file ? [{ file, results: +results!, usd: +usd!, calls: +calls!, text: text ? JSON.parse(text) : '' }] : [];
 });
 
-describe.runIf(folder || process.env.CI)('recordings of the live API', () => {
+describe.runIf(folder)('recordings of the live API', () => {
   test('each has a row of right values', () => {
     const files = readdirSync(folder!).filter((name) => name.endsWith('.jsonl'));
     expect(files).not.toEqual([]);

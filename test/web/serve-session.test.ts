@@ -120,6 +120,8 @@ describe('a command', () => {
     session.state$.next(builder.current);
     expect((await post(submit('More', { id: 'q' }))).status).toBe(429);
     expect(session.submit.mock.calls).toEqual([['Hi', { id: 'p' }]]);
+    // One that is sent again was not refused, and its sender must not think so.
+    expect((await post(submit('Hi'))).status).toBe(204);
   });
 
   test('cannot come by another method, and a limit must be a number', async () => {

@@ -50,6 +50,15 @@ export const user = z.object({
   message: z.object({ content: z.union([z.string(), z.array(userBlock)]) }),
   parent_tool_use_id,
   tool_use_result: z.unknown().optional(),
+  /** Why a call did not run, by its id. `permission-rule` is any denial, also one by the host. */
+  tool_result_meta: z
+    .array(
+      z.object({
+        id: z.string().optional(),
+        non_execution_kind: open<'permission-rule' | 'user-rejected'>().nullish(),
+      }),
+    )
+    .nullish(),
   isReplay: z.boolean().optional(),
   isSynthetic: z.boolean().optional(),
   ...envelope,

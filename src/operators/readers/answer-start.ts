@@ -1,13 +1,6 @@
 import type { ClaudeEvent } from '../../events/claude-event.js';
-import type { UserEvent } from '../../events/schemas/messages.js';
 import { isMainReply, wholeText } from './fresh-text.js';
-
-/** The frame has no mark of its own. The wording tells it from other synthetic ones, such as a hook's feedback. */
-const asksToGoOn = ({ isSynthetic, message: { content } }: UserEvent): boolean =>
-  !!isSynthetic && /^(Output token limit hit|Your response above was cut off)/.test(textOf(content));
-
-const textOf = (content: UserEvent['message']['content']): string =>
-  typeof content === 'string' ? content : content[0]?.type === 'text' ? content[0].text : '';
+import { asksToGoOn } from './paragraphs.js';
 
 /**
  * When an answer hits the token limit or its stream is cut, the CLI asks the model to go on, and its `result` holds

@@ -1,6 +1,7 @@
 import { defer, filter, map, type OperatorFunction } from 'rxjs';
 import type { AnyEvent, ClaudeEvent } from '../../events/claude-event.js';
 import type { AssistantEvent, StreamEvent } from '../../events/schemas/messages.js';
+import { BLANK_LINE, Paragraphs } from './paragraphs.js';
 
 type Kind = 'text' | 'thinking';
 
@@ -20,10 +21,21 @@ export function wholeText({ message }: AssistantEvent, kind: Kind): string {
 class FreshText {
   #messageId: string | undefined;
   #isStreamed = false;
+  #lastParagraph: number | undefined;
+  readonly #paragraphs = new Paragraphs();
 
   constructor(private readonly kind: Kind) {}
 
   read(event: ClaudeEvent): string {
+    this.#paragraphs.observe(event);
+    const text = this.#textOf(event);
+    if (text === '') return text;
+    const before = this.#lastParagraph;
+    this.#lastParagraph = this.#paragraphs.enter();
+    return before === undefined || before === this.#lastParagraph ? text : BLANK_LINE + text;
+  }
+
+  #textOf(event: ClaudeEvent): string {
     if (event.type === 'stream_event') return event.parent_tool_use_id ? '' : this.#readStream(event);
     if (event.type === 'assistant') return isMainReply(event) ? this.#readWhole(event) : '';
     if (event.type === 'result' || event.type === 'retry' || event.type === 'prompt') this.#start(undefined);

@@ -1,6 +1,7 @@
 import type { ClaudeEvent } from '../../events/claude-event.js';
 import type { AssistantEvent, StreamEvent } from '../../events/schemas/messages.js';
 import { isMainReply, wholeText } from './fresh-text.js';
+import { BLANK_LINE, Paragraphs } from './paragraphs.js';
 
 interface Block {
   readonly text: string;
@@ -8,7 +9,11 @@ interface Block {
   readonly uuid: string | undefined;
   /** Its index in the stream. */
   readonly index: number;
+  readonly paragraph: number;
 }
+
+const gapAfter = (block: Block | undefined, paragraph: number): string =>
+  block && block.paragraph !== paragraph ? BLANK_LINE : '';
 
 /** The main agent's text in the current turn: its finished blocks, then the deltas of the one being written. */
 export class GrowingReply {
@@ -16,13 +21,16 @@ export class GrowingReply {
   #finished = '';
   #draft = '';
   #draftIndex = 0;
+  #draftParagraph = 0;
+  readonly #paragraphs = new Paragraphs();
 
   get text(): string {
-    return this.#finished + this.#draft;
+    return this.#finished + (this.#draft && gapAfter(this.#blocks.at(-1), this.#draftParagraph) + this.#draft);
   }
 
   /** Whether the event changed the text. The end of a turn is no change: it only makes the next text start afresh. */
   apply(event: ClaudeEvent): boolean {
+    this.#paragraphs.observe(event);
     if (event.type === 'stream_event') return !event.parent_tool_use_id && this.#stream(event);
     if (event.type === 'assistant') return !event.parent_tool_use_id && this.#finish(event);
     if (event.type === 'retry') return this.#dropDraft();
@@ -34,6 +42,7 @@ export class GrowingReply {
     if (event.type === 'content_block_delta' && event.delta.type === 'text_delta') {
       this.#draft += event.delta.text;
       this.#draftIndex = event.index;
+      this.#draftParagraph = this.#paragraphs.enter();
       return event.delta.text !== '';
     }
     // A stream that stalls is asked for again, with no word that its deltas are void.
@@ -50,8 +59,9 @@ export class GrowingReply {
     const text = isMainReply(frame) ? wholeText(frame, 'text') : '';
     if (text === '') return lostBlocks;
     const isNew = text !== this.#draft;
-    this.#blocks.push({ text, messageId: message.id, uuid, index: this.#draftIndex });
-    this.#finished += text;
+    const paragraph = this.#paragraphs.enter();
+    this.#finished += gapAfter(this.#blocks.at(-1), paragraph) + text;
+    this.#blocks.push({ text, messageId: message.id, uuid, index: this.#draftIndex, paragraph });
     this.#draft = '';
     return isNew || lostBlocks;
   }
@@ -65,7 +75,9 @@ export class GrowingReply {
   #dropBlocks(isGone: (block: Block) => boolean): boolean {
     if (!this.#blocks.some(isGone)) return false;
     this.#blocks = this.#blocks.filter((block) => !isGone(block));
-    this.#finished = this.#blocks.map(({ text }) => text).join('');
+    this.#finished = this.#blocks
+      .map(({ text, paragraph }, at, all) => gapAfter(all[at - 1], paragraph) + text)
+      .join('');
     return true;
   }
 }

@@ -4,7 +4,7 @@ import type { Budget } from '../../budget/budget.js';
 import { checkUsd } from '../../budget/usd.js';
 import type { ClaudeError } from '../../errors/claude-error.js';
 import type { AnyEvent, ClaudeEvent } from '../../events/claude-event.js';
-import { CostMeter } from './cost-meter.js';
+import { CostCounter } from './cost-counter.js';
 import { isTurnWork } from './is-turn-work.js';
 
 type AtCap = 'complete' | 'error';
@@ -13,7 +13,7 @@ type AtCap = 'complete' | 'error';
 class SpendingCap {
   /** `closing`: the cap is reached, but only more work would make that a cut. */
   state: 'open' | 'closing' | 'cut' = 'open';
-  readonly #meter = new CostMeter();
+  readonly #cost = new CostCounter();
   #sessionId: string | undefined;
 
   constructor(
@@ -31,7 +31,7 @@ class SpendingCap {
       this.state = 'cut';
       return false;
     }
-    const charge = this.#meter.count(event);
+    const charge = this.#cost.count(event);
     if (charge && typeof this.limit !== 'number') this.limit.charge(charge.id, charge.usd);
     if (event.type === 'cost') {
       this.#sessionId = event.sessionId;
@@ -47,7 +47,7 @@ class SpendingCap {
 
   error(): ClaudeError {
     const { limit } = this;
-    const costUsd = this.#meter.totalUsd;
+    const costUsd = this.#cost.totalUsd;
     const spent =
       typeof limit === 'number'
         ? { usd: limit, spentUsd: costUsd }
@@ -56,7 +56,7 @@ class SpendingCap {
   }
 
   #isSpent(): boolean {
-    return typeof this.limit === 'number' ? this.#meter.totalUsd >= this.limit : this.limit.remainingUsd <= 0;
+    return typeof this.limit === 'number' ? this.#cost.totalUsd >= this.limit : this.limit.remainingUsd <= 0;
   }
 }
 

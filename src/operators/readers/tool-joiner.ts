@@ -1,15 +1,10 @@
 import type { ClaudeEvent } from '../../events/claude-event.js';
 import type { ToolCall } from '../../events/result.js';
-import type { ToolResultBlock } from '../../events/schemas/content.js';
 import type { AssistantEvent, UserEvent } from '../../events/schemas/messages.js';
+import { textOf } from '../../events/text-of.js';
 import { RecentMap } from './recent-map.js';
 
 const NONE: readonly ToolCall[] = [];
-
-export const outputOf = ({ content = '' }: ToolResultBlock): string =>
-  typeof content === 'string'
-    ? content
-    : content.flatMap((block) => (block.type === 'text' ? [block.text] : [])).join('\n');
 
 /** Whether the event shows that a tool was called, and so may have run. */
 export function showsToolUse(event: ClaudeEvent): boolean {
@@ -45,7 +40,7 @@ export class ToolJoiner {
       const call = block.type === 'tool_result' && this.#waiting.get(block.tool_use_id);
       if (!call) return [];
       this.#waiting.delete(call.id);
-      return [{ ...call, output: outputOf(block), isError: block.is_error ?? false }];
+      return [{ ...call, output: textOf(block.content), isError: block.is_error ?? false }];
     });
   }
 }

@@ -4,7 +4,7 @@ import type { ClaudeEvent } from '../../events/claude-event.js';
 import type { Result, ToolCall } from '../../events/result.js';
 import type { PermissionDenial, ResultEvent } from '../../events/schemas/result.js';
 import { AnswerStart } from './answer-start.js';
-import { CostMeter } from './cost-meter.js';
+import { CostCounter } from './cost-counter.js';
 import { isMainReply } from './fresh-text.js';
 import { showsToolUse, ToolJoiner } from './tool-joiner.js';
 import { addByModel, addUsage, usageOf, type ByModel } from './usage.js';
@@ -22,7 +22,7 @@ const newTally = (fromUsd: number) => ({
 /** Gathers the events of a stream into a {@link Result} at each `result` frame. */
 export class TurnReader {
   sessionId: string | undefined;
-  readonly #meter = new CostMeter();
+  readonly #cost = new CostCounter();
   readonly #judge = new TurnJudge();
   readonly #joiner = new ToolJoiner();
   readonly #answerStart = new AnswerStart();
@@ -34,7 +34,7 @@ export class TurnReader {
   constructor(private readonly span: 'turn' | 'run') {}
 
   get costUsd(): number {
-    return roundUsd(this.#meter.totalUsd - this.#tally.fromUsd);
+    return roundUsd(this.#cost.totalUsd - this.#tally.fromUsd);
   }
 
   get toolsRan(): boolean {
@@ -43,7 +43,7 @@ export class TurnReader {
 
   read(event: ClaudeEvent): Result | undefined {
     if (event.type === 'stream_event') return undefined;
-    this.#meter.count(event);
+    this.#cost.count(event);
     this.#judge.observe(event);
     this.#answerStart.observe(event);
     this.#tally.toolCalls.push(...this.#joiner.join(event));
@@ -65,7 +65,7 @@ export class TurnReader {
   #end(raw: ResultEvent): Result {
     const tally = this.#tally;
     tally.usage = addUsage(tally.usage, usageOf(raw.usage));
-    tally.modelUsage = addByModel(tally.modelUsage, this.#meter.lastByModel);
+    tally.modelUsage = addByModel(tally.modelUsage, this.#cost.lastByModel);
     tally.permissionDenials.push(...(raw.permission_denials ?? []));
     const { usage, modelUsage, toolCalls, permissionDenials, iterations } = tally;
     const { costUsd } = this;
@@ -94,7 +94,7 @@ export class TurnReader {
 
   #nextTurn(): void {
     if (this.span === 'run') return;
-    this.#tally = newTally(this.#meter.totalUsd);
+    this.#tally = newTally(this.#cost.totalUsd);
     this.#lastMessage = undefined;
   }
 }

@@ -1,6 +1,9 @@
 import { roundUsd } from '../../budget/usd.js';
 import type { Usage } from '../../events/result.js';
+import type { AssistantEvent } from '../../events/schemas/messages.js';
 import type { ModelUsage, ResultEvent } from '../../events/schemas/result.js';
+
+type Reply = Partial<Pick<AssistantEvent['message'], 'id' | 'usage'>>;
 
 export type ByModel = Readonly<Record<string, ModelUsage>>;
 
@@ -17,6 +20,23 @@ export const addUsage = (a: Usage, b: Usage, sign = 1): Usage => ({
   cacheReadInputTokens: a.cacheReadInputTokens + sign * b.cacheReadInputTokens,
   cacheCreationInputTokens: a.cacheCreationInputTokens + sign * b.cacheCreationInputTokens,
 });
+
+/** Adds up the tokens of replies. Each block of a reply repeats its usage, and the last has the final figures. */
+export class ReplyTokens {
+  /** How many replies there were. */
+  count = 0;
+  #earlier = usageOf(undefined);
+  #latest: Reply | undefined;
+
+  get total(): Usage {
+    return addUsage(this.#earlier, usageOf(this.#latest?.usage));
+  }
+
+  add(reply: Reply): void {
+    if (reply.id !== this.#latest?.id) [this.#earlier, this.count] = [this.total, this.count + 1];
+    this.#latest = reply;
+  }
+}
 
 const UNUSED: ModelUsage = { ...usageOf(undefined), costUSD: 0 };
 

@@ -8,7 +8,7 @@ import { Replies } from './replies.js';
 import { ToolTracker } from './tool-tracker.js';
 
 /** What each event does to the messages of a conversation. */
-export class Thread {
+export class MessageWriter {
   readonly #tree = new MessageTree();
   readonly #replies = new Replies(this.#tree);
   readonly tools = new ToolTracker(this.#tree);
@@ -55,9 +55,12 @@ export class Thread {
   }
 
   /** Text in such a frame is the CLI's own. What the user said comes as a `prompt`. */
-  #onUser({ message: { content } }: UserEvent): void {
+  #onUser({ message: { content }, tool_result_meta: notes }: UserEvent): void {
     if (typeof content === 'string') return;
-    for (const block of content) if (block.type === 'tool_result') this.tools.finish(block);
+    const isDenied = (callId: string): boolean =>
+      !!notes?.some(({ id, non_execution_kind: why }) => id === callId && why === 'permission-rule');
+    for (const block of content)
+      if (block.type === 'tool_result') this.tools.finish(block, isDenied(block.tool_use_id));
   }
 
   #onSystem(frame: SystemEvent): void {

@@ -11,7 +11,7 @@ interface Charge {
 }
 
 /** Counts what a stream spends: by its `cost` events, or while it has shown none, by its `result` frames. */
-export class CostMeter {
+export class CostCounter {
   totalUsd = 0;
   /** What the latest `result` added. */
   lastByModel: ByModel = {};
