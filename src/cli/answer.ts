@@ -1,7 +1,7 @@
-import { access, constants, writeFile } from 'node:fs/promises';
+import { access, constants, stat, writeFile } from 'node:fs/promises';
 import { dirname } from 'node:path';
 import { connect, EMPTY, identity, ignoreElements, lastValueFrom, merge, tap } from 'rxjs';
-import { handlePermissions, result, textDeltas } from '../index.js';
+import { ClaudeError, handlePermissions, result, textDeltas } from '../index.js';
 import type { ClaudeEvent, QueryOptions, Result } from '../index.js';
 import { askOnTerminal } from './approvals.js';
 import type { Flags } from './flags.js';
@@ -24,6 +24,13 @@ function progressOf(event: ClaudeEvent, isDetailed: boolean): string[] {
   );
 }
 
+/** A mistyped path should show before the answer is paid for. */
+async function checkWritable(path: string): Promise<void> {
+  const existing = await stat(path).catch(() => undefined);
+  if (existing?.isDirectory()) throw new Error(`--output-file needs a file, and ${path} is a folder.`);
+  await access(existing ? path : dirname(path), constants.W_OK);
+}
+
 /** Runs a query and shows it, or with `--dry-run` shows its command. */
 export async function answer(
   { claude, flags }: Invocation,
@@ -35,28 +42,32 @@ export async function answer(
   if (flags.dryRun) return (print(`${described(claude.describe(prompt, options), comments)}\n`), 0);
 
   const { outputFormat = 'text', outputFile, quiet } = flags;
-  // A mistyped folder should show before the answer is paid for.
-  if (outputFile) await access(dirname(outputFile), constants.W_OK);
+  if (outputFile) await checkWritable(outputFile);
   const isLive = process.stdout.isTTY && outputFormat === 'text' && !flags.jsonSchema;
   const isDetailed = !quiet && (flags.verbose ?? process.stderr.isTTY);
   const canAsk = process.stdin.isTTY && process.stderr.isTTY;
   const saved: string[] = [];
   let isMidLine = false;
+  let isBelowNote = false;
 
   function emit(text: string): void {
     if (outputFile) saved.push(text);
     if (!isLive) print(text);
   }
   function stream(text: string): void {
-    print(text);
-    if (text) isMidLine = !text.endsWith('\n');
+    print(isBelowNote ? text.replace(/^\n\n/, '') : text);
+    [isMidLine, isBelowNote] = [!text.endsWith('\n'), false];
   }
-  const endLine = (): void => stream(isMidLine ? '\n' : '');
+  const endLine = (): void => void (isMidLine && stream('\n'));
+  function showCost({ costUsd, sessionId }: Pick<ClaudeError, 'costUsd' | 'sessionId'>): void {
+    if (isDetailed && costUsd !== undefined && sessionId) note(`$${costUsd.toFixed(4)}, session ${sessionId}`);
+  }
   function show(event: ClaudeEvent): void {
     if (outputFormat === 'stream-json') emit(asLine(JSON.stringify(event)));
     const lines = quiet ? [] : progressOf(event, isDetailed);
     if (lines.length > 0 || event.type === 'permission_request') endLine();
     lines.forEach(note);
+    isBelowNote ||= lines.length > 0;
   }
 
   const result$ = claude.query(prompt, { ...options, ...tracing(flags, comments) }).pipe(
@@ -66,13 +77,18 @@ export async function answer(
       merge(isLive ? events$.pipe(textDeltas(), tap(stream), ignoreElements()) : EMPTY, events$.pipe(result())),
     ),
   );
-  const last = await lastValueFrom(result$).finally(endLine);
-  if (last.status !== 'completed') throw new Error('The run was interrupted before it had an answer.');
+  const last = await lastValueFrom(result$)
+    .finally(endLine)
+    .catch((error: unknown) => {
+      // A failed run is paid for too, and its session can be resumed.
+      if (error instanceof ClaudeError) showCost(error);
+      throw error;
+    });
 
   if (outputFormat !== 'stream-json') emit(finalOutput(last, flags));
   const denied = [...new Set(last.permissionDenials.map(({ tool_name }) => tool_name))];
   if (denied.length > 0 && !canAsk && !quiet) note(`Denied: ${denied.join(', ')}. See --allowed-tools.`);
-  if (isDetailed) note(`$${last.costUsd.toFixed(4)}, session ${last.sessionId}`);
+  showCost(last);
   if (outputFile) await writeFile(outputFile, saved);
   return 0;
 }

@@ -1,10 +1,11 @@
 import { resolve } from 'node:path';
 import { InvalidArgumentError, Option } from 'commander';
-import { definedOnly } from '../events/defined-only.js';
-import { automation, createBudget, type QueryOptions } from '../index.js';
+import { namesIn } from '../disk/front-matter.js';
+import { automation, type QueryOptions } from '../index.js';
 
 /** The flags as commander gives them. Most have the name and the value of an option, which the library checks. */
-export interface Flags extends Omit<QueryOptions, 'trace'> {
+export interface Flags extends Omit<QueryOptions, 'trace' | 'jsonSchema'> {
+  readonly jsonSchema?: string;
   readonly dir?: string;
   readonly addDir?: string[];
   readonly sessionDir?: string;
@@ -30,25 +31,13 @@ function amount(text: string): number {
   return Number(text);
 }
 
-function json(text: string): unknown {
-  try {
-    return JSON.parse(text);
-  } catch {
-    throw new InvalidArgumentError('It must be JSON.');
-  }
-}
-
 /** Relative to where the command is typed, and not to `--dir`. Inline JSON is left for the library to refuse. */
 const paths = (path: string, earlier: string[] = []): string[] => [
   ...earlier,
   /^\s*\{/.test(path) ? path : resolve(path),
 ];
 
-/** Commas and spaces divide, but not inside a rule's brackets. */
-const list = (text: string, earlier: string[] = []): string[] => [
-  ...earlier,
-  ...text.split(/[,\s]+(?![^(]*\))/).filter(Boolean),
-];
+const list = (text: string, earlier: string[] = []): string[] => [...earlier, ...namesIn(text)];
 
 /** A flag that `RXCLAUDE_<FLAG>` can also set. To commander alone, a switch would be on even at `0`. */
 export function flag<Value>(usage: string, help: string, parse?: (text: string, earlier: Value) => Value): Option {
@@ -73,7 +62,7 @@ export const queryFlags = (): Option[] => [
   flag('--effort <level>', 'low, medium, high, xhigh or max'),
   flag('--system-prompt <text>', "replace Claude Code's system prompt"),
   flag('--append-system-prompt <text>', 'add to it'),
-  flag('--json-schema <json>', 'answer with JSON of this shape', json),
+  flag('--json-schema <json|file>', 'answer with JSON of this shape'),
   flag('--tools <names>', 'the built-in tools that exist; "" is none', list),
   flag('--allowed-tools <rules>', 'calls that need no approval', list),
   flag('--disallowed-tools <rules>', 'calls that are refused', list),
@@ -105,25 +94,3 @@ export const runFlags = (): Option[] => [
   sessionDirFlag(),
   timeoutFlag('3600, and none when interactive'),
 ];
-
-const SAME_NAME = [
-  ...['model', 'fallbackModel', 'effort', 'systemPrompt', 'appendSystemPrompt', 'jsonSchema', 'tools'],
-  ...['allowedTools', 'disallowedTools', 'permissionMode', 'settingSources', 'mcpConfig', 'chrome'],
-  ...['continue', 'resume'],
-];
-
-export function optionsOf(flags: Flags, defaultSeconds: number): QueryOptions {
-  const { maxBudgetUsd: usd, retries: count, timeout = defaultSeconds } = flags;
-  return definedOnly({
-    ...Object.fromEntries(Object.entries(flags).filter(([key]) => SAME_NAME.includes(key))),
-    cwd: flags.dir,
-    additionalDirectories: flags.addDir,
-    configDir: flags.sessionDir,
-    maxTurns: flags.maxTurns || undefined,
-    maxOutputTokens: flags.maxTokens ?? automation.maxOutputTokens,
-    persistSession: flags.persist === false ? false : undefined,
-    budget: usd === undefined ? undefined : createBudget({ usd }),
-    retry: count ? { count } : undefined,
-    timeoutMs: Math.ceil(timeout * 1000) || undefined,
-  });
-}

@@ -1,9 +1,10 @@
 import { ClaudeError, type Isolation } from '../index.js';
 import { answer } from './answer.js';
-import { optionsOf, type Flags } from './flags.js';
+import type { Flags } from './flags.js';
 import { tracing, type Invocation } from './invocation.js';
 import { readMessage } from './message.js';
 import { print } from './terminal.js';
+import { toOptions } from './to-options.js';
 
 export const TIMEOUT_SECONDS = { isolated: 30, refresh: 45 };
 
@@ -13,7 +14,7 @@ function headingOf(name: keyof typeof TIMEOUT_SECONDS, { creds, timeout = TIMEOU
 
 export async function isolated(invocation: Invocation): Promise<number> {
   const { claude, flags, args } = invocation;
-  const options = optionsOf(flags, TIMEOUT_SECONDS.isolated);
+  const options = await toOptions(flags, TIMEOUT_SECONDS.isolated);
   const heading = headingOf('isolated', flags);
   const message = await readMessage(invocation);
   if (!message && (args.length === 0 || flags.dryRun)) throw new Error('The message is missing or empty.');
@@ -33,7 +34,10 @@ export async function isolated(invocation: Invocation): Promise<number> {
 }
 
 export async function refresh({ claude, flags }: Invocation): Promise<number> {
-  const options = { ...optionsOf(flags, TIMEOUT_SECONDS.refresh), ...tracing(flags, headingOf('refresh', flags)) };
+  const options = {
+    ...(await toOptions(flags, TIMEOUT_SECONDS.refresh)),
+    ...tracing(flags, headingOf('refresh', flags)),
+  };
   if (await claude.with(options).refresh({ credentials: flags.creds })) return (print('Refreshed.\n'), 0);
   throw new Error('The sign-in was not renewed, and its file was left alone. Try again, or run `claude auth login`.');
 }

@@ -1,5 +1,6 @@
 import { lastValueFrom } from 'rxjs';
 import { liveSessions, readTranscript, sessions, type DiskOptions } from '../disk/index.js';
+import { textOf } from '../events/text-of.js';
 import { ofType } from '../index.js';
 import type { Invocation } from './invocation.js';
 import { excerpt, print, printTable } from './terminal.js';
@@ -9,9 +10,10 @@ const TASK_LENGTH = 35;
 /** The last prompt of a session, if it keeps a transcript. */
 async function taskOf(sessionId: string, where: DiskOptions): Promise<string> {
   const saved = await sessions.get(sessionId, where);
-  const prompt$ = saved && readTranscript(saved.path).pipe(ofType('prompt'));
-  const { content } = prompt$ ? await lastValueFrom(prompt$, { defaultValue: { content: '' } }) : { content: '' };
-  return typeof content === 'string' ? content : content.map((block) => ('text' in block ? block.text : '')).join(' ');
+  if (!saved) return '';
+  return textOf(
+    (await lastValueFrom(readTranscript(saved.path).pipe(ofType('prompt')), { defaultValue: undefined }))?.content,
+  );
 }
 
 function ageOf(seconds: number): string {

@@ -1,6 +1,9 @@
-import { readFile } from 'node:fs/promises';
+import { access, constants, readFile, realpath } from 'node:fs/promises';
+import { dirname } from 'node:path';
 import writeFileAtomic from 'write-file-atomic';
 import * as z from 'zod';
+import { checked, readBytes } from '../disk/files.js';
+import { decodeText, parseJson } from '../disk/json-text.js';
 import { ClaudeError, messageOf } from '../errors/claude-error.js';
 
 const signIn = z.looseObject({
@@ -18,16 +21,24 @@ export interface StoredCredentials {
 }
 
 export async function readCredentials(path: string): Promise<StoredCredentials> {
-  const unusable = (why: string): ClaudeError =>
-    new ClaudeError('auth', `Cannot use the credentials in ${path}: ${why}. Sign in with \`claude auth login\`.`);
-  const bytes = await readFile(path).catch((error: unknown) => {
-    throw unusable(messageOf(error));
-  });
   try {
-    return { path, bytes, json: credentials.parse(JSON.parse(new TextDecoder().decode(bytes))) };
-  } catch {
-    // The parser's own message can quote a token.
-    throw unusable('it is not JSON with a claudeAiOauth.accessToken');
+    const bytes = await readBytes(path);
+    return { path, bytes, json: checked(credentials, parseJson(decodeText(bytes))) };
+  } catch (error) {
+    const advice = 'Sign in with `claude auth login`.';
+    throw new ClaudeError('auth', `Cannot use the credentials in ${path}: ${messageOf(error)}. ${advice}`);
+  }
+}
+
+const cannotSave = ({ path }: StoredCredentials, cause: unknown): ClaudeError =>
+  new ClaudeError('auth', `Cannot save a renewed sign-in to ${path}: ${messageOf(cause)}`);
+
+/** A renewal spends the old token, so one that could not be saved would sign the user out. */
+export async function requireWritable(source: StoredCredentials): Promise<void> {
+  try {
+    await access(dirname(await realpath(source.path)), constants.W_OK);
+  } catch (error) {
+    throw cannotSave(source, error);
   }
 }
 
@@ -44,7 +55,7 @@ export async function writeBack(source: StoredCredentials, copyPath: string): Pr
   if (!(await readFile(source.path).catch(() => undefined))?.equals(source.bytes)) return false;
   const text = JSON.stringify({ ...source.json, claudeAiOauth: renewed });
   await writeFileAtomic(source.path, text, { mode: 0o600 }).catch((error: unknown) => {
-    throw new ClaudeError('auth', `Cannot save the renewed sign-in to ${source.path}: ${messageOf(error)}`);
+    throw cannotSave(source, error);
   });
   return true;
 }

@@ -1,5 +1,6 @@
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
+import { toYaml } from '../disk/front-matter.js';
 import { invalidOptions } from '../errors/claude-error.js';
 import { compile } from '../options/compile.js';
 import type { AgentDefinition, Options } from '../options/options.js';
@@ -38,14 +39,12 @@ function refusedIn(options: Options, given: Options): string | undefined {
   );
 }
 
-/** Outside print mode the CLI takes agents from no file but a plugin's. JSON is valid as their front matter. */
+/** Outside print mode the CLI takes agents from no file but a plugin's. */
 function pluginOf(agents: Readonly<Record<string, AgentDefinition>>): (readonly [string, string])[] {
   const files = Object.entries(agents).map(([name, { prompt, ...fields }], position) => {
     if (fields.permissionMode)
       throw invalidOptions(`On a terminal, the agent "${name}" cannot have a "permissionMode".`);
-    // The CLI ends front matter at any three dashes.
-    const frontMatter = JSON.stringify({ name, ...fields }).replaceAll('---', '-\\u002d-');
-    return [`agents/${position}.md`, `---\n${frontMatter}\n---\n${prompt}`] as const;
+    return [`agents/${position}.md`, `---\n${toYaml({ name, ...fields })}\n---\n${prompt}`] as const;
   });
   return [['.claude-plugin/plugin.json', '{"name":"rxclaude"}'], ...files];
 }

@@ -1,3 +1,4 @@
+import { rmSync } from 'node:fs';
 import { mkdir, mkdtemp, rm, writeFile } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join, resolve } from 'node:path';
@@ -5,7 +6,7 @@ import { configDirOf } from '../disk/config-dir.js';
 import { resolveOptions } from '../options/resolve.js';
 import { environmentOf } from '../process/environment.js';
 import type { Context } from './commands.js';
-import { readCredentials, writeBack, type StoredCredentials } from './credentials.js';
+import { readCredentials, requireWritable, writeBack, type StoredCredentials } from './credentials.js';
 import { run, subcommand } from './run.js';
 import { SIGN_IN_VARIABLES } from './sign-in.js';
 
@@ -35,6 +36,12 @@ const FILE_NAME = '.credentials.json';
 const INSTRUCTIONS = 'Answer directly. Nobody is there to reply to a question, so ask none.\n';
 const DISPLACING = [...SIGN_IN_VARIABLES.map(([name]) => name), 'CLAUDE_SECURESTORAGE_CONFIG_DIR'];
 
+const REMOVAL = { recursive: true, force: true, maxRetries: 5 };
+
+/** They hold tokens, and a host that exits or crashes in the middle of the work runs no `finally`. */
+const openHomes = new Set<string>();
+const removeOpenHomes = (): void => openHomes.forEach((home) => rmSync(home, REMOVAL));
+
 const sourceOf = (context: Context, { credentials }: IsolatedOptions = {}): Promise<StoredCredentials> =>
   readCredentials(resolve(credentials ?? join(configDirOf(environmentOf(subcommand(context, []))), FILE_NAME)));
 
@@ -44,6 +51,8 @@ async function inPrivateHome<Value>(
   work: (home: Isolation) => PromiseLike<Value>,
 ): Promise<Isolated<Value>> {
   const home = await mkdtemp(join(tmpdir(), 'rxclaude-home-'));
+  if (!process.listeners('exit').includes(removeOpenHomes)) process.on('exit', removeOpenHomes);
+  openHomes.add(home);
   try {
     const configDir = join(home, '.claude');
     const copyPath = join(configDir, FILE_NAME);
@@ -57,7 +66,8 @@ async function inPrivateHome<Value>(
     if (outcome.status === 'rejected') throw outcome.reason;
     return { value: outcome.value, refreshed };
   } finally {
-    await rm(home, { recursive: true, force: true, maxRetries: 5 });
+    await rm(home, REMOVAL);
+    openHomes.delete(home);
   }
 }
 
@@ -73,6 +83,7 @@ export async function isolated<Value>(
 /** `auth status` renews a sign-in that has expired, so it is shown a copy that has. */
 export async function refresh(context: Context, options?: IsolatedOptions): Promise<boolean> {
   const source = await sourceOf(context, options);
+  await requireWritable(source);
   const expired = { ...source.json, claudeAiOauth: { ...source.json.claudeAiOauth, expiresAt: 1 } };
   const { refreshed } = await inPrivateHome(source, expired, (home) =>
     run({ ...context, options: resolveOptions(context.options, home, 'client') }, { name: 'auth status' }),

@@ -1,6 +1,6 @@
 import * as z from 'zod';
 import { open } from '../events/schemas/open.js';
-import { jsonOf, textOf, type Ended } from './run.js';
+import { jsonOf, stdoutOf, type Ended } from './run.js';
 
 const authStatus = z.object({
   loggedIn: z.boolean(),
@@ -100,7 +100,7 @@ export interface PluginChange extends z.infer<typeof pluginChange> {}
 
 /** How to read each kind of output. */
 export const OUTPUTS = {
-  text: textOf,
+  text: stdoutOf,
   exitCode: ({ exitCode }: Ended): number => exitCode,
   authStatus: (ended: Ended): AuthStatus => jsonOf(ended, authStatus),
   agents: (ended: Ended): RunningAgent[] => jsonOf(ended, z.array(runningAgent)),
@@ -110,9 +110,9 @@ export const OUTPUTS = {
   pluginCatalog: (ended: Ended): PluginCatalog => jsonOf(ended, pluginCatalog),
   pluginConfig: (ended: Ended): PluginConfig => jsonOf(ended, pluginConfig),
   pluginValidation: (ended: Ended): PluginValidation => jsonOf(ended, pluginValidation),
-  anyJson: (ended: Ended): unknown => jsonOf(ended, z.unknown(), textOf(ended)),
+  anyJson: (ended: Ended): unknown => jsonOf(ended, z.unknown(), stdoutOf(ended)),
   mcpEntries: (ended: Ended): McpEntry[] =>
-    (textOf(ended).match(/[^\n]+/g) ?? []).map((line) => jsonOf(ended, mcpEntry, line)),
+    (stdoutOf(ended).match(/[^\n]+/g) ?? []).map((line) => jsonOf(ended, mcpEntry, line)),
   pluginChange(ended: Ended): PluginChange {
     const change = jsonOf(ended, pluginChange, ended.stdout.trim().split('\n').at(-1));
     if (change.outcome !== 'ok') throw ended.failure(change.message);

@@ -8,7 +8,7 @@ import { resolveOptions } from '../options/resolve.js';
 import { readSettingsFile } from '../options/settings.js';
 import type { Captured } from '../process/capture.js';
 import type { Context } from './commands.js';
-import { run, start, subcommand, textOf } from './run.js';
+import { run, start, subcommand, stdoutOf } from './run.js';
 
 /** The options of a captured run. Those that a client has too are laid over the client's. */
 export interface RawOptions extends Pick<SharedOptions, 'cwd' | 'env' | 'configDir' | 'timeoutMs' | 'signal'> {
@@ -25,7 +25,7 @@ const knownNames = new WeakMap<Context, readonly string[]>();
 async function subcommandNames(client: Context, context: Context): Promise<readonly string[]> {
   const known = knownNames.get(client);
   if (known) return known;
-  const [, listing = ''] = textOf(await run(context, { name: '--help' })).split(/^Commands:/m);
+  const [, listing = ''] = stdoutOf(await run(context, { name: '--help' })).split(/^Commands:/m);
   const names = listing.match(/(?<=^ {2})[\w|-]+/gm)?.flatMap((aliases) => aliases.split('|')) ?? [];
   knownNames.set(client, names);
   return names;

@@ -93,7 +93,7 @@ export async function run(context: Context, call: Call): Promise<Ended> {
 }
 
 /** What a call printed, if it succeeded. */
-export function textOf(ended: Ended): string {
+export function stdoutOf(ended: Ended): string {
   if (ended.exitCode !== 0) throw ended.failure();
   return ended.stdout.trim();
 }

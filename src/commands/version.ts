@@ -1,7 +1,7 @@
 import { compareVersions, validate } from 'compare-versions';
 import { ClaudeError, invalidOptions } from '../errors/claude-error.js';
 import type { Context } from './commands.js';
-import { run, textOf } from './run.js';
+import { run, stdoutOf } from './run.js';
 
 /** The version of the CLI. */
 export interface VersionInfo {
@@ -37,7 +37,7 @@ export async function version(
   { minimum }: { readonly minimum?: string | undefined } = {},
 ): Promise<VersionInfo> {
   const ended = await run(context, { name: '--version' });
-  const [found, major, minor, patch] = /^(\d+)\.(\d+)\.(\d+)/m.exec(textOf(ended)) ?? [];
+  const [found, major, minor, patch] = /^(\d+)\.(\d+)\.(\d+)/m.exec(stdoutOf(ended)) ?? [];
   if (!found) throw ended.failure(`it printed no version: ${ended.stdout}`);
   if (minimum !== undefined && compare(found, minimum, 'minimum') < 0) {
     throw new ClaudeError('version', `Claude Code is ${found}, and ${minimum} or newer is needed. Update it.`);

@@ -1,8 +1,9 @@
-import { existsSync, readFileSync } from 'node:fs';
+import { existsSync, readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { execa } from 'execa';
 import { expect, test } from 'vitest';
 import { credentialsFile, offline, REJECTION, RENEWAL } from '../commands/support.js';
+import { folderWith } from '../support/cli.js';
 import { bundled, onTerminal, start, workplace } from './support.js';
 
 const main = bundled('src/cli/main.ts');
@@ -67,10 +68,10 @@ test('with no message it hands over the terminal, and passes on the exit code', 
   expect(await onTerminal(main, [], { ...place, env }).exitCode()).toBe(9);
 });
 
-test('--json-schema prints the value, for a prompt from stdin', async () => {
-  const place = await workplace([{ tools: [{ name: 'StructuredOutput', input: { n: 4 } }] }, 'Done']);
-  const schema = '{"type":"object","properties":{"n":{"type":"number"}},"required":["n"]}';
-  const ended = await start(main, ['--json-schema', schema], { ...place, input: '2 + 2?' });
+test('--json-schema takes a file and prints the value, for a prompt from stdin', async () => {
+  const schema = '\uFEFF{"type":"object","properties":{"n":{"type":"number"}},"required":["n"]}\r\n';
+  const place = await workplace([{ tools: [{ name: 'StructuredOutput', input: { n: 4 } }] }, 'Done'], { schema });
+  const ended = await start(main, ['--json-schema', 'schema'], { ...place, input: '2 + 2?' });
   expect(ended).toMatchObject({ stdout: '{"n":4}\n', exitCode: 0 });
 });
 
@@ -94,6 +95,15 @@ test.each([
 ])('exits %i, with nothing on stdout', async (exitCode, args, reply) => {
   const ended = await start(main, [...args, 'Hi'], await workplace(() => reply));
   expect(ended).toMatchObject({ stdout: '', stderr: expect.stringMatching(/^error: /), exitCode });
+});
+
+test('a run that fails still shows its cost, and the session to resume', async () => {
+  const { stderr } = await start(
+    main,
+    ['--verbose', '--max-turns', '1', 'Go'],
+    await workplace([{ tools: [touch('x')] }]),
+  );
+  expect(stderr).toMatch(/^\$0\.0030, session [\w-]{36}\nerror: Reached maximum/m);
 });
 
 test('ps lists a run, kill ends only what ps lists, and Ctrl-C leaves nothing behind', async () => {
@@ -130,6 +140,15 @@ test('isolated answers with the sign-in of the file, here as JSON', async () => 
   const { stdout } = await start(main, ['isolated', ...args.slice(0, -2)], place);
   expect(JSON.parse(stdout)).toMatchObject({ status: 'completed', text: 'Four', costUsd: 0.003 });
   expect(place.model.requests[0]?.headers.authorization).toBe('Bearer made-up-access');
+});
+
+test('a stderr that is closed stops an isolated run, and leaves no copy of the sign-in', async () => {
+  const [{ cwd, env }, TMPDIR] = [await workplace(() => HANG), folderWith()];
+  const args = ['isolated', '--creds', credentialsFile().path, '--trace', 'Hi'];
+  const running = start(main, args, { cwd, env: { ...env, TMPDIR } });
+  running.stderr.destroy();
+  expect(await running).toMatchObject({ exitCode: 141 });
+  expect(readdirSync(TMPDIR).filter((name) => name.startsWith('rxclaude-'))).toEqual([]);
 });
 
 test('isolated runs a subcommand, and exits 2 at its time limit', async () => {

@@ -75,6 +75,8 @@ test.each([
   [['--timeout', 'soon', 'Hi'], 'must be a number'],
   [['--permission-mode', 'bypassPermissions', 'Hi'], 'RXCLAUDE_ALLOW_BYPASS'],
   [['--output-file', 'none/out', 'Hi'], 'none'],
+  [['--output-file', '.', 'Hi'], 'is a folder'],
+  [['--file', '/', 'Hi'], 'Cannot read /:'],
   [['refresh'], '.credentials.json'],
 ])('%j exits 1 with "%s"', async (args, words) => {
   expect(await withNoCli(args)).toMatchObject({ stdout: '', stderr: expect.stringContaining(words), exitCode: 1 });

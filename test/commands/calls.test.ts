@@ -1,5 +1,5 @@
 // What the real CLI cannot be made to show offline: the calls that need a person, and odd output.
-import { chmodSync } from 'node:fs';
+import { chmodSync, existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { createClaude, type Claude } from 'rxclaude';
 import { afterEach, expect, test, vi } from 'vitest';
@@ -105,4 +105,19 @@ test("the client's time limit, signal and close end a subcommand", async () => {
   await expect(stopped.doctor()).rejects.toMatchObject({ code: 'aborted' });
   const closed: Claude = createClaude({ binary, trace: () => setImmediate(() => closed.close()) });
   await expect(closed.doctor()).rejects.toMatchObject({ code: 'aborted' });
+});
+
+test.each(['the call', 'close'])('%s settles only once the process of a stopped subcommand is gone', async (waiter) => {
+  const slowToEnd =
+    '#!/bin/sh\ntrap "sleep 0.2; exit" TERM\necho $$ >new && mv new pid\nwhile :; do sleep 0.05; done\n';
+  const cwd = folderWith({ slowToEnd });
+  chmodSync(join(cwd, 'slowToEnd'), 0o755);
+  const claude = createClaude({ binary: join(cwd, 'slowToEnd'), cwd });
+  const call = expect(claude.doctor()).rejects.toMatchObject({ code: 'aborted' });
+  await expect.poll(() => existsSync(join(cwd, 'pid'))).toBe(true);
+
+  const closed = claude.close();
+  await (waiter === 'close' ? closed : call);
+  expect(() => process.kill(Number(readFileSync(join(cwd, 'pid'), 'utf8')), 0)).toThrow('ESRCH');
+  await call;
 });

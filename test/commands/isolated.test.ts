@@ -1,9 +1,13 @@
-import { existsSync, lstatSync, readFileSync, rmSync, statSync, symlinkSync, writeFileSync } from 'node:fs';
+import { execFileSync } from 'node:child_process';
+import { chmodSync, existsSync, lstatSync, readFileSync, rmSync, statSync, symlinkSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { createClaude, type Isolation } from 'rxclaude';
-import { expect, test } from 'vitest';
+import { expect, onTestFinished, test } from 'vitest';
+import { bundled, start } from '../cli/support.js';
 import { folderWith, scriptedModel } from '../support/cli.js';
-import { credentialsFile, HOUR_MS, offline, realClient, REJECTION, RENEWAL } from './support.js';
+import { credentialsFile, fakeClient, HOUR_MS, offline, realClient, REJECTION, RENEWAL } from './support.js';
+
+const exitInIsolation = bundled('test/commands/exit-in-isolation.ts');
 
 const read = (path: string) => readFileSync(path, 'utf8');
 const modeOf = (path: string) => statSync(path).mode & 0o777;
@@ -84,4 +88,25 @@ test.each(['missing', 'broken'])('a %s file is an auth error that names it and q
     .catch((error) => error);
   expect(error).toMatchObject({ code: 'auth', message: expect.stringContaining(credentials) });
   expect(error.message).not.toContain('secret');
+});
+
+test('a host that exits in the middle of the work leaves no copy of the sign-in', async () => {
+  const { stdout, exitCode } = await start(exitInIsolation, [credentialsFile().path]);
+  expect([stdout, exitCode]).toEqual([expect.stringContaining('rxclaude-home-'), 7]);
+  expect(existsSync(stdout.trim())).toBe(false);
+});
+
+test('a pipe is refused as a credentials file, since a renewed token could not be saved to it', async () => {
+  const credentials = join(folderWith(), 'pipe');
+  execFileSync('mkfifo', [credentials]);
+  await expect(fakeClient().claude.refresh({ credentials })).rejects.toThrow('Not a regular file');
+});
+
+test.skipIf(process.getuid?.() === 0)('no token is spent on a refresh that could not be saved', async () => {
+  const { path } = credentialsFile();
+  chmodSync(dirname(path), 0o500);
+  onTestFinished(() => chmodSync(dirname(path), 0o700));
+  const { claude, calls } = fakeClient();
+  await expect(claude.refresh({ credentials: path })).rejects.toThrow('Cannot save');
+  expect(calls).toEqual([]);
 });

@@ -1,0 +1,19 @@
+import { readFile } from 'node:fs/promises';
+import { decodeText } from '../disk/json-text.js';
+import { messageOf } from '../errors/claude-error.js';
+
+/** Bytes that are no text are refused, since the model would be paid to read them garbled. */
+export function asText(bytes: Buffer, source: string): string {
+  try {
+    return decodeText(bytes, { fatal: true });
+  } catch (cause) {
+    throw new Error(`${source} is not text in UTF-8 or UTF-16LE. Save it as UTF-8.`, { cause });
+  }
+}
+
+export async function readTextFile(path: string): Promise<string> {
+  const bytes = await readFile(path).catch((cause: unknown) => {
+    throw new Error(`Cannot read ${path}: ${messageOf(cause)}`, { cause });
+  });
+  return asText(bytes, path);
+}
