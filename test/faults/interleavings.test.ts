@@ -2,7 +2,7 @@ import fc from 'fast-check';
 import { concatMap, from, map, of, timer } from 'rxjs';
 import { expect, test } from 'vitest';
 import { allow, createBudget, deny, type ClaudeEvent } from 'rxclaude';
-import { build, fakeClaude } from 'rxclaude/testing';
+import { build, fakeClaude, type FakeClaude } from 'rxclaude/testing';
 import { at, inVirtualTime, watch } from '../testing/support.js';
 
 const action = fc.record({
@@ -17,11 +17,11 @@ const setUp = fc.record({
   retry: fc.constantFrom({ count: 0 }, { count: 2, initialMs: 2, jitter: 0 }),
 });
 
-/** Every frame names its prompt. Odd prompts ask to run a tool, on their first attempt. */
-function framesOf(prompt: string, attempt: number): ClaudeEvent[] {
+/** Every frame names its prompt. Odd prompts ask to run a tool each time they are sent, but not when continued. */
+function framesOf(prompt: string, isContinued: boolean): ClaudeEvent[] {
   const call = build.toolUse('Bash', { prompt });
   const tool = [call, build.cost(0.01), build.permissionRequest('Bash', { prompt }), build.toolResult(call, prompt)];
-  const hasTool = Number(prompt.slice(1)) % 2 === 1 && attempt === 1;
+  const hasTool = Number(prompt.slice(1)) % 2 === 1 && !isContinued;
   return [
     build.textDelta(prompt),
     build.text(prompt),
@@ -36,7 +36,9 @@ test('no order of sends, stops, approvals and crashes loses, repeats or mixes up
     fc.array(action, { maxLength: 20, size: 'max' }),
     ({ stepMs, ...options }, actions) => {
       const paced = (frame: ClaudeEvent) => (stepMs ? timer(stepMs).pipe(map(() => frame)) : of(frame));
-      const claude = fakeClaude((...given) => from(framesOf(...given)).pipe(concatMap(paced)));
+      const claude: FakeClaude = fakeClaude((prompt) =>
+        from(framesOf(prompt, claude.runs.at(-1)?.sent === 'continue')).pipe(concatMap(paced)),
+      );
       const budget = createBudget({ usd: 1000 });
       const session = claude.session({ ...options, budget, holdMs: 100 });
       const state = watch(session.state$);

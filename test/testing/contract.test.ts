@@ -39,7 +39,7 @@ const outline = (events: ClaudeEvent[]) =>
     if (event.type === 'command_lifecycle') return event.state;
     if (event.type === 'permission_settled') return event.outcome;
     if (event.type !== 'system') return event.type === 'stream_event' || event.type === 'cost' ? [] : event.type;
-    if (event.subtype === 'session_state_changed') return event.state === 'requires_action' ? [] : event.state;
+    if (event.subtype === 'session_state_changed') return event.state;
     return event.subtype === 'status' ? event.status : event.subtype;
   });
 
@@ -65,7 +65,7 @@ describe.each([
     const claude = await claudeWith([write(file()), 'All done.'], { hooks, onPermission: () => allow() });
     const events = await all(claude.query('Go'));
 
-    const tool = ['assistant', 'permission_request', 'allowed', 'user', 'requesting'];
+    const tool = ['assistant', 'requires_action', 'permission_request', 'allowed', 'running', 'user', 'requesting'];
     expect(outline(events)).toEqual([...OPENING, ...tool, 'assistant', 'result', 'completed', 'idle']);
     expect(called).toEqual(names);
     expect(await all(from(events).pipe(textDeltas()))).toEqual(['All ', 'done.']);
@@ -124,8 +124,8 @@ describe.each([
     expect(
       outline(await turn)
         .filter((name) => name !== 'user')
-        .slice(-3),
-    ).toEqual(['permission_request', 'withdrawn', 'result']);
+        .slice(-4),
+    ).toEqual(['permission_request', 'withdrawn', 'running', 'result']);
     expect(await all(from(await turn).pipe(turnResults()))).toMatchObject([{ status: 'interrupted' }]);
 
     await all(

@@ -54,12 +54,18 @@ describe('a recording of version 1', () => {
 test.each([
   ['a newer version', '{"rxclaude":"recording","version":2}', 'needs a newer rxclaude'],
   ['a line cut short', V1.slice(0, 200), 'Line 3 of the recording is damaged'],
+  ['a cost that is no number', V1.replace('0.003', '"n/a"'), 'Line 4 of the recording is damaged'],
   ['two recordings in one file', V1 + V1, 'Line 15 begins a second recording'],
   ['UTF-16', Buffer.from(V1, 'utf16le').toString(), 'UTF-16'],
   ['an empty file', '', 'neither a recording'],
   ['bytes', Buffer.from(V1) as never, 'Read it as "utf8"'],
 ])('%s is refused, with the cause', (_, text, cause) => {
   expect(watch(replay(text)).error).toMatchObject({ code: 'invalid_options', message: expect.stringContaining(cause) });
+});
+
+test('a capture whose result is cut short errors, and says what cannot be read', () => {
+  const { error } = watch(replay(`${JSON.stringify(build.text('Hi'))}\n{"type":"res`));
+  expect(error).toMatchObject({ code: 'incomplete', message: expect.stringContaining('Not JSON') });
 });
 
 test('record mirrors its source, and what it writes plays back the same', () => {

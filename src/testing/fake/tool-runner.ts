@@ -1,4 +1,4 @@
-import { asyncScheduler, catchError, concat, concatMap, defer, EMPTY, map, of, type Observable } from 'rxjs';
+import { asyncScheduler, catchError, concat, concatMap, defer, EMPTY, map, of, tap, type Observable } from 'rxjs';
 import { messageOf } from '../../errors/claude-error.js';
 import { deny } from '../../events/decisions.js';
 import type { PermissionDecision, PermissionRequest } from '../../events/permissions.js';
@@ -121,13 +121,21 @@ export class ToolRunner {
   }
 
   #decision$(call: Call, request: PermissionRequest): Observable<PermissionDecision> {
-    const asked$ = this.cli.link.ask$<PermissionDecision>({
+    const answer$ = this.cli.link.ask$<PermissionDecision>({
       subtype: 'can_use_tool',
       ...{ tool_name: call.name, input: call.input, tool_use_id: call.id, agent_id: call.parentId },
       ...{ permission_suggestions: request.suggestions, blocked_path: request.blockedPath },
       ...{ decision_reason: request.reason, title: request.title, display_name: request.displayName },
       description: request.description,
     });
+    const announce = (state: string): void => this.cli.emit(build.system('session_state_changed', { state }));
+    const asked$ = answer$.pipe(
+      tap({
+        subscribe: () => announce('requires_action'),
+        next: () => announce('running'),
+        unsubscribe: () => announce('running'),
+      }),
+    );
     return this.#hooks$('PermissionRequest', call).pipe(
       map((answers) => answers.find((answer) => answer.hookSpecificOutput?.decision)?.hookSpecificOutput?.decision),
       concatMap((decided) => (decided ? of(decided as PermissionDecision) : asked$)),

@@ -11,7 +11,10 @@ const header = z.object({ rxclaude: z.literal(HEADER.rxclaude), version: z.numbe
 
 const entry = z.object({
   at: z.number(),
-  event: z.looseObject({ type: z.string() }).optional(),
+  event: z
+    .looseObject({ type: z.string() })
+    .refine(({ type, deltaUsd }) => type !== 'cost' || typeof deltaUsd === 'number')
+    .optional(),
   error: z.looseObject({ code: z.string(), message: z.string() }).optional(),
 });
 
@@ -35,7 +38,8 @@ function readEntry(line: string, number: number): Entry {
   if (header.safeParse(json).success)
     throw invalidOptions(`Line ${number} begins a second recording. Keep one a file.`);
   const { data } = entry.safeParse(json);
-  if (!data) throw invalidOptions(`Line ${number} of the recording is damaged: it is not { at, event | error | end }.`);
+  if (!data)
+    throw invalidOptions(`Line ${number} of the recording is damaged: it is no valid { at, event | error | end }.`);
   const { event } = data;
   return {
     ...data,

@@ -40,7 +40,9 @@ function turnOf(entries: readonly Entry[], turn: number): Entry[] {
 /** A turn that was cut short must not pass for one that ended well. */
 function withEnding(entries: Entry[]): Entry[] {
   if (entries.findLastIndex(isWork) <= entries.findLastIndex(isResult)) return entries;
-  const error = new ClaudeError('incomplete', 'The recording ends before its last turn does.').toJSON();
+  const last = entries.findLast(({ event }) => event)?.event;
+  const cause = last?.type === 'unknown' ? ` Its last event cannot be read: ${last.reason}.` : '';
+  const error = new ClaudeError('incomplete', `The recording ends before its last turn does.${cause}`).toJSON();
   return [...entries, { at: entries.at(-1)?.at ?? 0, error }];
 }
 
