@@ -19,7 +19,7 @@ import { checkHandshake, checkSettings, type InitializeReply, type SettingsReply
 import { HostTools } from './host-tools.js';
 import type { Host } from './host.js';
 import { Inspector } from './inspector.js';
-import { after, inOrder } from './scheduling.js';
+import { after, inOrder, serially } from './scheduling.js';
 import { Spending, STRUCTURED_OUTPUT } from './spending.js';
 import { StallTimer } from './stall-timer.js';
 import { checkOutput$ } from './structured-output.js';
@@ -58,6 +58,7 @@ export class Connection {
   readonly #lifetime = new Subscription();
   /** Set while no go-ahead is given. It completes once the CLI has taken the interrupt. */
   readonly #stopping$ = new BehaviorSubject<AsyncSubject<never> | undefined>(undefined);
+  readonly #isInTurn$ = new BehaviorSubject(false);
   readonly #stop$ = this.#stopping$.pipe(filter(Boolean));
   #listener: ConnectionListener | undefined;
   #sending: Subscription | undefined;
@@ -76,7 +77,10 @@ export class Connection {
       onStderr: (text) => of(text).subscribe(this.options.stderr),
       onGone: (error) => this.#onGone(error),
     });
-    this.#meter = new CostMeter(host.newId(), this.#channel, budgets, (cost) => this.#listener?.onEvent(cost));
+    this.#meter = new CostMeter(host.newId(), this.#channel, budgets, {
+      onCost: (cost) => this.#listener?.onEvent(cost),
+      onFault: (error) => serially(() => this.#fault(error)),
+    });
     this.#spending = new Spending(this.#meter, budgets, () => this.options.model ?? 'default');
     this.#userHooks = new UserHooks(options.hooks);
     this.#hostTools = new HostTools(options.hostTools ?? [], this.#stop$);
@@ -135,9 +139,14 @@ export class Connection {
 
   send(uuid: string, message: UserMessage): void {
     // A command such as /compact pays for a request and passes no gate, so it is admitted here.
+    const admitted$ = concat(this.#spending.settle$({}), this.#spending.admit$({}).pipe(inOrder()), of(true));
+    // A turn that the CLI begins by itself takes the main agent's place at the budgets, so this applies again after it.
     const admission$ = message.isLiteral
       ? EMPTY
-      : concat(this.#spending.settle$({}), this.#spending.admit$({}).pipe(inOrder()));
+      : this.#isInTurn$.pipe(
+          switchMap((isInTurn) => (isInTurn ? EMPTY : admitted$)),
+          first(),
+        );
     this.#sending = admission$.subscribe({
       error: (error: unknown) => this.#fault(error),
       complete: () => {
@@ -169,6 +178,7 @@ export class Connection {
         complete: () => {
           deadline.unsubscribe();
           this.#spending.releaseAll();
+          this.#isInTurn$.next(false);
           if (this.isEnding) return this.#channel.close();
           this.#stopping$.next(undefined);
           this.#changed();
@@ -252,10 +262,11 @@ export class Connection {
       return this.#fail(error);
     }
     const cost = this.#spending.onResult(result);
+    this.#isInTurn$.next(false);
     if (this.#failure) return this.#listener?.onEvent(cost);
     // A user's schema may be async, and nothing may overtake the result.
     this.#channel.inbox.pause();
-    const checked$ = checkOutput$(result, this.options, this.#stop$).pipe(inOrder());
+    const checked$ = checkOutput$(this.#userHooks.explain(result), this.options, this.#stop$).pipe(inOrder());
     checked$.subscribe((checked) => {
       this.#listener?.onResult(checked, cost);
       this.#channel.inbox.resume();
@@ -281,7 +292,10 @@ export class Connection {
     }
     const breach = this.#inspector.onHook(input.hook_event_name);
     if (breach) this.#fail(breach);
-    if (input.hook_event_name === 'UserPromptSubmit') this.#listener?.onPrompt(input);
+    if (input.hook_event_name === 'UserPromptSubmit') {
+      this.#isInTurn$.next(true);
+      this.#listener?.onPrompt(input);
+    }
     return this.#goAhead.answer$(input);
   }
 

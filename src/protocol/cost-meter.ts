@@ -17,7 +17,7 @@ export class CostMeter {
     private readonly id: string,
     private readonly channel: Channel,
     private readonly budgets: readonly Budget[],
-    private readonly onCost: (cost: CostEvent) => void,
+    private readonly listener: { onCost(cost: CostEvent): void; onFault(error: unknown): void },
   ) {}
 
   /** A resumed conversation starts from what earlier processes spent, which they have booked. */
@@ -42,7 +42,7 @@ export class CostMeter {
 
   report(totalUsd: number, kind?: string): number {
     const cost = this.book(totalUsd, kind);
-    if (cost.deltaUsd > 0) this.onCost(cost);
+    if (cost.deltaUsd > 0) this.listener.onCost(cost);
     return cost.deltaUsd;
   }
 
@@ -51,7 +51,13 @@ export class CostMeter {
     const deltaUsd = Math.max(roundUsd(totalUsd - this.#bookedUsd), 0);
     this.#bookedUsd += deltaUsd;
     const id = `${this.id}:${++this.#charges}`;
-    for (const budget of this.budgets) budget.charge(id, deltaUsd, kind);
+    for (const budget of this.budgets) {
+      try {
+        budget.charge(id, deltaUsd, kind);
+      } catch (error) {
+        this.listener.onFault(error);
+      }
+    }
     const untold = this.#untold;
     this.#untold = undefined;
     // It keeps its id, or an operator would charge the same budget again.

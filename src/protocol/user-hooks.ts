@@ -1,6 +1,8 @@
 import { BehaviorSubject, defaultIfEmpty, defer, finalize, first, ignoreElements, map, tap } from 'rxjs';
 import type { Observable } from 'rxjs';
+import { ClaudeError, messageOf } from '../errors/claude-error.js';
 import { answerOf } from '../events/awaitable.js';
+import type { ResultEvent } from '../events/schemas/result.js';
 import { HOOK_EVENTS, matchersOf } from '../options/hooks.js';
 import type { HookCallback, HookEvent, HookInput, HookOutput, Hooks } from '../options/hooks.js';
 import { runHostCode } from './host-code.js';
@@ -15,6 +17,7 @@ export class UserHooks {
   readonly #running$ = new BehaviorSubject<readonly HookInput[]>([]);
   /** The agents that a hook has told not to stop. */
   readonly #sentBack = new Set<string | undefined>();
+  #stopReason: string | undefined;
 
   constructor(hooks: Hooks | undefined) {
     for (const event of HOOK_EVENTS) {
@@ -39,7 +42,10 @@ export class UserHooks {
       return runHostCode((signal) => answerOf(() => callback(input, toolUseId, { signal }))).pipe(
         defaultIfEmpty(undefined),
         map((output) => completed(output ?? {}, input)),
-        tap((output) => sendsBack(output, input) && this.#sentBack.add(input.agent_id)),
+        tap({
+          next: (output) => this.#note(output, input),
+          error: (error: unknown) => this.#note({ reason: messageOf(error) }, input),
+        }),
         finalize(() => this.#running$.next(this.#running$.value.filter((each) => each !== call))),
       );
     });
@@ -57,6 +63,21 @@ export class UserHooks {
   /** Whether a hook has told this agent to go on, since this was last asked. */
   takeSentBack({ agent_id }: HookInput): boolean {
     return this.#sentBack.delete(agent_id);
+  }
+
+  /** The CLI's result does not say why a hook stopped the turn. */
+  explain(result: ResultEvent): ResultEvent {
+    const reason = this.#stopReason;
+    this.#stopReason = undefined;
+    if (!reason || !result.terminal_reason?.includes('hook')) return result;
+    return { ...result, failure: new ClaudeError('blocked', `A hook stopped the turn: ${reason}`).toJSON() };
+  }
+
+  #note(output: HookOutput, input: HookInput): void {
+    if (sendsBack(output, input)) this.#sentBack.add(input.agent_id);
+    if (input.agent_id) return;
+    if (output.continue === false) this.#stopReason ??= output.stopReason ?? 'it gave no reason';
+    else if (input.hook_event_name === 'PostToolBatch') this.#stopReason ??= output.reason;
   }
 }
 

@@ -11,6 +11,15 @@ export interface UserMessage {
   readonly isLiteral: boolean;
 }
 
+/** A cycle or a BigInt would otherwise throw as the prompt is written, where no caller can catch it. */
+function isJson(value: unknown): boolean {
+  try {
+    return !!JSON.stringify(value);
+  } catch {
+    return false;
+  }
+}
+
 function checked(content: unknown): string | readonly ContentBlock[] {
   // An empty prompt is a paid turn, and nearly always a mistake.
   if (typeof content === 'string' ? content.trim() === '' : Array.isArray(content) && content.length === 0) {
@@ -22,7 +31,7 @@ function checked(content: unknown): string | readonly ContentBlock[] {
     (block.type === 'text'
       ? typeof block.text === 'string'
       : (block.type === 'image' || block.type === 'document') && isRecord(block.source));
-  if (Array.isArray(content) && content.every(isBlock)) return content as ContentBlock[];
+  if (Array.isArray(content) && content.every(isBlock) && isJson(content)) return content as ContentBlock[];
   throw invalidOptions(
     'A prompt must be a string, a list of text, image and document blocks, a list of turns, or slash().',
   );

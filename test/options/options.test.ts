@@ -59,6 +59,12 @@ test.for([[''], [' \n'], [[]], [[{ type: 'tool_use' }]], [[{ role: 'system', con
   },
 );
 
+test('a prompt that cannot be written as JSON is refused', async () => {
+  const block = { type: 'text', text: 'Hi', rowId: 1n } as const;
+
+  await expect(createClaude({ spawn: vi.fn() }).ask([block])).rejects.toMatchObject({ code: 'invalid_options' });
+});
+
 test('the nearer value wins, but guards only tighten', () => {
   const [outer, inner] = [createBudget(), createBudget()];
   const [first, second] = [{ hooks: [() => {}] }, { hooks: [() => {}] }];

@@ -1,7 +1,7 @@
 import { readdirSync } from 'node:fs';
 import { createBudget, defineTool, result, slash, takeWhileUnderBudget, type HookInput } from 'rxclaude';
 import { lastValueFrom } from 'rxjs';
-import { expect, expectTypeOf, test } from 'vitest';
+import { expect, expectTypeOf, test, vi } from 'vitest';
 import * as z from 'zod';
 import { HOOK_EVENTS } from '../../src/options/hooks.js';
 import { all, bash, realClaude, subagent } from '../support/client.js';
@@ -192,4 +192,32 @@ test('a schema that never answers does not hold up a stop, and can start a run o
     code: 'aborted',
     costUsd: 0.003,
   });
+});
+
+test.for(['PreToolUse', 'PostToolBatch', 'Stop'])(
+  'a turn that a %s hook stops fails with its reason',
+  async (event) => {
+    const stop = () => {
+      if (event === 'PostToolBatch') throw new Error('Not today');
+      return { continue: false, stopReason: 'Not today' };
+    };
+    const { claude } = await realClaude([bash('echo a'), 'Done.'], { hooks: { [event]: [{ hooks: [stop] }] } });
+
+    await expect(claude.ask('Go')).rejects.toMatchObject({
+      code: 'blocked',
+      message: expect.stringMatching(/Not today/),
+    });
+  },
+);
+
+test('a budget that throws when it is charged stops the run, with that error', async () => {
+  const budget = createBudget();
+  vi.spyOn(budget, 'charge').mockImplementation(() => {
+    throw new Error('The ledger is down');
+  });
+  const { claude, model } = await realClaude(() => bash('echo a'), { budget });
+
+  await expect(claude.ask('Go')).rejects.toMatchObject({ message: 'The ledger is down', costUsd: 0.003 });
+
+  expect(model.requests).toHaveLength(1);
 });
