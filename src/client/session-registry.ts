@@ -3,7 +3,7 @@ import { HOOK_EVENTS, matchersOf } from '../options/hooks.js';
 import type { Options } from '../options/options.js';
 import { outputSchemaOf } from '../options/schema.js';
 import { ROWS } from '../options/table.js';
-import { openSession, sessionIdOf } from '../session/open-session.js';
+import { openSession, sessionIdOf, type OpenSession } from '../session/open-session.js';
 import type { Runtime } from '../session/runtime.js';
 import type { Session } from '../session/session.js';
 
@@ -32,24 +32,27 @@ const guardsOf = (options: Options): unknown[] => [
 
 /** One handle for each open conversation, since two processes must never write one transcript. */
 export class SessionRegistry {
-  readonly #open = new Map<string, { session: Session; options: Options }>();
+  readonly #open = new Map<string, OpenSession & { options: Options }>();
 
   /** With `isOnlyId`, the caller has asked for no options, and takes those that the session has. */
   get(runtime: Runtime, options: Options, isOnlyId: boolean): Session {
     const id = sessionIdOf(options);
     // `/clear` gives a session a new id.
-    const known = id && (this.#open.get(id) ?? [...this.#open.values()].find(({ session }) => session.id === id));
-    if (known) {
+    const known =
+      id === undefined
+        ? undefined
+        : (this.#open.get(id) ?? [...this.#open.values()].find(({ session }) => session.id === id));
+    if (known && !known.isClosing()) {
       const isGuarded = guardsOf(options).every((guard) => guardsOf(known.options).includes(guard));
       if ((isOnlyId && isGuarded) || setUpOf(options) === setUpOf(known.options)) return known.session;
       throw invalidOptions(
         `The session ${id} is open with other options. Close it first, or give only its id to the client that opened it.`,
       );
     }
-    const { session, closed$ } = openSession(runtime, options);
-    const firstId = session.id;
-    this.#open.set(firstId, { session, options });
-    closed$.subscribe({ complete: () => this.#open.delete(firstId) });
-    return session;
+    const opened = { ...openSession(runtime, options, known?.closed$), options };
+    const firstId = opened.session.id;
+    this.#open.set(firstId, opened);
+    opened.closed$.subscribe({ complete: () => this.#open.get(firstId) === opened && this.#open.delete(firstId) });
+    return opened.session;
   }
 }

@@ -33,7 +33,15 @@ function uuidOf(id: string): string {
   return hex.replace(/^(.{8})(.{4}).(.{3}).(.{3})(.{12}).*/, '$1-$2-4$3-8$4-$5');
 }
 
-export function openSession(runtime: Runtime, given: Options): { session: Session; closed$: Observable<unknown> } {
+export interface OpenSession {
+  readonly session: Session;
+  /** Completes once it is closed and its process is gone. */
+  readonly closed$: Observable<unknown>;
+  isClosing(): boolean;
+}
+
+/** Nothing is read or started until `free$` completes, since an earlier handle's process may still be writing. */
+export function openSession(runtime: Runtime, given: Options, free$: Observable<unknown> = EMPTY): OpenSession {
   const { host } = runtime;
   const id = sessionIdOf(given) ?? host.newId();
   const isFresh = given.id === undefined && given.resume === undefined;
@@ -45,6 +53,7 @@ export function openSession(runtime: Runtime, given: Options): { session: Sessio
   const change$ = new Subject<void>();
   const loaded$ = new AsyncSubject<void>();
   const sentUuids = new Set<string>();
+  let isAskedToClose = false;
 
   const update = (change: () => void): void => (change(), change$.next());
   const fail = (error: ClaudeError): void => update(() => builder.fail(error.toJSON()));
@@ -75,20 +84,24 @@ export function openSession(runtime: Runtime, given: Options): { session: Sessio
     loaded$.complete();
   }
 
-  (isFresh ? EMPTY : history$(thread.bookmark, host.transcripts)).pipe(inOrder()).subscribe({
-    next: (event) => {
-      if (event.type === 'prompt') sentUuids.add(event.id);
-      builder.apply(event);
-    },
-    // The CLI reads the transcript itself, so turns can go on.
-    error: (error: unknown) => {
-      finishLoading();
-      fail(new ClaudeError('protocol', `The history cannot be read: ${messageOf(error)}`));
-    },
-    complete: finishLoading,
-  });
+  const earlier$ = isFresh ? EMPTY : defer(() => history$(thread.bookmark, host.transcripts));
+  concat(free$.pipe(ignoreElements()), earlier$)
+    .pipe(inOrder())
+    .subscribe({
+      next: (event) => {
+        if (event.type === 'prompt') sentUuids.add(event.id);
+        builder.apply(event);
+      },
+      // The CLI reads the transcript itself, so turns can go on.
+      error: (error: unknown) => {
+        finishLoading();
+        fail(new ClaudeError('protocol', `The history cannot be read: ${messageOf(error)}`));
+      },
+      complete: finishLoading,
+    });
 
   async function close(): Promise<void> {
+    isAskedToClose = true;
     whenLoaded(() => thread.close(closed()));
     await lastValueFrom(thread.step$, { defaultValue: undefined });
   }
@@ -140,5 +153,5 @@ export function openSession(runtime: Runtime, given: Options): { session: Sessio
     close,
     [Symbol.asyncDispose]: close,
   };
-  return { session, closed$: thread.step$ };
+  return { session, closed$: thread.step$, isClosing: () => isAskedToClose || thread.isClosed };
 }

@@ -1,4 +1,6 @@
 import { randomUUID } from 'node:crypto';
+import { writeFileSync } from 'node:fs';
+import { join } from 'node:path';
 import { filter, first, firstValueFrom, from, lastValueFrom, NEVER, of, Subject, type Observable } from 'rxjs';
 import {
   createBudget,
@@ -10,8 +12,8 @@ import {
   type ClaudeEvent,
   type Session,
 } from 'rxclaude';
-import { expect, test } from 'vitest';
-import { all, clisIn, outcomeOf, realClaude, subagent } from '../support/client.js';
+import { expect, test, vi } from 'vitest';
+import { all, bash, clisIn, outcomeOf, realClaude, subagent } from '../support/client.js';
 
 const echo = ({ prompt }: { prompt: string }) => `You said ${prompt}`;
 const answerTo = (session: Session, prompt: Parameters<Session['send']>[0]) =>
@@ -253,4 +255,35 @@ test("an open session's id never gives a handle that lacks the guards asked for"
     expect(() => claude.session({ id, ...own(), ...(change as object) })).toThrow(/open with other options/);
   }
   expect(claude.session({ id, ...own() })).toBe(claude.with({ budget }).session({ id }));
+});
+
+test('a session that is opened again while it closes waits for the old process, and goes on', async () => {
+  const { claude, model } = await realClaude(echo);
+  const session = claude.session();
+  await answerTo(session, 'one');
+
+  void session.close();
+  const again = claude.session({ id: session.id });
+
+  expect(await answerTo(again, 'two')).toMatchObject({ costUsd: 0.003 });
+  expect(model.requests[1]?.prompts).toEqual(['one', 'two']);
+  expect(claude.session({ id: session.id })).toBe(again);
+});
+
+test("a command that waits for its budget is still sent after a turn of the CLI's own", async () => {
+  const budget = createBudget({ usd: 1 });
+  const waiting = bash('until [ -f go ]; do sleep 0.05; done', { run_in_background: true });
+  const { claude, cwd } = await realClaude((request) => (request.index ? echo(request) : waiting), { budget });
+  const session = claude.session({ allowedTools: ['Bash'], expandPrompt: true });
+  await answerTo(session, 'one');
+  const admit = vi.spyOn(budget, 'admit');
+  const otherRun = budget.admit('not yet priced').subscribe();
+
+  const answer = answerTo(session, 'two');
+  await expect.poll(() => admit).toHaveBeenCalledTimes(2);
+  writeFileSync(join(cwd, 'go'), '');
+  await expect.poll(() => admit).toHaveBeenCalledTimes(3);
+  otherRun.unsubscribe();
+
+  expect(await answer).toMatchObject({ text: 'You said two' });
 });
