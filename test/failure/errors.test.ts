@@ -41,7 +41,7 @@ const ROWS: Record<string, Row> = {
   'maxBudgetUsd': { reply: bash('echo'), options: { maxBudgetUsd: 0.001 }, code: 'budget', says: /0\.001/, paid: true },
   'a schema that is missed': { reply: call('StructuredOutput', { n: 'one' }), options: { schema: z.object({ n: z.number() }) }, code: 'schema', says: /structured output/, paid: true },
   'an interrupt': { reply: bash('touch file'), options: { onPermission: () => deny('No', { interrupt: true }) }, code: 'aborted', says: /interrupted/, paid: true },
-  'a PostToolBatch stop': { reply: bash('echo'), options: { hooks: { PostToolBatch: stop } }, code: 'blocked', says: /hook_stopped/, paid: true },
+  'a PostToolBatch stop': { reply: bash('echo'), options: { hooks: { PostToolBatch: stop } }, code: 'blocked', says: /Not today/, paid: true },
   'a UserPromptSubmit stop': { options: { hooks: { UserPromptSubmit: stop } }, code: 'blocked', says: /Not today/ },
   'an unknown id to resume': { options: { resume: randomUUID() }, code: 'invalid_options', says: /No conversation found/ },
   'an unknown flag': { options: { args: ['--no-such-flag'] }, code: 'invalid_options', says: /--no-such-flag/ },
