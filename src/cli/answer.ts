@@ -6,22 +6,14 @@ import type { ClaudeEvent, QueryOptions, Result } from '../index.js';
 import { askOnTerminal } from './approvals.js';
 import type { Flags } from './flags.js';
 import { described, tracing, type Invocation } from './invocation.js';
-import { excerpt, note, print } from './terminal.js';
+import { progressOf } from './progress.js';
+import { note, print } from './terminal.js';
 
 const asLine = (text: string): string => (text.endsWith('\n') ? text : `${text}\n`);
 
 function finalOutput(last: Result, { outputFormat, jsonSchema }: Flags): string {
   if (outputFormat === 'json') return asLine(JSON.stringify({ ...last, raw: undefined }));
   return asLine(jsonSchema ? JSON.stringify(last.output) : last.text);
-}
-
-/** What a person who waits would like to know of an event. */
-function progressOf(event: ClaudeEvent, isDetailed: boolean): string[] {
-  if (event.type === 'retry') return [`Retry ${event.attempt} after ${event.code}, in ${event.delayMs} ms.`];
-  if (event.type !== 'assistant' || !isDetailed) return [];
-  return event.message.content.flatMap((block) =>
-    block.type === 'tool_use' ? `> ${block.name} ${excerpt(JSON.stringify(block.input), 100)}` : [],
-  );
 }
 
 /** A mistyped path should show before the answer is paid for. */

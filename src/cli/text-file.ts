@@ -15,5 +15,8 @@ export async function readTextFile(path: string): Promise<string> {
   const bytes = await readFile(path).catch((cause: unknown) => {
     throw new Error(`Cannot read ${path}: ${messageOf(cause)}`, { cause });
   });
-  return asText(bytes, path);
+  const text = asText(bytes, path);
+  // An export that failed leaves such a file, and the run would be paid for without it.
+  if (!text.trim()) throw new Error(`${path} is empty.`);
+  return text;
 }

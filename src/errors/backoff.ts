@@ -17,7 +17,7 @@ export interface BackoffOptions {
 }
 
 /** The longest delay that a JavaScript timer takes. A longer one fires at once. */
-export const MAX_TIMER_MS = 2 ** 31 - 1;
+export const MAX_TIMER_MS = 2_147_483_647;
 
 const RANGES = {
   count: [0, Infinity],

@@ -97,12 +97,11 @@ test.each([
   expect(ended).toMatchObject({ stdout: '', stderr: expect.stringMatching(/^error: /), exitCode });
 });
 
-test('a run that fails still shows its cost, and the session to resume', async () => {
-  const { stderr } = await start(
-    main,
-    ['--verbose', '--max-turns', '1', 'Go'],
-    await workplace([{ tools: [touch('x')] }]),
-  );
+test('a run names the MCP servers that it lacks, and after a failure its cost and session', async () => {
+  const mcp = JSON.stringify({ mcpServers: { typo: { type: 'STDIO', command: 'true' } } });
+  const place = await workplace([{ tools: [touch('x')] }], { mcp });
+  const { stderr } = await start(main, ['--verbose', '--max-turns', '1', '--mcp-config', 'mcp', 'Go'], place);
+  expect(stderr).toMatch(/^MCP server "typo": .*STDIO/);
   expect(stderr).toMatch(/^\$0\.0030, session [\w-]{36}\nerror: Reached maximum/m);
 });
 

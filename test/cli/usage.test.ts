@@ -77,6 +77,7 @@ test.each([
   [['--output-file', 'none/out', 'Hi'], 'none'],
   [['--output-file', '.', 'Hi'], 'is a folder'],
   [['--file', '/', 'Hi'], 'Cannot read /:'],
+  [['--file', '/dev/null', 'Hi'], '/dev/null is empty'],
   [['refresh'], '.credentials.json'],
 ])('%j exits 1 with "%s"', async (args, words) => {
   expect(await withNoCli(args)).toMatchObject({ stdout: '', stderr: expect.stringContaining(words), exitCode: 1 });

@@ -12,6 +12,8 @@ const init = system('init', {
   model: z.string(),
   tools: names,
   mcp_servers: z.array(z.object({ name: z.string(), status: open<'connected' | 'failed' | 'pending'>() })),
+  /** The servers that were left out for a fault in their config. The run goes on without them. */
+  mcp_server_errors: z.array(z.object({ name: z.string().optional(), message: z.string().optional() })).optional(),
   permissionMode: z.string(),
   apiKeySource: z.string().optional(),
   agents: names.optional(),

@@ -1,7 +1,7 @@
-import { RecentIds } from '../../budget/recent-ids.js';
 import { roundUsd } from '../../budget/usd.js';
 import type { ClaudeEvent } from '../../events/claude-event.js';
 import type { ResultEvent } from '../../events/schemas/result.js';
+import { RecentMap } from './recent-map.js';
 import { RunningTotals } from './running-totals.js';
 import type { ByModel } from './usage.js';
 
@@ -16,7 +16,7 @@ export class CostCounter {
   /** What the latest `result` added. */
   lastByModel: ByModel = {};
   #hasCostEvents = false;
-  readonly #counted = new RecentIds(1000);
+  readonly #counted = new RecentMap<true>();
   readonly #totals = new RunningTotals();
 
   /** The event's charge, which can be 0, if it has one that is new. */
@@ -36,7 +36,8 @@ export class CostCounter {
   }
 
   #charge(id: string, amount: number): Charge | undefined {
-    if (!this.#counted.add(id)) return undefined;
+    if (this.#counted.has(id)) return undefined;
+    this.#counted.set(id, true);
     const usd = amount > 0 && Number.isFinite(amount) ? amount : 0;
     this.totalUsd = roundUsd(this.totalUsd + usd);
     return { id, usd };
