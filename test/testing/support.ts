@@ -1,8 +1,7 @@
-import type { Observable } from 'rxjs';
+import { asyncScheduler, type Observable } from 'rxjs';
 import { TestScheduler, type RunHelpers } from 'rxjs/testing';
 import { expect } from 'vitest';
 import type { ClaudeError } from 'rxclaude';
-import { asyncScheduler } from 'rxjs';
 
 /** Runs a test in virtual time, until nothing is left to happen. */
 export const inVirtualTime = <T>(body: (helpers: RunHelpers) => T) =>

@@ -1,6 +1,6 @@
 import { catchError, defaultIfEmpty, forkJoin, map, Observable, of, tap, type Subscriber } from 'rxjs';
 import { HOST_SERVER } from '../../options/define-tool.js';
-import type { HookEvent, HookOutput } from '../../options/hooks.js';
+import type { BaseHookInput, HookEvent, HookOutput, HookToolCall } from '../../options/hooks.js';
 import type { JsonSchema } from '../../options/schema.js';
 
 interface Registration {
@@ -30,6 +30,8 @@ const matches = (matcher: string | undefined, toolName: string | undefined): boo
 /** The CLI's end of the control protocol: what it asks of the client. */
 export class Link {
   setUp: SetUp = {};
+  /** The full names of the host's tools. */
+  hostTools: readonly string[] = [];
   readonly #asked = new Map<string, Subscriber<unknown>>();
   #rpcs = 0;
 
@@ -61,7 +63,7 @@ export class Link {
   }
 
   /** Calls all the hooks of an event at once, and emits their answers. */
-  hooks$(event: HookEvent, fields: { tool_name?: string; tool_use_id?: string }): Observable<HookOutput[]> {
+  hooks$(event: HookEvent, fields: Partial<BaseHookInput & HookToolCall>): Observable<HookOutput[]> {
     const input = { hook_event_name: event, ...fields };
     const calls = (this.setUp.hooks?.[event] ?? [])
       .filter(({ matcher }) => matches(matcher, fields.tool_name))
@@ -87,9 +89,6 @@ export class Link {
       map(({ mcp_response }) => mcp_response.result),
     );
   }
-
-  /** The full names of the host's tools. */
-  hostTools: readonly string[] = [];
 
   /** Takes the client's set-up, and emits once its tools are known. */
   initialize$(setUp: SetUp): Observable<unknown> {

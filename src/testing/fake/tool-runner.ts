@@ -71,7 +71,7 @@ export class ToolRunner {
     return this.#hooks$('PreToolUse', call).pipe(
       concatMap((answers) => {
         if (answers.some((answer) => answer.continue === false)) return stoppedByHook();
-        const verdicts = answers.flatMap((answer) => answer.hookSpecificOutput ?? []);
+        const verdicts = answers.map((answer) => answer.hookSpecificOutput ?? {});
         const denial = verdicts.find(({ permissionDecision }) => permissionDecision === 'deny');
         const refusal = denial ? (denial.permissionDecisionReason ?? 'A hook denied the call.') : objection(answers);
         if (refusal !== undefined) return this.#refuse$(call, refusal);
