@@ -1,6 +1,6 @@
 import type { ClaudeEvent, Conversation, PermissionDecision, Result, ToolCall } from 'rxclaude/operators';
 
-export type Tone = 'text' | 'thinking' | 'tool' | 'money' | 'good' | 'bad' | 'plain';
+type Tone = 'text' | 'thinking' | 'tool' | 'money' | 'good' | 'bad' | 'plain';
 
 /** What a marble says: its kind in small letters, and its content. */
 export type Label = readonly [kind: string, content: string, tone: Tone];
