@@ -17,7 +17,7 @@ interface Place {
 /** Looks beside this library, never in the working folder, which may be a stranger's repository. */
 function inPackage(): string | undefined {
   // A CommonJS bundle has no import.meta.
-  const require = createRequire((import.meta.url as string | undefined) ?? process.argv[1] ?? process.execPath);
+  const require = createRequire(import.meta.url ?? process.argv[1] ?? process.execPath);
   try {
     const manifest = require.resolve(`${PACKAGE}/package.json`);
     return join(dirname(manifest), (require(manifest) as { bin: { claude: string } }).bin.claude);

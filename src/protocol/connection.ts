@@ -1,6 +1,6 @@
 import { AsyncSubject, BehaviorSubject, catchError, concat, defer, EMPTY, filter, first, ignoreElements } from 'rxjs';
 import { NEVER, of, Subject, Subscription, switchMap, tap, type Observable } from 'rxjs';
-import { ClaudeError, invalidOptions, toClaudeError } from '../errors/claude-error.js';
+import { ClaudeError, invalidOptions, messageOf, toClaudeError } from '../errors/claude-error.js';
 import { advised, TurnJudge } from '../errors/turn-judge.js';
 import type { Frame, UnknownEvent } from '../events/claude-event.js';
 import { allow } from '../events/decisions.js';
@@ -209,8 +209,8 @@ export class Connection {
       ...initialize,
       hooks: this.#goAhead.registrations(),
     }).pipe(
-      catchError((error: ClaudeError) => {
-        throw invalidOptions(`Claude Code refused its options: ${error.message}`);
+      catchError((error: unknown) => {
+        throw invalidOptions(`Claude Code refused its options: ${messageOf(error)}`);
       }),
       tap(checkHandshake),
       switchMap(() =>
@@ -226,7 +226,7 @@ export class Connection {
           this.isReady = !this.isEnding;
           this.#changed();
         },
-        error: (error: ClaudeError) => this.#fail(error),
+        error: (error: unknown) => this.#fail(toClaudeError(error)),
       }),
     );
   }

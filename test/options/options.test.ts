@@ -121,7 +121,7 @@ test.for([
 
 test('a settings file with a comment is refused, without quoting it', () => {
   const settings = join(folderWith({ 's.json': '{"key": "hush" // mine\n}' }), 's.json');
-  expect(() => launch({ settings })).toThrow(/^(?!.*hush).*comments/);
+  expect(() => launch({ settings })).toThrow(/^(?!.*hush).*comment/);
 });
 
 test('a recursive schema whose root is no object still refers to itself', () => {
