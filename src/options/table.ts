@@ -46,7 +46,7 @@ const outputSchema = (check: is.Check): Row<unknown> => ({
 });
 
 /** Every option. One with no row does not compile. They apply in this order, so the general ones come first. */
-export const TABLE: { readonly [Key in keyof Options]-?: Row<NonNullable<Options[Key]>> } = {
+const TABLE: { readonly [Key in keyof Options]-?: Row<NonNullable<Options[Key]>> } = {
   env: {
     check: is.check('an object of strings', (env) => is.isRecord(env) && Object.entries(env).every(isVariable)),
     apply: (env, launch) => void Object.assign(launch.env, env),

@@ -2,7 +2,7 @@ import { compare, validate } from 'compare-versions';
 import { ClaudeError, invalidOptions } from '../errors/claude-error.js';
 
 /** The oldest release of the CLI that has all that the protocol needs. */
-export const MIN_CLI_VERSION = '2.1.327';
+const MIN_CLI_VERSION = '2.1.327';
 
 export interface InitializeReply {
   readonly claude_code_version?: string;

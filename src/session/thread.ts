@@ -29,7 +29,7 @@ export interface ThreadRules {
 /** How many calls past `maxToolCalls` a model may ask for before its turn is ended. */
 const MAX_REFUSED_CALLS = 20;
 
-export const interrupted = (): ClaudeError => new ClaudeError('aborted', 'The turn was interrupted.');
+const interrupted = (): ClaudeError => new ClaudeError('aborted', 'The turn was interrupted.');
 
 export const timedOut = (timeoutMs: number): ClaudeError =>
   new ClaudeError('timeout', `Stopped after ${timeoutMs} ms. Raise timeoutMs, or resume the session to go on.`);

@@ -12,7 +12,7 @@ export interface MessageOptions {
 
 const envelope = (parentId: string | undefined) => ({ parent_tool_use_id: parentId ?? null, session_id: SESSION_ID });
 
-export const assistant = (
+const assistant = (
   block: AssistantEvent['message']['content'][number],
   { parentId, messageId = idOf('msg', block, parentId) }: MessageOptions,
 ): AssistantEvent => ({
