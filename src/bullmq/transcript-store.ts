@@ -5,26 +5,34 @@ import { isMissing } from '../disk/files.js';
 import { ClaudeError } from '../errors/claude-error.js';
 import type { Link } from './link.js';
 
-/** One step on a conversation's lock and transcript. A later attempt at the same run takes the lock at once. */
+/**
+ * One step on a conversation's lock and transcript, of which this worker has stored `offset` bytes. A later attempt at
+ * the same run takes the lock at once. A lock that has lapsed is renewed only if nobody has written since.
+ */
 const STEP_SCRIPT = `
 local lock, transcript = unpack(KEYS)
 local step, run, attempt, ms, offset, bytes = unpack(ARGV)
 local holder, heldBy = unpack(redis.call('HMGET', lock, 'run', 'attempt'))
-if holder and (holder ~= run or tonumber(heldBy) > tonumber(attempt)) then return 0 end
-if step == 'lock' then
+if holder and (holder ~= run or tonumber(heldBy) > tonumber(attempt)) then return 'lost' end
+local isAsLeft = redis.call('STRLEN', transcript) == tonumber(offset)
+if step == 'lock' or (step == 'renew' and (holder or isAsLeft)) then
   redis.call('HSET', lock, 'run', run, 'attempt', attempt)
   redis.call('PEXPIRE', lock, ms)
 elseif not holder then
-  return 0
+  return 'lost'
 elseif step == 'unlock' then
   redis.call('DEL', lock)
   redis.call('PUBLISH', lock, '')
+elseif offset ~= '0' and redis.call('EXISTS', transcript) == 0 then
+  return 'expired'
 else
   if offset == '0' then redis.call('SET', transcript, bytes) else redis.call('SETRANGE', transcript, offset, bytes) end
   redis.call('PEXPIRE', transcript, ms)
 end
-return 1
+return 'done'
 `;
+
+type Step = 'lock' | 'renew' | 'unlock' | 'save';
 
 /** So much of what is stored is compared with the file, to notice when the CLI has rewritten it. */
 const OVERLAP_BYTES = 1024;
@@ -53,8 +61,8 @@ export class TranscriptStore {
   /** Emits when it is this run's turn. The lock is then renewed until `unlock`; a loss shows at the next save. */
   lock(): Observable<unknown> {
     const { link } = this;
-    const take = (): Promise<number> => this.#step('lock', link.leaseMs);
-    const renewing$ = link.beat$.pipe(exhaustMap(() => take().catch(noop)));
+    const take = async (): Promise<boolean> => (await this.#step('lock')) === 'done';
+    const renewing$ = link.beat$.pipe(exhaustMap(() => this.#step('renew').catch(noop)));
     const keep = (): void => void (this.#renewing = renewing$.subscribe());
     return link.watch(this.#lockKey, take).pipe(first(Boolean), tap(keep));
   }
@@ -73,12 +81,11 @@ export class TranscriptStore {
       throw error;
     });
     if (!read) return;
-    if (!read.subarray(0, this.#storedEnd.length).equals(this.#storedEnd)) {
-      this.startFrom(Buffer.alloc(0));
-      return this.save(path);
-    }
+    if (!read.subarray(0, this.#storedEnd.length).equals(this.#storedEnd)) return this.#saveAnew(path);
     const lines = read.subarray(0, read.lastIndexOf('\n') + 1);
-    if (!(await this.#step('save', this.keepMs, this.#storedBytes, lines.subarray(this.#storedEnd.length)))) {
+    const outcome = await this.#step('save', this.keepMs, lines.subarray(this.#storedEnd.length));
+    if (outcome === 'expired') return this.#saveAnew(path);
+    if (outcome === 'lost') {
       throw new ClaudeError('crashed', 'The worker lost its hold on the conversation, so it could not store it.');
     }
     this.startFrom(lines, start);
@@ -86,11 +93,16 @@ export class TranscriptStore {
 
   async unlock(): Promise<void> {
     this.#renewing.unsubscribe();
-    await this.#step('unlock', 0);
+    await this.#step('unlock');
   }
 
-  #step(step: 'lock' | 'unlock' | 'save', ...args: (number | Buffer)[]): Promise<number> {
+  #saveAnew(path: string): Promise<void> {
+    this.startFrom(Buffer.alloc(0));
+    return this.save(path);
+  }
+
+  #step(step: Step, ms = this.link.leaseMs, bytes: Buffer | '' = ''): Promise<'done' | 'lost' | 'expired'> {
     const keys = [this.#lockKey, transcriptKey(this.link, this.sessionId)];
-    return this.link.run('session', STEP_SCRIPT, keys, step, ...this.holder, ...args);
+    return this.link.run('session', STEP_SCRIPT, keys, step, ...this.holder, ms, this.#storedBytes, bytes);
   }
 }

@@ -1,9 +1,9 @@
 import { appendFileSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { firstValueFrom, from } from 'rxjs';
-import { expect, onTestFinished, test } from 'vitest';
+import { expect, onTestFinished, test, vi } from 'vitest';
 import type { Report } from '../../src/bullmq/format.js';
-import { Link } from '../../src/bullmq/link.js';
+import { Link, type FleetOptions } from '../../src/bullmq/link.js';
 import { planAttempt } from '../../src/bullmq/plan-attempt.js';
 import { RunLog } from '../../src/bullmq/run-log.js';
 import type { RunTranscript } from '../../src/bullmq/run-transcript.js';
@@ -15,8 +15,8 @@ import { useRedis } from './support.js';
 
 const redis = useRedis();
 
-function openLink() {
-  const link = new Link(redis.where());
+function openLink(options?: Partial<FleetOptions>) {
+  const link = new Link(redis.where(options));
   onTestFinished(() => link.close());
   return link;
 }
@@ -60,6 +60,50 @@ test('a transcript is stored in whole lines, anew when it is rewritten, and only
   appendFileSync(path, 'too late\n');
   await expect(first!.save(path)).rejects.toMatchObject({ code: 'crashed' });
   expect(await stored()).toBe(`${long}other\n`);
+});
+
+test('a worker that comes back after its heir has finished does not overwrite the conversation', async () => {
+  const [late, link] = [openLink({ leaseMs: 100 }), openLink()];
+  const folder = folderWith({ stale: 'stale\n', heir: 'the whole conversation\n' });
+  const first = new TranscriptStore(late, 'id', ['run', 1], 60_000);
+  const second = new TranscriptStore(link, 'id', ['run', 2], 60_000);
+  await firstValueFrom(first.lock());
+  await firstValueFrom(second.lock());
+  await second.save(join(folder, 'heir'));
+  await second.unlock();
+
+  const step = vi.spyOn(late, 'run');
+  await expect.poll(() => step.mock.calls.length).toBeGreaterThan(0);
+
+  await expect(first.save(join(folder, 'stale'))).rejects.toMatchObject({ code: 'crashed' });
+  expect(`${await storedTranscript(link, 'id')}`).toBe('the whole conversation\n');
+});
+
+test('a worker whose lock has lapsed stores its last step if nobody has written since', async () => {
+  const link = openLink({ leaseMs: 1500 });
+  const path = join(folderWith({ transcript: 'one\n' }), 'transcript');
+  const store = new TranscriptStore(link, 'id', ['run', 1], 60_000);
+  await firstValueFrom(store.lock());
+
+  await link.redis.del(await redis.keys('session:id:lock'));
+  await expect.poll(() => redis.keys('session:id:lock')).toHaveLength(1);
+  await store.save(path);
+
+  expect(`${await storedTranscript(link, 'id')}`).toBe('one\n');
+});
+
+test('a transcript that expires in the middle of a run is stored anew, whole', async () => {
+  const link = openLink();
+  const path = join(folderWith({ transcript: 'one\n' }), 'transcript');
+  const store = new TranscriptStore(link, 'id', ['run', 1], 60_000);
+  await firstValueFrom(store.lock());
+  await store.save(path);
+
+  await link.redis.del(await redis.keys('session:id:transcript'));
+  appendFileSync(path, 'two\n');
+  await store.save(path);
+
+  expect(`${await storedTranscript(link, 'id')}`).toBe('one\ntwo\n');
 });
 
 function tallyOf(...reports: object[]) {
