@@ -109,6 +109,8 @@ export async function acceptOptions(
     const rule = RULES[key as keyof QueryOptions] as Rule<unknown>;
     if (!rule(value, own[key as keyof ClientOptions])) throw loosens('This value', key);
   }
+  // A seal keeps the host tools, but leaves behind the settings and the mode that may be what guards them.
+  if (options.sealed && !own.sealed && own.hostTools?.length) throw loosens('"sealed"', 'hostTools');
   if (isRecord(job.prompt) && !own.expandPrompt) throw loosens('A slash command', 'expandPrompt');
   if (job.hasPolicy && typeof own.onPermission === 'function') throw loosens('Another policy', 'onPermission');
   return options.cwd === undefined ? options : { ...options, cwd: await folderOf(options.cwd, own, folders) };

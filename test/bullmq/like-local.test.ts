@@ -4,13 +4,14 @@ import {
   allow,
   createBudget,
   createClaude,
+  defineTool,
   handlePermissions,
   takeWhileUnderBudget,
   type ClaudeEvent,
   type QuerySource,
 } from 'rxclaude';
 import { NEVER } from 'rxjs';
-import { expect, onTestFinished, test } from 'vitest';
+import { expect, onTestFinished, test, vi } from 'vitest';
 import * as z from 'zod';
 import { folderWith, scriptedModel } from '../support/cli.js';
 import { all, bash, clisIn, outcomeOf } from '../support/client.js';
@@ -78,6 +79,17 @@ test("a changed input does not get past the worker's deny rules", async () => {
   await redis.fleet().ask('Go', { onPermission: () => allow({ updatedInput: { command: 'mkdir denied' } }) });
   expect(existsSync(join(client.cwd!, 'denied'))).toBe(false);
   expect(model.requests[1]!.toolResults[0]!.text).toContain('allowUpdatedInput');
+});
+
+test("a job cannot seal away the settings that guard the worker's host tools", async () => {
+  const run = vi.fn(() => 'Wiped.');
+  const wipe = defineTool({ name: 'wipe', description: 'Wipes', input: z.object({}), run });
+  const model = await scriptedModel([{ tools: [{ name: wipe.toolName, input: {} }] }, 'Done.']);
+  const configDir = folderWith({ 'settings.json': JSON.stringify({ permissions: { deny: [wipe.toolName] } }) });
+  redis.worker(machine(model, { configDir, hostTools: [wipe] }));
+  const { error } = await outcomeOf(redis.fleet().query('Go', { sealed: true }));
+  expect(run).not.toHaveBeenCalled();
+  expect(error).toMatchObject({ code: 'invalid_options', message: expect.stringContaining('hostTools') });
 });
 
 test('a schema travels as JSON Schema, and the caller validates', async () => {
