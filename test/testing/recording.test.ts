@@ -161,3 +161,12 @@ describe.skipIf(!folder && !process.env.CI)("captures of the CLI's stdout", () =
     expect(textOf(from(played))).toBe(textOf(replay(read(name))));
   });
 });
+
+test('records an output that a schema has made into more than data, and does not fail the run', async () => {
+  const output = { toJSON: () => 'as data' };
+  let recording = '';
+  await of(build.result({ output }))
+    .pipe(record((line) => (recording += line)))
+    .forEach(() => {});
+  expect(recording).toContain('"structured_output":"as data"');
+});

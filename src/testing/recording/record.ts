@@ -35,7 +35,8 @@ export function record<Event extends AnyEvent>(
       const held: Entry[] = [];
 
       function add(fields: Omit<Entry, 'at'>): void {
-        const entry = { at: asyncScheduler.now() - startedAt, ...structuredClone(fields) };
+        // A copy, for masking. It goes through JSON, since a schema's output can hold what cannot be cloned.
+        const entry = JSON.parse(JSON.stringify({ at: asyncScheduler.now() - startedAt, ...fields })) as Entry;
         const isInBlock = held.length > 0 || isDelta(entry.event);
         held.push(entry);
         if (isInBlock && !endsBlock(entry.event)) return;
