@@ -1,3 +1,4 @@
+import { availableParallelism } from 'node:os';
 import { fileURLToPath } from 'node:url';
 import { defineConfig } from 'vitest/config';
 
@@ -17,6 +18,7 @@ export default defineConfig({
     testTimeout: 120_000,
     hookTimeout: 240_000,
     expect: { requireAssertions: true, poll: { timeout: 30_000, interval: 20 } },
-    maxWorkers: '150%',
+    // Many tests wait on a process or a timer, so a small machine is kept busy with more workers than cores.
+    maxWorkers: Math.max(availableParallelism(), 4),
   },
 });

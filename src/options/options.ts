@@ -186,9 +186,9 @@ export interface SharedOptions {
   readonly additionalDirectories?: readonly string[] | undefined;
   /** Works in a new git worktree, which a string names. */
   readonly worktree?: boolean | string | undefined;
-  /** Opens a tmux session for the worktree. */
+  /** For `interactive`: opens a tmux session for the worktree. */
   readonly tmux?: boolean | undefined;
-  /** Variables to set, or with `undefined` to remove. They merge, and outrank the `env` of loaded settings. */
+  /** Variables to set, or with `undefined` to remove. They merge, and loaded settings cannot replace them. */
   readonly env?: Readonly<Record<string, string | undefined>> | undefined;
   /** Which of the host's variables the CLI gets: all, none, or those named. Default `true`. */
   readonly inheritEnv?: boolean | readonly string[] | undefined;

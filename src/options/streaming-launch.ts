@@ -1,3 +1,5 @@
+import { invalidOptions } from '../errors/claude-error.js';
+import { maskCommand } from '../process/mask-command.js';
 import type { Command } from '../process/spawn.js';
 import { compile } from './compile.js';
 import type { Options } from './options.js';
@@ -25,12 +27,29 @@ function backstopUsd({ budget = [], maxBudgetUsd = Infinity }: Options): number 
   return usd === Infinity ? undefined : usd;
 }
 
-/** The command of a connection, and the fields that its `initialize` request carries. */
-export function streamingLaunch(options: Options): { command: Command; initialize: Record<string, unknown> } {
+/** How to start a connection. */
+export interface StreamingLaunch {
+  readonly command: Command;
+  /** The fields of its `initialize` request. */
+  readonly initialize: Record<string, unknown>;
+  /** The variables that hold secrets, which loaded settings could therefore replace. */
+  readonly unpinned: Readonly<Record<string, string>>;
+}
+
+export function streamingLaunch(options: Options): StreamingLaunch {
+  if (options.tmux) throw invalidOptions('"tmux" needs a terminal. Use interactive().');
   const { flags, env, settings, initialize } = compile({ ...options, maxBudgetUsd: backstopUsd(options) });
   const variables = { CLAUDE_CODE_MAX_RETRIES: API_RETRIES, ...env, ...MANAGED_ENV };
   const command = { ...toCommand(options, [...TRANSPORT, ...flags], variables), graceMs: GRACE_MS };
-  // The user's settings outrank the environment, and only the run's own settings outrank those.
-  const pinned = { ...command.env, ...(settings.env as object), ...MANAGED_ENV, CLAUDE_CODE_SIMPLE: '0' };
-  return { command, initialize: { ...initialize, settings: { ...settings, env: pinned } } };
+
+  // The user's settings outrank the environment, and only the run's own settings outrank those. But the CLI puts
+  // them on the command line of any other CLI that it starts, so they must hold no secret.
+  const given = (settings.env ?? {}) as Record<string, unknown>;
+  const shown = maskCommand(command).env;
+  const where = (isPlain: boolean): Record<string, string> =>
+    Object.fromEntries(
+      Object.entries(command.env).filter(([name, value]) => (shown[name] === value) === isPlain && !(name in given)),
+    );
+  const pinned = { ...where(true), ...given, ...MANAGED_ENV, CLAUDE_CODE_SIMPLE: '0' };
+  return { command, initialize: { ...initialize, settings: { ...settings, env: pinned } }, unpinned: where(false) };
 }

@@ -1,6 +1,6 @@
-import { AsyncSubject, BehaviorSubject, catchError, concat, defer, EMPTY, filter, first, ignoreElements } from 'rxjs';
+import { AsyncSubject, BehaviorSubject, concat, defer, EMPTY, filter, first, ignoreElements } from 'rxjs';
 import { NEVER, of, Subject, Subscription, switchMap, tap, type Observable } from 'rxjs';
-import { ClaudeError, invalidOptions, messageOf, toClaudeError } from '../errors/claude-error.js';
+import { ClaudeError, toClaudeError } from '../errors/claude-error.js';
 import { advised, TurnJudge } from '../errors/turn-judge.js';
 import type { Frame, UnknownEvent } from '../events/claude-event.js';
 import { allow } from '../events/decisions.js';
@@ -9,13 +9,13 @@ import type { ResultEvent } from '../events/schemas/result.js';
 import { hasTranscript } from '../options/compile.js';
 import type { HookEvent, HookInput } from '../options/hooks.js';
 import type { Options } from '../options/options.js';
-import { streamingLaunch } from '../options/streaming-launch.js';
+import { streamingLaunch, type StreamingLaunch } from '../options/streaming-launch.js';
 import { Activity } from './activity.js';
 import { Channel } from './channel.js';
 import type { ConnectionListener } from './connection-listener.js';
 import { CostMeter } from './cost-meter.js';
 import { GO_AHEAD_ID, GoAhead } from './go-ahead.js';
-import { checkHandshake, checkSettings, type InitializeReply, type SettingsReply } from './handshake.js';
+import { handshake$ } from './handshake.js';
 import { HostTools } from './host-tools.js';
 import type { Host } from './host.js';
 import { Inspector } from './inspector.js';
@@ -69,9 +69,9 @@ export class Connection {
     host: Host,
     public options: Options,
   ) {
-    const { command, initialize } = streamingLaunch(options);
+    const launch = streamingLaunch(options);
     const budgets = [options.budget ?? []].flat();
-    this.#channel = new Channel(host.spawn, command, {
+    this.#channel = new Channel(host.spawn, launch.command, {
       onFrame: (frame) => this.#onFrame(frame),
       onRequest: (request) => this.#onRequest(request),
       onStderr: (text) => of(text).subscribe(this.options.stderr),
@@ -98,7 +98,7 @@ export class Connection {
       admitTool: (call) => (call.tool_name === STRUCTURED_OUTPUT ? undefined : this.#listener?.admitTool(call)),
       onFault: (error) => this.#fault(error),
     });
-    this.#shakeHands(initialize);
+    this.#shakeHands(launch);
   }
 
   get isAttached(): boolean {
@@ -200,22 +200,12 @@ export class Connection {
     this.#channel.kill();
   }
 
-  #shakeHands(initialize: object): void {
-    const { resume, fromPr, settings, sandbox } = this.options;
+  #shakeHands(launch: StreamingLaunch): void {
+    const { resume, fromPr } = this.options;
     const deadline = after(HANDSHAKE_MS, () =>
       this.#fail(new ClaudeError('stalled', `Claude Code was not ready after ${HANDSHAKE_MS / 1000} s.`)),
     );
-    const ready$ = this.request<InitializeReply>('initialize', {
-      ...initialize,
-      hooks: this.#goAhead.registrations(),
-    }).pipe(
-      catchError((error: unknown) => {
-        throw invalidOptions(`Claude Code refused its options: ${messageOf(error)}`);
-      }),
-      tap(checkHandshake),
-      switchMap(() =>
-        (settings ?? sandbox) ? this.request<SettingsReply>('get_settings').pipe(tap(checkSettings)) : of(0),
-      ),
+    const ready$ = handshake$(this.#channel, launch, this.#goAhead.registrations(), this.options).pipe(
       switchMap(() => ((resume ?? fromPr ?? this.options.continue) ? this.#meter.baseline$() : of(0))),
     );
     this.#lifetime.add(deadline);

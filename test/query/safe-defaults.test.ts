@@ -3,6 +3,7 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { first, firstValueFrom } from 'rxjs';
 import { expect, onTestFinished, test, vi } from 'vitest';
+import { streamingLaunch } from '../../src/options/streaming-launch.js';
 import { folderWith, scriptedModel } from '../support/cli.js';
 import { bash, realClaude } from '../support/client.js';
 
@@ -93,4 +94,16 @@ test('settings that the CLI would ignore are an error, so their rules are never 
   });
 
   expect(model.requests).toEqual([]);
+});
+
+test("a key in env is never pinned into settings, and is never silently replaced by the user's", async () => {
+  const { claude, model } = await realClaude(() => 'Fine.');
+  const settings = { env: { ANTHROPIC_API_KEY: 'key-of-another-account' } };
+  writeFileSync(join(model.env.CLAUDE_CONFIG_DIR, 'settings.json'), JSON.stringify(settings));
+
+  await expect(claude.ask('Hi')).rejects.toThrow(/^(?!.*another-account).*settings set ANTHROPIC_API_KEY/);
+  await claude.ask('Hi', { settingSources: [] });
+
+  expect(model.requests.map(({ headers }) => headers['x-api-key'])).toEqual([model.env.ANTHROPIC_API_KEY]);
+  expect(JSON.stringify(streamingLaunch({ env: model.env }).initialize)).not.toContain(model.env.ANTHROPIC_API_KEY);
 });
