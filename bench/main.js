@@ -9,7 +9,7 @@ import { execa } from 'execa';
 import { startModel } from 'rxclaude/testing';
 
 const { values, positionals } = parseArgs({
-  options: { samples: { type: 'string', default: '9' } },
+  options: { samples: { type: 'string', default: '7' } },
   allowPositionals: true,
 });
 const here = (path) => fileURLToPath(new URL(path, import.meta.url));

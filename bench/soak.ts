@@ -20,7 +20,7 @@ const [ROUND, AT_ONCE, STEPS, REPLY_USD] = [50, 4, 3, 0.003];
 const plans = fc.sample(
   fc.noBias(
     fc.record({
-      fault: fc.constantFrom('none', 'none', 500, 529, 403, 'cut', 'hang', 'kill'),
+      fault: fc.constantFrom(...(['none', 'none', 500, 529, 403, 'cut', 'hang', 'kill'] as const)),
       faultStep: fc.nat(STEPS),
       stop: fc.constantFrom('none', 'none', 'none', 'on an event', 'on a timer', 'signal', 'timeout', 'budget'),
       stopEvent: fc.integer({ min: 1, max: 50 }),

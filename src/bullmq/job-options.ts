@@ -111,6 +111,9 @@ export async function acceptOptions(
   }
   // A seal keeps the host tools, but leaves behind the settings and the mode that may be what guards them.
   if (options.sealed && !own.sealed && own.hostTools?.length) throw loosens('"sealed"', 'hostTools');
+  // A seal implies `dontAsk`, which the rules above do not see.
+  const asks = options.askAlways === true || options.permissionMode === 'default';
+  if (own.sealed && asks && !own.askAlways && own.permissionMode !== 'default') throw loosens('Asking', 'sealed');
   if (isRecord(job.prompt) && !own.expandPrompt) throw loosens('A slash command', 'expandPrompt');
   if (job.hasPolicy && typeof own.onPermission === 'function') throw loosens('Another policy', 'onPermission');
   return options.cwd === undefined ? options : { ...options, cwd: await folderOf(options.cwd, own, folders) };

@@ -10,8 +10,9 @@ import { otherSystemFrame, systemFrames } from './schemas/system.js';
 export type Parsed = Frame | ControlFrame | UnknownEvent;
 
 interface Checker {
-  readonly schema: z.ZodType;
+  readonly schema: z.ZodObject<{ type: z.ZodLiteral<string> }>;
   compiled?: z.ZodType;
+  type?: string;
 }
 
 const byType = new Map<unknown, Checker>(
@@ -30,7 +31,11 @@ export function parseFrame(raw: unknown): Parsed {
   const checker = (type === 'system' && bySubtype.get(subtype)) || byType.get(type);
   if (!checker) return unknown(raw, typeof type === 'string' ? `Unknown frame type "${type}"` : 'No frame type');
   checker.compiled ??= z.compile(checker.schema);
-  if (z.validate(checker.compiled, raw)) return raw as Parsed;
+  if (z.validate(checker.compiled, raw)) {
+    // The same text, but as the program's own string, which every later `===` compares at a glance.
+    (raw as { type: string }).type = checker.type ??= checker.schema.shape.type.value;
+    return raw as Parsed;
+  }
   const issue = checker.schema.safeParse(raw).error?.issues[0];
   return unknown(raw, `Invalid ${String(type)} frame at "${issue?.path.join('.')}": ${issue?.message}`);
 }

@@ -226,10 +226,12 @@ export class Connection {
       if ((frame.raw as { type?: unknown } | null)?.type !== 'result') return this.#pass(frame);
       return this.#fail(new ClaudeError('protocol', `The turn's result cannot be read. ${frame.reason}`));
     }
-    if (frame.session_id) this.#meter.sessionId = frame.session_id;
     const breach = this.#inspector.onFrame(frame);
     if (breach) this.#fail(breach);
     if (!this.isStopping) this.#stall.observe(frame);
+    // Nearly all frames are deltas, and nothing below is about them.
+    if (frame.type === 'stream_event' && frame.event.type === 'content_block_delta') return this.#pass(frame);
+    if (frame.session_id) this.#meter.sessionId = frame.session_id;
     if (frame.type === 'result') return this.#onResult(frame);
     const hasChanged = this.activity.observe(frame);
     this.#goAhead.observe(frame);

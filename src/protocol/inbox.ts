@@ -32,12 +32,15 @@ export class Inbox<Item> {
   readonly #readOne = (): void => {
     this.#isScheduled = false;
     if (this.#pauses > 0) return;
-    const item = this.#items[this.#next++] as Item;
-    if (this.#next === this.#items.length) {
-      this.#items = [];
-      this.#next = 0;
-    }
-    this.read(item);
+    this.read(this.#take() as Item);
     this.#schedule();
   };
+
+  #take(): Item | undefined {
+    // Nearly always there is one item, and then nothing is allocated.
+    if (this.#items.length === 1) return this.#items.pop();
+    const item = this.#items[this.#next++];
+    if (this.#next === this.#items.length) [this.#items, this.#next] = [[], 0];
+    return item;
+  }
 }

@@ -38,15 +38,18 @@ export function run(
 ): Observable<ClaudeEvent> {
   return new Observable((subscriber) => {
     const { signal, timeoutMs = Infinity } = options;
-    const thread = new Thread(runtime, { ...options, idleMs: Infinity }, { endsOn });
+    const thread = new Thread(
+      runtime,
+      { ...options, idleMs: Infinity },
+      { endsOn, onEvent: (event) => subscriber.next(event) },
+    );
     let sourceError: { readonly error: unknown } | undefined;
     const close = (error?: ClaudeError): void => serially(() => thread.close(error));
     const fail = (error: unknown): void => ((sourceError ??= { error }), close());
 
     subscriber.add(() => close());
     subscriber.add(
-      thread.events$.subscribe({
-        next: (event) => subscriber.next(event),
+      thread.step$.subscribe({
         complete: () => {
           if (sourceError) subscriber.error(sourceError.error);
           else if (thread.error) subscriber.error(thread.error);

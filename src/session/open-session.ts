@@ -4,6 +4,7 @@ import { AsyncSubject, concat, defer, distinctUntilChanged, EMPTY, first, ignore
 import { lastValueFrom, map, merge, Observable, startWith, Subject } from 'rxjs';
 import { ConversationBuilder } from '../conversation/conversation-builder.js';
 import { ClaudeError, invalidOptions, messageOf } from '../errors/claude-error.js';
+import type { ClaudeEvent } from '../events/claude-event.js';
 import * as is from '../options/checks.js';
 import { compile } from '../options/compile.js';
 import type { Options } from '../options/options.js';
@@ -50,6 +51,7 @@ export function openSession(runtime: Runtime, given: Options, free$: Observable<
   // Options that cannot be launched are an error now, and not in the first turn.
   compile(options);
   const builder = new ConversationBuilder();
+  const events$ = new Subject<ClaudeEvent>();
   const change$ = new Subject<void>();
   const loaded$ = new AsyncSubject<void>();
   const sentUuids = new Set<string>();
@@ -59,6 +61,10 @@ export function openSession(runtime: Runtime, given: Options, free$: Observable<
   const fail = (error: ClaudeError): void => update(() => builder.fail(error.toJSON()));
   const thread = new Thread(runtime, options, {
     turnTimeoutMs: options.timeoutMs,
+    onEvent(event) {
+      update(() => builder.apply(event));
+      events$.next(event);
+    },
     onTrouble: fail,
     onQueue: (queue) =>
       update(() =>
@@ -73,9 +79,12 @@ export function openSession(runtime: Runtime, given: Options, free$: Observable<
   const whenLoaded = (task: () => void): unknown => loaded$.subscribe(() => serially(task));
 
   const watchingSignal = abortOf(options.signal).subscribe((error) => serially(() => thread.close(error)));
-  thread.events$.subscribe({
-    next: (event) => update(() => builder.apply(event)),
-    complete: () => (watchingSignal.unsubscribe(), change$.complete()),
+  thread.step$.subscribe({
+    complete() {
+      watchingSignal.unsubscribe();
+      change$.complete();
+      events$.complete();
+    },
   });
 
   function finishLoading(): void {
@@ -112,7 +121,7 @@ export function openSession(runtime: Runtime, given: Options, free$: Observable<
       return thread.bookmark.sessionId ?? id;
     },
     // Live first, since a subscriber may answer a pending request as it gets it.
-    events$: defer(() => merge(thread.events$, thread.desk.pending)),
+    events$: defer(() => merge(events$, thread.desk.pending)),
     state$: concat(loaded$.pipe(ignoreElements()), change$.pipe(startWith(undefined))).pipe(
       map(() => builder.current),
       distinctUntilChanged(),

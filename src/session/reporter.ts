@@ -1,4 +1,3 @@
-import { Subject } from 'rxjs';
 import { roundUsd } from '../budget/usd.js';
 import type { ClaudeError } from '../errors/claude-error.js';
 import type { ClaudeEvent, CostEvent } from '../events/claude-event.js';
@@ -21,9 +20,8 @@ const standInResult = (session_id: string): ResultEvent => ({
   session_id,
 });
 
-/** Tells a thread's subscribers, and each turn's own, what happens. */
+/** Tells a thread's owner, and each turn's own, what happens. */
 export class Reporter {
-  readonly events$ = new Subject<ClaudeEvent>();
   /** A run that is being stopped says nothing more, but for its last cost and the end of its approvals. */
   isSilent = false;
   #costUsd = 0;
@@ -33,6 +31,7 @@ export class Reporter {
   constructor(
     private readonly bookmark: Bookmark,
     private readonly newId: () => string,
+    private readonly onEvent: (event: ClaudeEvent) => void,
   ) {}
 
   emit(event: ClaudeEvent, turn: Turn | undefined): void {
@@ -40,7 +39,7 @@ export class Reporter {
       this.#costUsd = roundUsd(this.#costUsd + event.deltaUsd);
       if (turn) turn.costUsd = roundUsd(turn.costUsd + event.deltaUsd);
     } else if (this.isSilent && event.type !== 'permission_settled') return;
-    this.events$.next(event);
+    this.onEvent(event);
     if (turn?.request?.observer && turn.claims(event)) turn.request.observer.next(event);
   }
 

@@ -1,4 +1,4 @@
-import { Subject, tap, type Observable } from 'rxjs';
+import { Subject, tap } from 'rxjs';
 import { createBackoff, type Backoff } from '../errors/backoff.js';
 import { ClaudeError, toClaudeError } from '../errors/claude-error.js';
 import { TurnJudge } from '../errors/turn-judge.js';
@@ -17,6 +17,8 @@ import { Turn } from './turn.js';
 
 /** How a query, a duplex run and a session differ. */
 export interface ThreadRules {
+  /** Is given the events of all turns. */
+  readonly onEvent: (event: ClaudeEvent) => void;
   /** For a run: whether a failure is the end of it. */
   readonly endsOn?: (error: ClaudeError) => boolean;
   readonly turnTimeoutMs?: number | undefined;
@@ -44,7 +46,7 @@ export class Thread {
   readonly lease: Lease;
   /** Emits after each step. It completes once the thread is closed and its process is gone. */
   readonly step$ = new Subject<void>();
-  /** Why the thread was closed. By the time `events$` completes, it holds all that the thread cost. */
+  /** Why the thread was closed. By the time `step$` completes, it holds all that the thread cost. */
   error: ClaudeError | undefined;
   isClosed = false;
 
@@ -67,7 +69,7 @@ export class Thread {
     this.#backoff = options.retry && createBackoff(options.retry);
     this.#judge = new TurnJudge(options.apiRetries !== 0);
     this.bookmark = new Bookmark(options);
-    this.#reporter = new Reporter(this.bookmark, newId);
+    this.#reporter = new Reporter(this.bookmark, newId, rules.onEvent);
     this.desk = new PermissionDesk(options, (event) => this.#reporter.emit(event, this.#current));
     this.lease = new Lease(runtime, this.bookmark, {
       onEvent: (event) => this.#onEvent(event),
@@ -80,10 +82,6 @@ export class Thread {
       onGone: (error) => this.#onGone(error),
     });
     runtime.track(this.step$);
-  }
-
-  get events$(): Observable<ClaudeEvent> {
-    return this.#reporter.events$;
   }
 
   get hasTurns(): boolean {
@@ -149,7 +147,6 @@ export class Thread {
     this.step$.next();
     if (!this.isClosed || this.lease.connection) return;
     this.error &&= this.#reporter.detailed(this.error);
-    this.#reporter.events$.complete();
     this.step$.complete();
   }
 

@@ -52,6 +52,13 @@ describe("a job's options", () => {
     await expect(acceptOptions(jobWith(options), own, [])).rejects.toMatchObject(refusal(Object.keys(options)[0]!));
   });
 
+  test.for([{ askAlways: true }, { permissionMode: 'default' }])(
+    '%j does not make a sealed worker ask',
+    async (options) => {
+      await expect(acceptOptions(jobWith(options), { sealed: true }, [])).rejects.toMatchObject(refusal('sealed'));
+    },
+  );
+
   test('may tighten every guard', async () => {
     const own: ClientOptions = {
       tools: ['Read', 'Bash'],
