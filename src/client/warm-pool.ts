@@ -1,4 +1,4 @@
-import { lastValueFrom, type Subscription } from 'rxjs';
+import { EMPTY, first, lastValueFrom, onErrorResumeNextWith, switchMap, type Subscription } from 'rxjs';
 import type { Options } from '../options/options.js';
 import { launchAlike } from '../options/resolve.js';
 import type { Connection } from '../protocol/connection.js';
@@ -69,6 +69,12 @@ export class WarmPool {
   #keep(spare: Connection): void {
     const expiry = after(EXPIRY_MS, () => spare.end());
     spare.isIdle = true;
+    // Sizing its context makes the CLI do ahead some of the work of a first turn. It asks nothing of the API.
+    const primed$ = spare.change$.pipe(
+      first(() => spare.isReady),
+      switchMap(() => (spare.isAttached ? EMPTY : spare.request('get_context_usage', { detail: 'summary' }))),
+    );
+    primed$.pipe(onErrorResumeNextWith()).subscribe();
     this.#spares.set(spare, { surroundings: surroundings(), expiry });
     spare.change$.subscribe({ complete: () => (expiry.unsubscribe(), this.#spares.delete(spare)) });
   }
