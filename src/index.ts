@@ -27,6 +27,14 @@ export type { JsonSchema } from './options/schema.js';
 export { mcpToolPattern, parseToolPattern, toolPattern, type ToolPattern } from './options/tool-pattern.js';
 export type { Captured } from './process/capture.js';
 export { localSpawn } from './process/local-spawn.js';
-export type { Command, ExitEvent, LineEvent, ProcessControl, ProcessEvent, Spawn, StderrEvent } from './process/spawn.js';
+export type {
+  Command,
+  ExitEvent,
+  LineEvent,
+  ProcessControl,
+  ProcessEvent,
+  Spawn,
+  StderrEvent,
+} from './process/spawn.js';
 export type { ContextUsage, McpServerStatus, Rewind, SessionControls } from './session/controls.js';
 export type { Session } from './session/session.js';
