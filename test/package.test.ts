@@ -102,6 +102,13 @@ test('textDeltas, toConversation and connectSession bundle for a browser in 10 K
 });
 
 test('installed from a git URL, it builds itself and runs a query', { timeout: 300_000 }, async () => {
+  // npm installs the dev dependencies to build it. These two are 650 MB, and the build uses neither.
+  await npm(
+    source,
+    'pkg',
+    'delete',
+    ...['claude-code', 'claude-agent-sdk'].map((name) => `devDependencies.@anthropic-ai/${name}`),
+  );
   writeFileSync(join(source, '.git-ignored'), 'node_modules\n*.tgz\n');
   const git = 'git -c user.name=test -c user.email=test@localhost -c core.excludesFile=.git-ignored';
   await execa('sh', ['-c', `git init -q && ${git} add . && ${git} commit -qm Test`], { cwd: source });
