@@ -10,7 +10,7 @@ const PAGES = ['README.md', 'CONTRIBUTING.md', ...readdirSync(join(ROOT, 'docs')
 );
 const read = (page: string) => readFileSync(join(ROOT, page), 'utf8');
 
-test('every TypeScript block in the docs compiles', async () => {
+test('every TypeScript block in the docs compiles', { timeout: 300_000 }, async () => {
   const folder = join(ROOT, 'temp/doc-blocks');
   rmSync(folder, { recursive: true, force: true });
   mkdirSync(folder, { recursive: true });

@@ -2,20 +2,25 @@ import { Redis, type RedisOptions } from 'ioredis';
 import {
   catchError,
   concatMap,
+  connect,
   defer,
+  EMPTY,
   endWith,
   NEVER,
   filter,
   firstValueFrom,
   from,
   interval,
+  map,
   merge,
   noop,
   ReplaySubject,
+  skip,
   startWith,
+  switchAll,
+  switchMap,
   takeUntil,
   throwError,
-  timeout,
   TimeoutError,
 } from 'rxjs';
 import type { MonoTypeOperatorFunction, Observable, ObservableInput } from 'rxjs';
@@ -39,7 +44,7 @@ export function checkWhole(name: string, value: number, least: number, most = MA
   throw invalidOptions(`"${name}" must be a whole number from ${least} to ${most}.`);
 }
 
-function connect(connection: FleetOptions['connection']): Redis {
+function openRedis(connection: FleetOptions['connection']): Redis {
   const retryStrategy = (times: number): number => Math.min(times * 50, 1000);
   // Commands wait out a lost connection and are then sent again, in order. So every write here bears repeating.
   const patient = { maxRetriesPerRequest: null, enableOfflineQueue: true, autoResendUnfulfilledCommands: true };
@@ -70,7 +75,7 @@ export class Link {
     checkWhole('leaseMs', leaseMs, 100);
     this.prefix = `${prefix}:v${FORMAT_VERSION}`;
     this.leaseMs = leaseMs;
-    this.redis = connect(connection);
+    this.redis = openRedis(connection);
     this.redis.on('error', (error) => (this.#lastError = error)).on('ready', () => (this.#lastError = undefined));
     this.#bell = new Bell(this.redis.duplicate());
   }
@@ -109,11 +114,20 @@ export class Link {
 
   /** Errors with `network` when Redis refuses, or when a lease passes with no answer. */
   inReach<T>(): MonoTypeOperatorFunction<T> {
-    return (answers$) =>
-      answers$.pipe(
-        timeout(this.leaseMs),
-        catchError((error: unknown) => throwError(() => this.explain(error))),
+    // Counted in ticks, so that a pause of this process's own event loop is not taken for the silence of Redis.
+    const lease$ = interval(this.leaseMs / 4).pipe(
+      skip(3),
+      switchMap(() => throwError(() => new TimeoutError())),
+    );
+    return connect((answers$) => {
+      const silence$ = answers$.pipe(
+        map(() => lease$),
+        startWith(lease$),
+        endWith(EMPTY),
+        switchAll(),
       );
+      return merge(answers$, silence$).pipe(catchError((error: unknown) => throwError(() => this.explain(error))));
+    });
   }
 
   /** One answer from Redis, under the rule of `inReach`. */

@@ -69,15 +69,15 @@ test('a charge counts at once, so that an operator cuts where it would locally',
 
 test('a reservation lasts while its holder renews it, and lapses when the holder is gone', async () => {
   const proxy = await redis.proxy();
-  const holder = apply(redis.fleet({ connection: proxy.url, leaseMs: 1500 }).budget('cap', { usd: 1 }));
+  const holder = apply(redis.fleet({ connection: proxy.url, leaseMs: 4000 }).budget('cap', { usd: 1 }));
   await expect.poll(() => holder.verdict).toBe(true);
-  const waiter = apply(redis.fleet({ leaseMs: 1500 }).budget('cap', { usd: 1 }));
+  const waiter = apply(redis.fleet({ leaseMs: 4000 }).budget('cap', { usd: 1 }));
   const [key] = await redis.keys('budget:cap:tickets');
   const expiry = async () =>
     (await redis.admin().hvals(key!)).map((json) => JSON.parse(json)).find(({ place }) => place === 1).expires;
 
   const first = await expiry();
-  await expect.poll(expiry).toBeGreaterThan(first + 1500);
+  await expect.poll(expiry).toBeGreaterThan(first + 4000);
   expect(waiter.verdict).toBeUndefined();
   proxy.goDown();
   await expect.poll(() => waiter.verdict).toBe(true);

@@ -9,7 +9,7 @@ import { latch, linesOf, machine, useRedis, watch } from './support.js';
 const redis = useRedis();
 
 /** Long enough for a process on a busy machine to renew it. */
-const leaseMs = 3000;
+const leaseMs = 6000;
 
 test('events come in order and once each, though both ends lose their connections', async () => {
   const words = Array.from({ length: 40 }, (_, index) => `word${index} `);

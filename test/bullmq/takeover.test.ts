@@ -79,6 +79,16 @@ test('a worker that comes back after its heir has finished does not overwrite th
   expect(`${await storedTranscript(link, 'id')}`).toBe('the whole conversation\n');
 });
 
+test('a pause of its own event loop is not taken for an outage', async () => {
+  const link = openLink({ leaseMs: 1000 });
+  await link.redis.ping();
+
+  const answer = link.reach(link.redis.ping());
+  Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 1100);
+
+  expect(await answer).toBe('PONG');
+});
+
 test('a worker whose lock has lapsed stores its last step if nobody has written since', async () => {
   const link = openLink({ leaseMs: 1500 });
   const path = join(folderWith({ transcript: 'one\n' }), 'transcript');

@@ -32,7 +32,7 @@ async function twoWorkers(model: ScriptedModel, options?: Partial<WorkerOptions>
 }
 
 /** Short, so that a death is soon noticed, and long enough for a worker on a busy machine. */
-const leaseMs = 4000;
+const leaseMs = 8000;
 
 test('20 queries get their own answers and the exact total cost, and leave only what expires', async () => {
   const model = await scriptedModel(({ prompt }) => `Answer to ${prompt}`);

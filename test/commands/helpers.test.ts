@@ -2,10 +2,10 @@ import { readFileSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { automation, createClaude, detectSignIn, mcpConfig, sessionFolder } from 'rxclaude';
 import { expect, test } from 'vitest';
-import { folderWith } from '../support/cli.js';
+import { folderWith, IS_OLDER_CLI } from '../support/cli.js';
 import { realClient } from './support.js';
 
-test('a saved MCP config is private, and the CLI reads it', async () => {
+test.skipIf(IS_OLDER_CLI)('a saved MCP config is private, and the CLI reads it', async () => {
   const { claude, cwd } = await realClient();
   const one = mcpConfig().add('a', { command: 'false' });
   const two = one.add('b', { type: 'sse', url: 'https://mcp.invalid/' });

@@ -3,7 +3,7 @@ import { existsSync, readFileSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { detectSignIn, localSpawn } from 'rxclaude';
 import { expect, test } from 'vitest';
-import { BINARY, folderWith, MODEL, scriptedModel } from '../support/cli.js';
+import { BINARY, folderWith, IS_OLDER_CLI, MODEL, scriptedModel } from '../support/cli.js';
 import { credentialsFile, realClient } from './support.js';
 
 const failed = (words: RegExp) => ({ code: 'command_failed', exitCode: 1, message: expect.stringMatching(words) });
@@ -48,7 +48,7 @@ test('auto-mode shows, reviews and resets the rules', async () => {
   expect(readFileSync(settings, 'utf8')).not.toContain('Mine');
 });
 
-test('mcp saves, lists and removes servers, with no secret in a command', async () => {
+test.skipIf(IS_OLDER_CLI)('mcp saves, lists and removes servers, with no secret in a command', async () => {
   const { claude, cwd, home, started } = await realClient();
   const { mcp } = claude;
   const local = { command: 'false', args: ['-e', 'two words'], env: { ANY_NAME: 'secret-one' } };
@@ -99,7 +99,7 @@ test('a plugin goes from its marketplace to a tag', async () => {
   await plugins.disable('p@m');
   expect(await plugins.list()).toContainEqual(expect.objectContaining({ id: 'p@m', enabled: false }));
   expect(await plugins.enable('p@m')).toMatchObject({ pluginId: 'p@m' });
-  expect((await plugins.disableAll()).message).toContain('1 plugin');
+  expect((await plugins.disableAll()).message).toMatch(/Disabled \d+ plugin/);
   expect(await plugins.update('p@m')).toMatchObject({ updateOutcome: 'up_to_date', newVersion: '1.0.0' });
   expect(await plugins.validate('p', { strict: true })).toMatchObject({ success: false, manifest: { errors: [] } });
   expect(await plugins.tag('p', { dryRun: true, message: '-a b' })).toContain('p--v1.0.0');

@@ -2,7 +2,7 @@ import { join } from 'node:path';
 import { settings } from 'rxclaude/disk';
 import { expect, test } from 'vitest';
 import { settingsSchema } from '../../src/disk/settings-schema.js';
-import { folderWith, scriptedModel } from '../support/cli.js';
+import { folderWith, IS_OLDER_CLI, scriptedModel } from '../support/cli.js';
 import { git, initRepository, realCli, skipLog } from './real-cli.js';
 
 type Content = string | Buffer;
@@ -91,7 +91,7 @@ test('drops the rules that the CLI drops', async () => {
   expect(skipped).toHaveLength(19);
 });
 
-test('each key whose type it checks is one that the CLI checks, for that type', async () => {
+test.skipIf(IS_OLDER_CLI)('each key whose type it checks is one that the CLI checks, for that type', async () => {
   const fields = Object.entries(settingsSchema.shape);
   const valueFor = (fits: boolean) => (type: (typeof fields)[0][1]) =>
     [1, true, 'text', [], {}].find((value) => type.safeParse(value).success === fits);

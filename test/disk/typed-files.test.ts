@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { agents, commands, skills } from 'rxclaude/disk';
 import { beforeAll, describe, expect, test } from 'vitest';
 import { startModel } from '../../src/testing/model/start-model.js';
-import { folderWith } from '../support/cli.js';
+import { folderWith, IS_OLDER_CLI } from '../support/cli.js';
 import { initRepository, realCli, skipLog, type RealCli } from './real-cli.js';
 import { SAMPLES } from './typed-samples.js';
 
@@ -57,7 +57,7 @@ beforeAll(async () => {
 
 const sorted = (rows: unknown[][]) => rows.toSorted((a, b) => String(a).localeCompare(String(b)));
 
-describe('agrees with what the CLI reports', () => {
+describe.skipIf(IS_OLDER_CLI)('agrees with what the CLI reports', () => {
   test('agents', async () => {
     const row = ({ name, description, model }: any) => [name, description.trim(), model];
     const theirs = reported.agents.filter(({ name }) => name.startsWith('agent-'));

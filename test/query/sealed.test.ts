@@ -48,7 +48,8 @@ test("a sealed run sends no key from the host's environment or the user's settin
   vi.stubEnv('ANTHROPIC_API_KEY', 'key-from-host');
   vi.stubEnv('CLAUDE_CODE_OAUTH_TOKEN', 'made-up-subscription');
   onTestFinished(() => void vi.unstubAllEnvs());
-  const env = { ...model.env, ANTHROPIC_API_KEY: undefined };
+  const env: Record<string, string> = { ...model.env };
+  delete env.ANTHROPIC_API_KEY;
 
   const answer = await createClaude({ binary: BINARY, model: MODEL, env, sealed: true }).ask([
     { role: 'user', content: 'Hello' },
