@@ -1,8 +1,17 @@
 import { getEventListeners } from 'node:events';
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
-import { first, firstValueFrom, from, lastValueFrom, mergeMap, NEVER, range, tap } from 'rxjs';
-import { createBudget, cumulativeCost, iterate, takeWhileUnderBudget, textDeltas, type ClaudeEvent } from 'rxclaude';
+import { delay, first, firstValueFrom, from, lastValueFrom, mergeMap, NEVER, of, range, tap } from 'rxjs';
+import {
+  createBudget,
+  cumulativeCost,
+  iterate,
+  localSpawn,
+  takeWhileUnderBudget,
+  textDeltas,
+  type ClaudeEvent,
+  type Spawn,
+} from 'rxclaude';
 import { expect, test } from 'vitest';
 import { folderWith } from '../support/cli.js';
 import { all, bash, clisIn, outcomeOf, processesIn, realClaude, subagent, write } from '../support/client.js';
@@ -31,6 +40,25 @@ test('leaving on a tool result sends no further request, 20 times of 20', async 
 
   expect(model.requests.map(({ step }) => step)).toEqual(Array(20).fill(0));
   expect(processesIn(cwd)).toEqual([]);
+});
+
+test.for([
+  ['a call', asksForTool, false],
+  ['a tool result', isToolResult, true],
+] as const)('leaving on %s wins even when the interrupt is slow to arrive', async ([, isLast, hasRun]) => {
+  const cwd = folderWith();
+  const slowly = (line: string) => (line.includes('"interrupt"') ? of(line).pipe(delay(1000)) : of(line));
+  const spawn: Spawn = (command, stdin$, control$) => localSpawn(command, stdin$.pipe(mergeMap(slowly)), control$);
+  const { claude, model } = await realClaude(() => write(join(cwd, 'made.txt')), {
+    cwd,
+    spawn,
+    allowedTools: ['Write'],
+  });
+
+  await firstValueFrom(claude.query('Write').pipe(first(isLast)));
+  await claude.close();
+
+  expect([existsSync(join(cwd, 'made.txt')), model.requests.length]).toEqual([hasRun, 1]);
 });
 
 test('leaving a for-await loop on that event wins too', async () => {
