@@ -11,7 +11,11 @@ function printCall({ name, input, output, isError }: ToolCall): void {
 export const show = (): MonoTypeOperatorFunction<ClaudeEvent> =>
   connect((events$) => {
     const views$ = merge(
-      events$.pipe(textDeltas(), tap(print)),
+      // A new paragraph follows a tool's line, which has ended the last one.
+      events$.pipe(
+        textDeltas(),
+        tap((text) => print(text.replace(/^\n\n/, '\n'))),
+      ),
       events$.pipe(toolCalls(), tap(printCall)),
       events$.pipe(
         cumulativeCost(),
