@@ -11,6 +11,10 @@ export function withParents(budgets: readonly Budget[]): Budget[] {
   return [...byId.values()].sort((a, b) => (a.id < b.id ? -1 : 1));
 }
 
+/** The first of these budgets and their parents that has nothing left. */
+export const firstSpent = (budgets: readonly Budget[]): Budget | undefined =>
+  withParents(budgets).find(({ usd = Infinity, spentUsd }) => spentUsd >= usd);
+
 export const budgetSpent = ({ usd, spentUsd }: Pick<Budget, 'usd' | 'spentUsd'>): ClaudeError =>
   new ClaudeError('budget', `The budget of $${usd} is spent ($${spentUsd} so far). Give the run a new one to go on.`);
 

@@ -11,6 +11,7 @@ import { hasTranscript } from '../options/compile.js';
 import type { HookInput, Hooks } from '../options/hooks.js';
 import type { ClientOptions, QueryOptions } from '../options/options.js';
 import { resolveOptions } from '../options/resolve.js';
+import { GATE_TIMEOUT } from '../protocol/go-ahead.js';
 import { acceptDecision } from './accept-decision.js';
 import { callerBudget, callerHook } from './caller-gate.js';
 import { jobSchema, type JobData } from './format.js';
@@ -22,9 +23,6 @@ import { RunLog } from './run-log.js';
 import { RunTranscript, transcriptFolder } from './run-transcript.js';
 import { Tally } from './tally.js';
 import { TranscriptStore } from './transcript-store.js';
-
-/** In seconds. The leases bound these hooks, and a timeout of the CLI's own would block a call that was only slow. */
-const HOOK_TIMEOUT = 2_000_000;
 
 /** What a worker lends to each of its runs. */
 export interface Workplace {
@@ -136,8 +134,9 @@ export class JobRun {
     const onPrompt = (input: HookInput): void => this.#transcript?.onPrompt(input);
     return {
       UserPromptSubmit: [{ hooks: [onPrompt] }],
-      PreToolUse: [{ hooks: [callerHook(this.log)], timeout: HOOK_TIMEOUT }],
-      PostToolBatch: [{ hooks: [(input) => this.#checkpoint(input)], timeout: HOOK_TIMEOUT }],
+      // The leases bound these hooks, and a timeout of the CLI's own would block a call that was only slow.
+      PreToolUse: [{ hooks: [callerHook(this.log)], timeout: GATE_TIMEOUT }],
+      PostToolBatch: [{ hooks: [(input) => this.#checkpoint(input)], timeout: GATE_TIMEOUT }],
     };
   }
 

@@ -1,5 +1,5 @@
 import { randomUUID } from 'node:crypto';
-import { budgetSpent, withParents } from '../budget/admit-all.js';
+import { budgetSpent, firstSpent, withParents } from '../budget/admit-all.js';
 import type { Budget } from '../budget/budget.js';
 import { MAX_TIMER_MS } from '../errors/backoff.js';
 import { invalidOptions, messageOf } from '../errors/claude-error.js';
@@ -47,7 +47,8 @@ export function toJob(link: Link, prompt: Prompt, given: QueryOptions | undefine
   toUserMessage(prompt, options);
 
   const budgets = withParents([budget].flat());
-  for (const each of budgets) if (each.spentUsd >= (each.usd ?? Infinity)) throw budgetSpent(each);
+  const spent = firstSpent(budgets);
+  if (spent) throw budgetSpent(spent);
   const isOurs = (each: Budget): each is RedisBudget => each instanceof RedisBudget && each.isKeptBy(link);
   const fleetBudgets = budgets.filter(isOurs);
   const job = asStored({

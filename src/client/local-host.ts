@@ -2,6 +2,7 @@ import { randomUUID } from 'node:crypto';
 import { rename } from 'node:fs/promises';
 import { resolve } from 'node:path';
 import { defer, EMPTY, Observable, race, switchMap, timer } from 'rxjs';
+import { configDirOf } from '../disk/config-dir.js';
 import { environmentOf } from '../process/environment.js';
 import { localSpawn } from '../process/local-spawn.js';
 import type { Command } from '../process/spawn.js';
@@ -13,8 +14,7 @@ const disk = () => import('../disk/transcript.js');
 
 async function pathOf(idOrPath: string, command: Command): Promise<string | undefined> {
   if (isTranscriptPath(idOrPath)) return resolve(command.cwd ?? '', idOrPath);
-  const [{ findTranscript }, { configDirOf }] = await Promise.all([disk(), import('../disk/config-dir.js')]);
-  return findTranscript(configDirOf(environmentOf(command)), idOrPath);
+  return (await disk()).findTranscript(configDirOf(environmentOf(command)), idOrPath);
 }
 
 const transcripts: Transcripts = {

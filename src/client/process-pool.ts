@@ -1,5 +1,5 @@
 import { Observable, Subject, type Subscriber } from 'rxjs';
-import { budgetSpent, withParents } from '../budget/admit-all.js';
+import { budgetSpent, firstSpent } from '../budget/admit-all.js';
 import { hasTranscript } from '../options/compile.js';
 import type { Options } from '../options/options.js';
 import type { Connection } from '../protocol/connection.js';
@@ -41,7 +41,7 @@ export class ProcessPool {
 
   /** Starts a process now, and counts it. */
   start(options: Options): Connection {
-    const spent = withParents([options.budget ?? []].flat()).find(({ usd = Infinity, spentUsd }) => spentUsd >= usd);
+    const spent = firstSpent([options.budget ?? []].flat());
     if (spent) throw budgetSpent(spent);
     const connection = this.launch(options);
     this.#live.add(connection);

@@ -1,7 +1,7 @@
 import { readFile } from 'node:fs/promises';
 import { resolve } from 'node:path';
 import { invalidOptions, messageOf } from '../errors/claude-error.js';
-import { gateMode } from '../options/bypass-gate.js';
+import { gateDefaultMode } from '../options/bypass-gate.js';
 import { either, listOf, oneOf, word } from '../options/checks.js';
 import type { SharedOptions } from '../options/options.js';
 import { resolveOptions } from '../options/resolve.js';
@@ -47,7 +47,7 @@ function gateSettings(args: readonly string[], cwd = '.'): void {
     const given = arg === '--settings' ? args[position + 1] : /^--settings=(.*)/s.exec(arg)?.[1];
     if (given === undefined) continue;
     const settings = /^\s*\{/.test(given) ? parseSettings(given) : readSettingsFile(resolve(cwd, given));
-    gateMode('--settings', (settings.permissions as { defaultMode?: unknown } | undefined)?.defaultMode);
+    gateDefaultMode('--settings', settings);
   }
 }
 

@@ -1,5 +1,6 @@
 import { join, resolve } from 'node:path';
 import { isRecord } from '../options/checks.js';
+import { MASK } from '../errors/redact.js';
 import { attempt, pathsIn } from './files.js';
 import { realFolder, repositoryRoot } from './folders.js';
 import { inConfig, type ProjectOptions, type Reader } from './reader.js';
@@ -54,7 +55,7 @@ async function pathsBySource(options: SettingsOptions): Promise<[SettingsSource,
 }
 
 const masked = ({ env, ...values }: SettingsValues): SettingsValues =>
-  env ? { ...values, env: Object.fromEntries(Object.keys(env).map((name) => [name, '***'])) } : values;
+  env ? { ...values, env: Object.fromEntries(Object.keys(env).map((name) => [name, MASK])) } : values;
 
 async function list(options: SettingsOptions = {}): Promise<SettingsLayer[]> {
   const layers: SettingsLayer[] = [];

@@ -14,6 +14,10 @@ export function gateMode(askedBy: string, mode: unknown): void {
   if (mode === 'bypassPermissions') requireBypassAllowed(askedBy);
 }
 
+export function gateDefaultMode(askedBy: string, { permissions }: Record<string, unknown>): void {
+  gateMode(askedBy, (permissions as { defaultMode?: unknown } | undefined)?.defaultMode);
+}
+
 export function gateArgs(args: readonly string[]): void {
   if (args.some((arg) => BYPASS_ARG.test(arg))) requireBypassAllowed('An argument');
 }

@@ -1,6 +1,6 @@
 import { resolve } from 'node:path';
 import { createBackoff } from '../errors/backoff.js';
-import { gateMode, requireBypassAllowed } from './bypass-gate.js';
+import { gateDefaultMode, gateMode, requireBypassAllowed } from './bypass-gate.js';
 import * as is from './checks.js';
 import { HOST_SERVER } from './define-tool.js';
 import { checkMatchers } from './check-matchers.js';
@@ -56,7 +56,7 @@ const TABLE: { readonly [Key in keyof Options]-?: Row<NonNullable<Options[Key]>>
     check: is.either(is.object, is.word),
     apply(given, launch) {
       const settings = settingsOf(given);
-      gateMode('"settings"', (settings.permissions as { defaultMode?: unknown } | undefined)?.defaultMode);
+      gateDefaultMode('"settings"', settings);
       Object.assign(launch.settings, settings);
     },
   },

@@ -1,4 +1,4 @@
-import { catchError, concat, defer, EMPTY, first, ignoreElements, map, of, repeat, tap, timer } from 'rxjs';
+import { catchError, concat, defer, EMPTY, first, ignoreElements, of, repeat, tap, timer } from 'rxjs';
 import type { Observable } from 'rxjs';
 import type { Frame } from '../events/claude-event.js';
 import type { HookEvent, HookInput, HookOutput } from '../options/hooks.js';
@@ -12,7 +12,7 @@ export const GO_AHEAD_ID = 'go-ahead';
 const GATES: readonly HookEvent[] = ['UserPromptSubmit', 'PreToolUse', 'PostToolBatch'];
 
 /** Three weeks, in seconds. A run may wait long for its budget, and a timeout here would crash the CLI's session. */
-const TIMEOUT = 2_000_000;
+export const GATE_TIMEOUT = 2_000_000;
 
 /** How often the transcript is looked at: for about three seconds. */
 const POLLS = { count: 60, delay: (count: number) => timer(Math.min(2 * count, 100)) };
@@ -62,7 +62,7 @@ export class GoAhead {
       const onFailure = GATES.includes(event) ? 'block' : undefined;
       return [
         event,
-        [...(registrations[event] ?? []), { hookCallbackIds: [GO_AHEAD_ID], timeout: TIMEOUT, onFailure }],
+        [...(registrations[event] ?? []), { hookCallbackIds: [GO_AHEAD_ID], timeout: GATE_TIMEOUT, onFailure }],
       ];
     });
     return { ...registrations, ...(Object.fromEntries(entries) as object) };
@@ -133,7 +133,7 @@ export class GoAhead {
     return defer(() => this.context.host.transcripts.hasToolResults(transcript_path, ids)).pipe(
       repeat(POLLS),
       first(Boolean, false),
-      map(Boolean),
+
       // It is on another machine. A retry after a crash will then refuse to go on.
       tap((isWritten) => (this.#isTranscriptInReach = isWritten)),
       ignoreElements(),

@@ -1,5 +1,5 @@
 import { concatWith, defer, EMPTY, takeWhile, throwError, type MonoTypeOperatorFunction } from 'rxjs';
-import { budgetSpent, withParents } from '../../budget/admit-all.js';
+import { budgetSpent, firstSpent } from '../../budget/admit-all.js';
 import type { Budget } from '../../budget/budget.js';
 import { checkUsd } from '../../budget/usd.js';
 import type { ClaudeError } from '../../errors/claude-error.js';
@@ -48,10 +48,7 @@ class SpendingCap {
   error(): ClaudeError {
     const { limit } = this;
     const costUsd = this.#cost.totalUsd;
-    const spent =
-      typeof limit === 'number'
-        ? { usd: limit, spentUsd: costUsd }
-        : (withParents([limit]).find(({ usd = Infinity, spentUsd }) => spentUsd >= usd) ?? limit);
+    const spent = typeof limit === 'number' ? { usd: limit, spentUsd: costUsd } : (firstSpent([limit]) ?? limit);
     return budgetSpent(spent).with({ costUsd, sessionId: this.#sessionId });
   }
 

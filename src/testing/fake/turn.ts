@@ -1,11 +1,11 @@
 import { asyncScheduler, concatMap, of, Subscription, type Observable } from 'rxjs';
 import type { ResultEvent } from '../../events/schemas/result.js';
 import { build } from '../builders/index.js';
+import { textOf } from '../../events/text-of.js';
 import type { Cli } from './cli.js';
 import { objection } from './link.js';
 import type { FakeRun } from './log.js';
 import { Player } from './player.js';
-import { textOf } from './world.js';
 
 function outcomeOf({ is_error, terminal_reason }: ResultEvent): FakeRun['outcome'] {
   if (terminal_reason?.startsWith('aborted') || terminal_reason === 'hook_stopped') return 'stopped';

@@ -2,6 +2,7 @@ import { basename } from 'node:path';
 import { asyncScheduler, defer, from, of, type Observable } from 'rxjs';
 import type { ClaudeEvent } from '../../events/claude-event.js';
 import type { Transcripts } from '../../protocol/host.js';
+import { textOf } from '../../events/text-of.js';
 import type { FakeProcess, FakeRun } from './log.js';
 import type { FakeScript } from './script.js';
 
@@ -18,9 +19,6 @@ export interface StoredConversation {
 let worlds = 0;
 
 const hex = (count: number, length: number): string => count.toString(16).padStart(length, '0');
-
-export const textOf = (content: FakeRun['sent']): string =>
-  typeof content === 'string' ? content : content.flatMap((block) => ('text' in block ? block.text : [])).join('\n');
 
 /** All that the processes of one fake share: the script, the disk and the log. */
 export class World implements Transcripts {
