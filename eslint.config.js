@@ -6,15 +6,16 @@ import ts from 'typescript-eslint';
 /** The folders of src/, top layer first. Imports point down this list, or stay within a row. */
 const LAYERS = [
   ['cli'],
-  ['web', 'react', 'bullmq', 'testing'],
+  ['web', 'react', 'bullmq', 'otel', 'testing'],
   ['client', 'commands'],
-  ['session', 'query'],
-  ['protocol'],
+  ['session', 'query', 'turns'],
+  ['connection', 'store'],
   ['options', 'process', 'disk'],
   ['operators', 'conversation', 'budget'],
+  ['reply'],
   ['events', 'errors'],
 ];
-const IN_BROWSER = ['web', 'react', 'operators', 'conversation', 'budget', 'events', 'errors'];
+const IN_BROWSER = ['web', 'react', 'operators', 'conversation', 'budget', 'reply', 'events', 'errors'];
 
 const spawning = { regex: '^(execa|(node:)?child_process)$', message: 'Only src/process starts processes.' };
 const nodeOnly = { regex: '^node:', message: 'This folder runs in a browser.' };

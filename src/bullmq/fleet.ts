@@ -7,7 +7,7 @@ import type { Prompt } from '../events/prompt.js';
 import { result } from '../operators/result.js';
 import type { QueryOptions } from '../options/options.js';
 import { abortOf } from '../process/aborted.js';
-import { after } from '../protocol/scheduling.js';
+import { after } from '../connection/scheduling.js';
 import { timedOut } from '../session/thread.js';
 import { QUEUE, type JobData } from './format.js';
 import { Link, type FleetOptions } from './link.js';

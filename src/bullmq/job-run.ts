@@ -11,7 +11,7 @@ import { hasTranscript } from '../options/compile.js';
 import type { HookInput, Hooks } from '../options/hooks.js';
 import type { ClientOptions, QueryOptions } from '../options/options.js';
 import { resolveOptions } from '../options/resolve.js';
-import { GATE_TIMEOUT } from '../protocol/go-ahead.js';
+import { GATE_TIMEOUT } from '../connection/go-ahead.js';
 import { acceptDecision } from './accept-decision.js';
 import { callerBudget, callerHook } from './caller-gate.js';
 import { jobSchema, type JobData } from './format.js';

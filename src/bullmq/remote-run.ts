@@ -17,7 +17,7 @@ import {
 } from 'rxjs';
 import { ClaudeError } from '../errors/claude-error.js';
 import type { ClaudeEvent } from '../events/claude-event.js';
-import { checkOutput$ } from '../protocol/structured-output.js';
+import { checkOutput$ } from '../connection/structured-output.js';
 import { CallerDesk } from './caller-desk.js';
 import type { Report } from './format.js';
 import type { Link } from './link.js';

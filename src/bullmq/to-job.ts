@@ -8,7 +8,7 @@ import type { Prompt } from '../events/prompt.js';
 import type { QueryOptions } from '../options/options.js';
 import { resolveOptions } from '../options/resolve.js';
 import { toJsonSchema } from '../options/schema.js';
-import { toUserMessage } from '../protocol/user-message.js';
+import { toUserMessage } from '../connection/user-message.js';
 import type { JobData } from './format.js';
 import { checkTravels } from './job-options.js';
 import type { Link } from './link.js';

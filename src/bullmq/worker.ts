@@ -3,7 +3,7 @@ import { exhaustMap, firstValueFrom, ignoreElements, merge, noop, ReplaySubject 
 import type { Claude } from '../client/claude.js';
 import { ClaudeError, invalidOptions } from '../errors/claude-error.js';
 import { boolean, listOf, word } from '../options/checks.js';
-import { after } from '../protocol/scheduling.js';
+import { after } from '../connection/scheduling.js';
 import { QUEUE } from './format.js';
 import { JobRun } from './job-run.js';
 import { checkWhole, Link, type FleetOptions } from './link.js';

@@ -6,7 +6,7 @@ import { configDirOf } from '../disk/config-dir.js';
 import { environmentOf } from '../process/environment.js';
 import { localSpawn } from '../process/local-spawn.js';
 import type { Command } from '../process/spawn.js';
-import type { Host, Transcripts } from '../protocol/host.js';
+import type { Host, Transcripts } from '../connection/host.js';
 import { isTranscriptPath } from '../session/bookmark.js';
 
 /** Loaded on first use, since most runs never read a transcript. */

@@ -2,8 +2,8 @@ import { Observable, Subject, type Subscriber } from 'rxjs';
 import { budgetSpent, firstSpent } from '../budget/admit-all.js';
 import { hasTranscript } from '../options/compile.js';
 import type { Options } from '../options/options.js';
-import type { Connection } from '../protocol/connection.js';
-import { serially } from '../protocol/scheduling.js';
+import type { Connection } from '../connection/connection.js';
+import { serially } from '../connection/scheduling.js';
 
 interface Applicant {
   readonly options: Options;

@@ -1,8 +1,8 @@
 import { EMPTY, first, lastValueFrom, onErrorResumeNextWith, switchMap, type Subscription } from 'rxjs';
 import type { Options } from '../options/options.js';
 import { launchAlike } from '../options/resolve.js';
-import type { Connection } from '../protocol/connection.js';
-import { after, serially } from '../protocol/scheduling.js';
+import type { Connection } from '../connection/connection.js';
+import { after, serially } from '../connection/scheduling.js';
 import type { ProcessPool } from './process-pool.js';
 
 /** A process that has waited this long may have stale settings, and is not worth its memory. */

@@ -6,7 +6,7 @@ import { HOST_SERVER } from '../options/define-tool.js';
 import type { McpServer } from '../options/mcp-server.js';
 import type { Effort, Options } from '../options/options.js';
 import { resolveOptions } from '../options/resolve.js';
-import { isInHostCode } from '../protocol/host-code.js';
+import { isInHostCode } from '../connection/host-code.js';
 import type { Thread } from './thread.js';
 
 /** What `rewindFiles` did, or would do. */

@@ -2,7 +2,7 @@ import { concat, defer, EMPTY, takeWhile, tap, type Observable } from 'rxjs';
 import type { ClaudeEvent } from '../events/claude-event.js';
 import { hasTranscript } from '../options/compile.js';
 import { streamingLaunch } from '../options/streaming-launch.js';
-import type { Transcripts } from '../protocol/host.js';
+import type { Transcripts } from '../connection/host.js';
 import type { Bookmark } from './bookmark.js';
 
 /** What was said before a session was opened: under its own id if that exists, else in the conversation it takes up. */

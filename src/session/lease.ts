@@ -1,10 +1,10 @@
 import { EMPTY, Observable, onErrorResumeNextWith, Subscription, throwError, type Subscriber } from 'rxjs';
 import { ClaudeError } from '../errors/claude-error.js';
 import { streamingLaunch } from '../options/streaming-launch.js';
-import type { ConnectionListener } from '../protocol/connection-listener.js';
-import type { Connection } from '../protocol/connection.js';
-import { isIdInUse, isIdUnknown } from '../protocol/exit-error.js';
-import { after, inOrder, serially } from '../protocol/scheduling.js';
+import type { ConnectionListener } from '../connection/connection-listener.js';
+import type { Connection } from '../connection/connection.js';
+import { isIdInUse, isIdUnknown } from '../connection/exit-error.js';
+import { after, inOrder, serially } from '../connection/scheduling.js';
 import type { Bookmark } from './bookmark.js';
 import type { Runtime } from './runtime.js';
 

@@ -7,8 +7,8 @@ import { PendingPermission } from '../events/pending-permission.js';
 import type { PermissionDecision, PermissionRequest, PermissionSettledEvent } from '../events/permissions.js';
 import type { CliRequest } from '../events/schemas/control.js';
 import type { Options } from '../options/options.js';
-import { runHostCode } from '../protocol/host-code.js';
-import { after, serially } from '../protocol/scheduling.js';
+import { runHostCode } from '../connection/host-code.js';
+import { after, serially } from '../connection/scheduling.js';
 
 const DEFAULT_HOLD_MS = 600_000;
 

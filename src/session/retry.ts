@@ -2,9 +2,9 @@ import { catchError, concat, defer, first, ignoreElements, map, of, timer, type 
 import type { ClaudeError } from '../errors/claude-error.js';
 import { hasTranscript } from '../options/compile.js';
 import { streamingLaunch } from '../options/streaming-launch.js';
-import type { Transcripts } from '../protocol/host.js';
-import { inOrder } from '../protocol/scheduling.js';
-import type { UserMessage } from '../protocol/user-message.js';
+import type { Transcripts } from '../connection/host.js';
+import { inOrder } from '../connection/scheduling.js';
+import type { UserMessage } from '../connection/user-message.js';
 import type { Bookmark } from './bookmark.js';
 import type { Turn } from './turn.js';
 

@@ -1,7 +1,7 @@
 import type { Observable } from 'rxjs';
 import type { Options } from '../options/options.js';
-import type { Connection } from '../protocol/connection.js';
-import type { Host } from '../protocol/host.js';
+import type { Connection } from '../connection/connection.js';
+import type { Host } from '../connection/host.js';
 
 /** What a client lends to each of its conversations. */
 export interface Runtime {

@@ -2,9 +2,9 @@ import { Subscription, type Observer } from 'rxjs';
 import type { ClaudeError } from '../errors/claude-error.js';
 import type { ClaudeEvent } from '../events/claude-event.js';
 import type { HookInput } from '../options/hooks.js';
-import type { Connection } from '../protocol/connection.js';
-import { isInHostCode } from '../protocol/host-code.js';
-import type { UserMessage } from '../protocol/user-message.js';
+import type { Connection } from '../connection/connection.js';
+import { isInHostCode } from '../connection/host-code.js';
+import type { UserMessage } from '../connection/user-message.js';
 
 /** The transcript is written in order, so the results of the latest calls vouch for those before them. */
 const CHECKED_CALLS = 100;

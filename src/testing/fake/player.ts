@@ -6,7 +6,7 @@ import type { AssistantEvent, StreamEvent, UserEvent } from '../../events/schema
 import type { ResultEvent } from '../../events/schemas/result.js';
 import { isMainReply, wholeText } from '../../operators/readers/fresh-text.js';
 import { isRecord } from '../../options/checks.js';
-import { inOrder } from '../../protocol/scheduling.js';
+import { inOrder } from '../../connection/scheduling.js';
 import { build } from '../builders/index.js';
 import type { Cli } from './cli.js';
 import { freshIds } from './fresh-ids.js';

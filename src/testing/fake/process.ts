@@ -2,7 +2,7 @@ import type { Observable } from 'rxjs';
 import type { Frame } from '../../events/claude-event.js';
 import type { HookEvent, HookOutput } from '../../options/hooks.js';
 import type { Command } from '../../process/spawn.js';
-import { STRUCTURED_OUTPUT } from '../../protocol/spending.js';
+import { STRUCTURED_OUTPUT } from '../../connection/spending.js';
 import { CLI_VERSION, MODEL } from '../builders/ids.js';
 import { build } from '../builders/index.js';
 import type { Cli } from './cli.js';

@@ -1,7 +1,7 @@
 import { asyncScheduler, Observable, of } from 'rxjs';
 import { ClaudeError, invalidOptions, messageOf } from '../../errors/claude-error.js';
 import type { Command, ProcessEvent, Spawn } from '../../process/spawn.js';
-import { inOrder, serially } from '../../protocol/scheduling.js';
+import { inOrder, serially } from '../../connection/scheduling.js';
 import { CLI_VERSION } from '../builders/ids.js';
 import type { FakeProcess, FakeRun } from './log.js';
 import { FakeCli, flagValues } from './process.js';

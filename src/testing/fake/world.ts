@@ -1,7 +1,7 @@
 import { basename } from 'node:path';
 import { asyncScheduler, defer, from, of, type Observable } from 'rxjs';
 import type { ClaudeEvent } from '../../events/claude-event.js';
-import type { Transcripts } from '../../protocol/host.js';
+import type { Transcripts } from '../../connection/host.js';
 import { textOf } from '../../events/text-of.js';
 import type { FakeProcess, FakeRun } from './log.js';
 import type { FakeScript } from './script.js';
