@@ -1,6 +1,7 @@
 export type { Claude, QuerySource } from './client/claude.js';
 export { createClaude } from './client/create-claude.js';
 export * from './commands/index.js';
+export type { SessionKey, SessionStore, SessionStoreEntry } from './disk/session-store.js';
 export * from './operators/index.js';
 export { defineTool, type HostTool, type ToolContext, type ToolDefinition } from './options/define-tool.js';
 export type {

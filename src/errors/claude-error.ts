@@ -20,6 +20,8 @@ export type ErrorCode =
   | 'stalled'
   | 'timeout'
   | 'aborted'
+  | 'suspended'
+  | 'storage'
   | 'crashed'
   | 'protocol'
   | 'unsealed'

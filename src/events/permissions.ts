@@ -1,4 +1,5 @@
 import type { Awaitable } from './awaitable.js';
+import type { RunEvent } from './run-event.js';
 
 /** How the CLI decides which tool calls to ask about. */
 export type PermissionMode = 'default' | 'acceptEdits' | 'plan' | 'dontAsk' | 'auto' | 'bypassPermissions';
@@ -17,7 +18,7 @@ export type PermissionUpdate = {
 );
 
 /** The CLI asks whether a tool call may run. */
-export interface PermissionRequest {
+export interface PermissionRequest extends RunEvent {
   type: 'permission_request';
   /** What `Session.respond` takes. */
   id: string;
@@ -41,15 +42,36 @@ export interface PermissionRequest {
   description?: string;
   /** Set when a subagent asks. */
   agentId?: string;
+  /** Set when "always allow" must not be offered. */
+  suppressAlwaysAllowRule?: boolean;
+  /** Set when a bare yes or no will not do, and a person must see the request. */
+  requiresUserInteraction?: boolean;
 }
 
+/**
+ * Who settled a permission request: a `policy` (`onPermission` or `handlePermissions`), a caller of `respond`, the end
+ * of `holdMs`, the `default` denial when nobody was there, or a `stop`. `rule` is a call that nobody was asked about,
+ * since a rule, the mode or a hook decided it.
+ */
+export type DecidedBy = 'policy' | 'respond' | 'timeout' | 'default' | 'stop' | 'rule';
+
 /** A permission request is no longer pending. */
-export interface PermissionSettledEvent {
+export interface PermissionSettledEvent extends RunEvent {
   type: 'permission_settled';
   /** The id of the request. */
   id: string;
   /** `withdrawn` means that the turn ended before an answer came. */
   outcome: 'allowed' | 'denied' | 'withdrawn';
+  /** Who decided. This and the fields below are missing from recordings of 0.1.0. */
+  by?: DecidedBy;
+  /** When, in epoch milliseconds. */
+  at?: number;
+  /** The tool. */
+  toolName?: string;
+  /** The id of the call's `tool_use` block. */
+  toolUseId?: string;
+  /** The arguments that ran, or that were refused. */
+  input?: Record<string, unknown>;
 }
 
 /** An answer to a permission request, made by {@link allow}, {@link deny} or {@link answer}. */

@@ -32,9 +32,11 @@ export { ClaudeError, type ClaudeErrorData, type ErrorCode, type ErrorDetails } 
 export type { Awaitable } from '../events/awaitable.js';
 export type * from '../events/claude-event.js';
 export { allow, allowForSession, answer, deny, isPlan, isQuestion } from '../events/decisions.js';
+export type * from '../events/elicitation.js';
 export type * from '../events/permissions.js';
 export { slash, type Prompt, type PromptTurn, type SlashCommand } from '../events/prompt.js';
 export type * from '../events/result.js';
+export type { RunEvent } from '../events/run-event.js';
 export type {
   ContentBlock,
   DocumentBlock,
@@ -47,5 +49,11 @@ export type {
 export type { AssistantEvent, StreamEvent, UserEvent } from '../events/schemas/messages.js';
 export type { NoticeEvent } from '../events/schemas/notices.js';
 export type { Open } from '../events/schemas/open.js';
-export type { ModelUsage, PermissionDenial, ResultEvent } from '../events/schemas/result.js';
+export type {
+  ModelUsage,
+  PermissionDenial,
+  ResultEvent,
+  ResultWorktree,
+  StoppedTask,
+} from '../events/schemas/result.js';
 export type { InitEvent, SystemEvent } from '../events/schemas/system.js';

@@ -26,6 +26,8 @@ export const toPermissionRequest = (id: string, request: CliRequest<'can_use_too
     displayName: request.display_name,
     description: request.description,
     agentId: request.agent_id,
+    suppressAlwaysAllowRule: request.suppress_always_allow_rule,
+    requiresUserInteraction: request.requires_user_interaction,
   }),
 });
 

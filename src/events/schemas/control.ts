@@ -19,6 +19,8 @@ export const controlFrames = [
         display_name: z.string().nullish(),
         description: z.string().nullish(),
         agent_id: z.string().nullish(),
+        suppress_always_allow_rule: z.boolean().nullish(),
+        requires_user_interaction: z.boolean().nullish(),
       }),
       z.object({
         subtype: z.literal('hook_callback'),

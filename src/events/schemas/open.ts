@@ -20,4 +20,9 @@ export function openUnion<const Kinds extends readonly [Kind, ...Kind[]]>(
 }
 
 /** What every frame carries, apart from control frames. */
-export const envelope = { uuid: z.string().optional(), session_id: z.string().optional() };
+export const envelope = {
+  uuid: z.string().optional(),
+  session_id: z.string().optional(),
+  /** Added by the library. */
+  runId: z.string().optional(),
+};

@@ -46,6 +46,8 @@ export const result = z.object({
   origin: z.object({ kind: open<'task-notification'>() }).optional(),
   session_id: z.string(),
   uuid: z.string().optional(),
+  /** Added by the library. */
+  runId: z.string().optional(),
 });
 
 /** One model's tokens and cost, as the CLI reports them. */
@@ -53,10 +55,30 @@ export interface ModelUsage extends z.infer<typeof modelUsage> {}
 /** A tool call that was refused. */
 export interface PermissionDenial extends z.infer<typeof permissionDenial> {}
 
+/** A background command that the library stopped. */
+export interface StoppedTask {
+  /** Its `task_id`. */
+  readonly id: string;
+  /** What it was doing. */
+  readonly description: string;
+}
+
+/** The git worktree that a run worked in. */
+export interface ResultWorktree {
+  /** Its folder. */
+  readonly path: string;
+  /** Its branch. */
+  readonly branch: string;
+}
+
 /** The end of a turn. */
 export interface ResultEvent<Output = unknown> extends z.infer<typeof result> {
   /** The value that the `schema` option asked for, validated. */
   structured_output?: Output;
   /** Added by the library where it knows more than the frame says: a spent budget, a crash, an invalid value. */
   failure?: ClaudeErrorData;
+  /** Added by the library: the background commands that were stopped at `taskWaitMs`. */
+  stopped_tasks?: StoppedTask[];
+  /** Added by the library, with the `worktree` option. */
+  worktree?: ResultWorktree;
 }

@@ -72,6 +72,13 @@ export class Player {
       case 'prompt':
       case 'retry':
       case 'permission_settled':
+      case 'elicitation_request':
+      case 'elicitation_settled':
+      case 'background':
+      case 'task_output':
+      case 'suspended':
+      case 'resumed':
+      case 'rewound':
       case 'command_lifecycle':
         break;
       case 'system':
