@@ -1,7 +1,7 @@
 import { AsyncSubject, BehaviorSubject, concat, defer, EMPTY, filter, first, ignoreElements } from 'rxjs';
 import { NEVER, of, Subject, Subscription, switchMap, tap, type Observable } from 'rxjs';
 import { ClaudeError, toClaudeError } from '../errors/claude-error.js';
-import { advised, TurnJudge } from '../errors/turn-judge.js';
+import { advised, classifyTurnError, NO_SIGNS } from '../errors/classify-turn.js';
 import type { Frame, UnknownEvent } from '../events/claude-event.js';
 import { allow } from '../events/decisions.js';
 import type { CliRequest } from '../events/schemas/control.js';
@@ -250,7 +250,9 @@ export class Connection {
 
   #onResult(result: ResultEvent): void {
     if (!this.isReady || result.startup_failure_reason) {
-      const error = new TurnJudge().judge(result) ?? new ClaudeError('protocol', 'A result came before any prompt.');
+      const error =
+        classifyTurnError(NO_SIGNS, result, { now: Date.now() }) ??
+        new ClaudeError('protocol', 'A result came before any prompt.');
       return this.#fail(error);
     }
     const cost = this.#spending.onResult(result);

@@ -1,5 +1,6 @@
+import { asyncScheduler } from 'rxjs';
 import type { ClaudeErrorData } from '../errors/claude-error.js';
-import { TurnJudge } from '../errors/turn-judge.js';
+import { classifyTurnError, NO_SIGNS, observeSigns, signsAfterTurn } from '../errors/classify-turn.js';
 import type { ClaudeEvent } from '../events/claude-event.js';
 import type { PermissionRequest, PermissionSettledEvent } from '../events/permissions.js';
 import type { ResultEvent } from '../events/schemas/result.js';
@@ -24,7 +25,7 @@ const isSame = (a: Fields, b: Fields): boolean =>
 export class ConversationBuilder {
   readonly #messages = new MessageWriter();
   readonly #books = new Books();
-  readonly #judge = new TurnJudge();
+  #signs = NO_SIGNS;
   #status: ConversationStatus = 'idle';
   #error: ClaudeErrorData | undefined;
   #promptId: string | undefined;
@@ -49,7 +50,7 @@ export class ConversationBuilder {
 
   apply(event: ClaudeEvent): void {
     this.#messages.apply(event);
-    this.#judge.observe(event);
+    this.#signs = observeSigns(this.#signs, event);
     this.#books.count(event);
     const activity = activityOf(event, this.#status);
     if (activity) [this.#status, this.#error] = [activity, undefined];
@@ -96,7 +97,8 @@ export class ConversationBuilder {
   }
 
   #onResult(result: ResultEvent): void {
-    const error = this.#judge.judge(result)?.toJSON();
+    const error = classifyTurnError(this.#signs, result, { now: asyncScheduler.now() })?.toJSON();
+    this.#signs = signsAfterTurn(this.#signs);
     const status = !error ? 'completed' : error.code === 'aborted' ? 'interrupted' : 'failed';
     this.#books.endTurn(result, status, this.#promptId);
     // An interrupt stops background tasks too, and so does the end of the process.

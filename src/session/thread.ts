@@ -1,7 +1,7 @@
-import { Subject, tap } from 'rxjs';
+import { asyncScheduler, Subject, tap } from 'rxjs';
 import { createBackoff, type Backoff } from '../errors/backoff.js';
 import { ClaudeError, toClaudeError } from '../errors/claude-error.js';
-import { TurnJudge } from '../errors/turn-judge.js';
+import { classifyTurnError, NO_SIGNS, observeSigns, signsAfterTurn } from '../errors/classify-turn.js';
 import type { ClaudeEvent, CostEvent, Frame, UnknownEvent } from '../events/claude-event.js';
 import type { HookInput } from '../options/hooks.js';
 import type { Options } from '../options/options.js';
@@ -51,7 +51,7 @@ export class Thread {
   isClosed = false;
 
   readonly #reporter: Reporter;
-  readonly #judge: TurnJudge;
+  #signs = NO_SIGNS;
   readonly #backoff: Backoff | undefined;
   readonly #queue: Turn[] = [];
   #current: Turn | undefined;
@@ -67,7 +67,6 @@ export class Thread {
   ) {
     const newId = (): string => runtime.host.newId();
     this.#backoff = options.retry && createBackoff(options.retry);
-    this.#judge = new TurnJudge(options.apiRetries !== 0);
     this.bookmark = new Bookmark(options);
     this.#reporter = new Reporter(this.bookmark, newId, rules.onEvent);
     this.desk = new PermissionDesk(options, (event) => this.#reporter.emit(event, this.#current));
@@ -234,7 +233,7 @@ export class Thread {
       this.#reporter.announce(turn);
     }
     this.bookmark.observe(event);
-    this.#judge.observe(event);
+    this.#signs = observeSigns(this.#signs, event);
     this.#reporter.emit(event, this.#running);
     if (turn && (state === 'completed' || state === 'cancelled') && !turn.stoppedBecause) {
       this.#endAttempt(turn, new ClaudeError('incomplete', 'Claude Code ended the turn with no result.'));
@@ -267,7 +266,11 @@ export class Thread {
     const attempt = this.#current?.attempt;
     const isOurs = attempt && (attempt.hasStarted || (!this.#foreign && !result.origin));
     const turn = (isOurs ? this.#current : this.#foreign) ?? new Turn();
-    const verdict = this.#judge.judge(result);
+    const verdict = classifyTurnError(this.#signs, result, {
+      now: asyncScheduler.now(),
+      cliRetries: this.options.apiRetries !== 0,
+    });
+    this.#signs = signsAfterTurn(this.#signs);
     this.bookmark.observe(result);
     if (turn.submittedAs && result.num_turns) this.bookmark.isStored = true;
     // An answer that was whole before the stop took hold stands.

@@ -1,5 +1,6 @@
+import { asyncScheduler } from 'rxjs';
 import { roundUsd } from '../../budget/usd.js';
-import { TurnJudge } from '../../errors/turn-judge.js';
+import { classifyTurnError, NO_SIGNS, observeSigns, signsAfterTurn } from '../../errors/classify-turn.js';
 import type { ClaudeEvent } from '../../events/claude-event.js';
 import type { Result, ToolCall } from '../../events/result.js';
 import type { PermissionDenial, ResultEvent } from '../../events/schemas/result.js';
@@ -23,7 +24,7 @@ const newTally = (fromUsd: number) => ({
 export class TurnReader {
   sessionId: string | undefined;
   readonly #cost = new CostCounter();
-  readonly #judge = new TurnJudge();
+  #signs = NO_SIGNS;
   readonly #joiner = new ToolJoiner();
   readonly #answerStart = new AnswerStart();
   #tally = newTally(0);
@@ -44,7 +45,7 @@ export class TurnReader {
   read(event: ClaudeEvent): Result | undefined {
     if (event.type === 'stream_event') return undefined;
     this.#cost.count(event);
-    this.#judge.observe(event);
+    this.#signs = observeSigns(this.#signs, event);
     this.#answerStart.observe(event);
     this.#tally.toolCalls.push(...this.#joiner.join(event));
     this.#tally.toolsRan ||= showsToolUse(event);
@@ -83,7 +84,8 @@ export class TurnReader {
       cliVersion: this.#cliVersion,
       raw,
     };
-    const error = this.#judge.judge(raw);
+    const error = classifyTurnError(this.#signs, raw, { now: asyncScheduler.now() });
+    this.#signs = signsAfterTurn(this.#signs);
     const text = this.#answerStart.text + (raw.result ?? '');
     this.#answerStart.reset();
     this.#nextTurn();

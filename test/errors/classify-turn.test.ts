@@ -1,13 +1,12 @@
 import type { ClaudeEvent, ResultEvent } from 'rxclaude/operators';
-import { TestScheduler } from 'rxjs/testing';
 import { expect, test } from 'vitest';
-import { TurnJudge } from '../../src/errors/turn-judge.js';
+import { classifyTurnError, NO_SIGNS, observeSigns, signsAfterTurn } from '../../src/errors/classify-turn.js';
 import { build } from '../../src/testing/builders/index.js';
 
-function verdictOn(events: ClaudeEvent[], judge = new TurnJudge()) {
-  for (const event of events) judge.observe(event);
-  return judge.judge(events.at(-1) as ResultEvent);
-}
+const signsOf = (events: ClaudeEvent[], signs = NO_SIGNS) => events.reduce(observeSigns, signs);
+
+const verdictOn = (events: ClaudeEvent[], signs = NO_SIGNS) =>
+  classifyTurnError(signsOf(events, signs), events.at(-1) as ResultEvent, { now: 0 });
 
 const failed = (fields: Partial<ResultEvent>) => build.result({ is_error: true, terminal_reason: null, ...fields });
 const blocked = build.system('informational', { content: 'No secrets.', prevent_continuation: true });
@@ -54,19 +53,23 @@ test.each<[string, ClaudeEvent[]]>([
 });
 
 test('a blocked prompt says why, and leaves the next turn alone', () => {
-  const judge = new TurnJudge();
   const local = build.result({ terminal_reason: null });
-  expect(verdictOn([blocked, local], judge)?.message).toBe('No secrets.');
-  expect(verdictOn([local], judge)).toBeUndefined();
+  expect(verdictOn([blocked, local])?.message).toBe('No secrets.');
+  expect(verdictOn([local], signsAfterTurn(signsOf([blocked, local])))).toBeUndefined();
 });
 
 test('a rejected limit gives the time until it resets, in later turns too', () => {
-  const judge = new TurnJudge();
-  new TestScheduler(() => {}).run(() => {
-    const known = { retryAfterMs: 259_200_000, message: expect.stringContaining('1970-01-04') };
-    expect(verdictOn([limit('rejected', 259_200), ...build.apiFailure('rate_limit')], judge)).toMatchObject(known);
-    expect(verdictOn(build.apiFailure('rate_limit'), judge)).toMatchObject(known);
-    const lifted = [limit('allowed', 259_200), ...build.apiFailure('rate_limit')];
-    expect(verdictOn(lifted, judge)).not.toHaveProperty('retryAfterMs');
-  });
+  const known = { retryAfterMs: 259_200_000, message: expect.stringContaining('1970-01-04') };
+  const first = [limit('rejected', 259_200), ...build.apiFailure('rate_limit')];
+  const later = signsAfterTurn(signsOf(first));
+  expect(verdictOn(first)).toMatchObject(known);
+  expect(verdictOn(build.apiFailure('rate_limit'), later)).toMatchObject(known);
+  const lifted = [limit('allowed', 259_200), ...build.apiFailure('rate_limit')];
+  expect(verdictOn(lifted, later)).not.toHaveProperty('retryAfterMs');
+});
+
+test('signs are plain JSON, and stay the same object while nothing changes', () => {
+  const signs = signsOf([limit('rejected', 9), ...build.apiFailure('server'), build.text('Hi')]);
+  expect(JSON.parse(JSON.stringify(signs))).toStrictEqual(signs);
+  expect(signsOf([build.text('More'), limit('rejected', 9)], signs)).toBe(signs);
 });

@@ -1,0 +1,159 @@
+import type { ClaudeEvent } from '../events/claude-event.js';
+import { definedOnly } from '../events/defined-only.js';
+import type { ResultEvent } from '../events/schemas/result.js';
+import { ClaudeError, type ErrorCode } from './claude-error.js';
+
+const BY_TERMINAL_REASON: Readonly<Record<string, ErrorCode>> = {
+  max_turns: 'max_turns',
+  budget_exhausted: 'budget',
+  structured_output_retry_exhausted: 'schema',
+  aborted_streaming: 'aborted',
+  aborted_tools: 'aborted',
+  hook_stopped: 'blocked',
+  stop_hook_prevented: 'blocked',
+  prompt_too_long: 'invalid_request',
+  image_error: 'invalid_request',
+};
+
+const BY_SUBTYPE: Readonly<Record<string, ErrorCode>> = {
+  error_max_turns: 'max_turns',
+  error_max_budget_usd: 'budget',
+  error_max_structured_output_retries: 'schema',
+};
+
+const BY_API_ERROR: Readonly<Record<string, ErrorCode>> = {
+  authentication_failed: 'auth',
+  oauth_org_not_allowed: 'auth',
+  verification_required: 'auth',
+  cloud_credential_error: 'auth',
+  account_on_hold: 'billing',
+  billing_error: 'billing',
+  rate_limit: 'rate_limit',
+  overloaded: 'overloaded',
+  invalid_request: 'invalid_request',
+  model_not_found: 'invalid_request',
+  max_output_tokens: 'incomplete',
+};
+
+const ADVICE: Partial<Record<ErrorCode, string>> = {
+  auth: 'Sign in with `claude auth login`, or check ANTHROPIC_API_KEY.',
+  max_turns: 'Raise maxTurns, or resume the session to go on.',
+  network: 'Check the connection, any proxy and ANTHROPIC_BASE_URL.',
+};
+
+/** The CLI waits out a `retry-after` up to this long. It gives up on a longer one, and does not say how long it is. */
+const LONGEST_CLI_WAIT_MS = 60_000;
+
+function codeOfStatus(status: number): ErrorCode {
+  if (status === 401 || status === 403) return 'auth';
+  if (status === 429) return 'rate_limit';
+  if (status === 529) return 'overloaded';
+  return status >= 500 || status === 408 ? 'server' : 'invalid_request';
+}
+
+/** An error with the advice that goes with its code. */
+export const advised = (code: ErrorCode, whatHappened: string): ClaudeError =>
+  new ClaudeError(code, ADVICE[code] ? `${whatHappened.replace(/\.?$/, '.')} ${ADVICE[code]}` : whatHappened);
+
+/** What the frames before a `result` say about how the turn ends. A `result` alone does not tell. Plain JSON. */
+export interface Signs {
+  /** The class of the API failure that the main agent's latest message reports. */
+  readonly apiError?: string;
+  /** The HTTP status of that failure. */
+  readonly apiStatus?: number;
+  /** Why a hook refused the prompt. */
+  readonly blockedBecause?: string;
+  /** When the usage limit that is in force ends. */
+  readonly limitResetsAtSeconds?: number;
+  /** The CLI's last wait for the present request, if that used up its retries. */
+  readonly lastWaitMs?: number;
+}
+
+/** The signs before any frame. */
+export const NO_SIGNS: Signs = {};
+
+type SignChanges = { readonly [Key in keyof Signs]?: Signs[Key] | undefined };
+
+function changesFrom(event: ClaudeEvent): SignChanges | undefined {
+  if (event.type === 'assistant' && !event.parent_tool_use_id) {
+    if (event.error) return { apiError: event.error, apiStatus: event.api_error_status ?? undefined };
+    return { apiError: undefined, apiStatus: undefined, lastWaitMs: undefined };
+  }
+  if (event.type === 'rate_limit_event') {
+    const { status, resetsAt } = event.rate_limit_info;
+    return { limitResetsAtSeconds: status === 'rejected' ? (resetsAt ?? undefined) : undefined };
+  }
+  if (event.type !== 'system') return undefined;
+  if (event.subtype === 'api_retry') {
+    return {
+      ...definedOnly({ limitResetsAtSeconds: event.usage_limit?.resets_at ?? undefined }),
+      lastWaitMs: event.attempt === event.max_retries ? event.retry_delay_ms : undefined,
+    };
+  }
+  if (event.subtype === 'informational' && event.prevent_continuation) return { blockedBecause: event.content };
+  return undefined;
+}
+
+/** Takes note of an event of the current turn. It gives the same object when nothing changes. */
+export function observeSigns(signs: Signs, event: ClaudeEvent): Signs {
+  const changes = changesFrom(event);
+  if (!changes || Object.entries(changes).every(([key, value]) => signs[key as keyof Signs] === value)) return signs;
+  return definedOnly({ ...signs, ...changes });
+}
+
+/** The signs that the next turn starts with. A reset time stays, since the CLI reports a limit only when it changes. */
+export const signsAfterTurn = ({ limitResetsAtSeconds }: Signs): Signs =>
+  limitResetsAtSeconds === undefined ? NO_SIGNS : { limitResetsAtSeconds };
+
+/** What {@link classifyTurnError} needs to know besides the frames. */
+interface TurnContext {
+  /** The time, in epoch milliseconds. */
+  readonly now: number;
+  /** Whether the CLI is known to repeat failed requests, so that it means something when it does not. */
+  readonly cliRetries?: boolean;
+}
+
+function isAnswer(signs: Signs, { is_error, subtype, terminal_reason }: ResultEvent): boolean {
+  if (is_error || subtype !== 'success') return false;
+  return terminal_reason ? terminal_reason === 'completed' : signs.blockedBecause === undefined;
+}
+
+function codeOf(signs: Signs, result: ResultEvent): ErrorCode {
+  const known = BY_TERMINAL_REASON[result.terminal_reason ?? ''] ?? BY_SUBTYPE[result.subtype];
+  if (known) return known;
+  if (result.stop_reason === 'refusal' || signs.blockedBecause !== undefined) return 'blocked';
+  if (result.startup_failure_reason || result.errors?.[0]?.includes('No conversation found')) return 'invalid_options';
+  const status = result.api_error_status ?? signs.apiStatus;
+  const fromApi = BY_API_ERROR[signs.apiError ?? ''] ?? (status ? codeOfStatus(status) : undefined);
+  if (fromApi) return fromApi;
+  if (signs.apiError === 'server_error') return 'network';
+  return result.subtype === 'error_during_execution' ? 'crashed' : 'incomplete';
+}
+
+function withResetTime(error: ClaudeError, signs: Signs, result: ResultEvent, context: TurnContext): ClaudeError {
+  const resetsAt = new Date((signs.limitResetsAtSeconds ?? 0) * 1000);
+  const retryAfterMs = resetsAt.getTime() - context.now;
+  if (retryAfterMs > 0) {
+    return error.with({ retryAfterMs, message: `${error.message} The limit resets at ${resetsAt.toISOString()}.` });
+  }
+  const isFromApi = 'api_error_type' in result;
+  if (!context.cliRetries || !isFromApi) return error;
+  return error.with({ retryAfterMs: signs.lastWaitMs ?? LONGEST_CLI_WAIT_MS });
+}
+
+function errorOf(signs: Signs, result: ResultEvent, context: TurnContext): ClaudeError | undefined {
+  if (result.failure) return ClaudeError.from(result.failure);
+  if (isAnswer(signs, result)) return undefined;
+  const code = codeOf(signs, result);
+  if (code === 'aborted') return new ClaudeError(code, 'The turn was interrupted.');
+  const said = result.errors?.join('\n') || signs.blockedBecause || result.result;
+  const error = advised(
+    code,
+    said || `Claude Code ended the turn early (${result.terminal_reason ?? result.subtype}).`,
+  );
+  return code === 'rate_limit' ? withResetTime(error, signs, result, context) : error;
+}
+
+/** The error that a turn ended with, with code `aborted` if it was interrupted, or nothing if it succeeded. */
+export const classifyTurnError = (signs: Signs, result: ResultEvent, context: TurnContext): ClaudeError | undefined =>
+  errorOf(signs, result, context)?.with({ sessionId: result.session_id });
