@@ -1,6 +1,8 @@
 // `npm run typecheck:all` is what checks this file. No function here is called, so nothing starts.
-import { createClaude, defineTool, iterate, ofType, result, shareRun, turnResults } from 'rxclaude';
+import type * as Official from '@anthropic-ai/claude-agent-sdk/sdk-tools';
+import { createClaude, defineTool, isTool, iterate, ofType, result, shareRun, turnResults } from 'rxclaude';
 import type { Claude, ClaudeError, ClaudeEvent, CostEvent, HookInput, PermissionRequest, Result } from 'rxclaude';
+import type { MessagePart, ToolCall, ToolInputs } from 'rxclaude';
 import type { Fleet } from 'rxclaude/bullmq';
 import { firstValueFrom, of, type Observable } from 'rxjs';
 import { describe, expect, expectTypeOf, test } from 'vitest';
@@ -106,4 +108,49 @@ describe("a schema's output type reaches", () => {
       run: (input) => void expectTypeOf(input).toEqualTypeOf<Output>(),
     }),
   );
+});
+
+describe('isTool', () => {
+  compiles(
+    'types the input of a part, a call and a request',
+    (part: MessagePart, call: ToolCall, request: PermissionRequest) => {
+      if (isTool(call, 'Write')) expectTypeOf(call.input.content).toEqualTypeOf<string>();
+      else expectTypeOf(call.name).toEqualTypeOf<string>();
+      if (isTool(request, 'Bash')) expectTypeOf(request.input.command).toEqualTypeOf<string>();
+      if (isTool(part, 'Bash')) expectTypeOf(part.input.command).toEqualTypeOf<string | undefined>();
+      if (isTool(part, 'Bash') && part.status !== 'preparing') expectTypeOf(part.input.command).toEqualTypeOf<string>();
+      // @ts-expect-error There is no such tool.
+      isTool(call, 'Shell');
+    },
+  );
+
+  compiles('types the input of a host tool', (request: PermissionRequest) => {
+    const stock = defineTool({ name: 'stock', description: '', input: z.object({ sku: z.string() }), run: () => 1 });
+    if (isTool(request, stock)) expectTypeOf(request.input.sku).toEqualTypeOf<string>();
+  });
+
+  compiles('names only fields that the official SDK publishes, and takes every input that it allows', () => {
+    interface Published {
+      Agent: Official.AgentInput;
+      AskUserQuestion: Official.AskUserQuestionInput;
+      Bash: Official.BashInput;
+      Edit: Official.FileEditInput;
+      Glob: Official.GlobInput;
+      Grep: Official.GrepInput;
+      NotebookEdit: Official.NotebookEditInput;
+      Read: Official.FileReadInput;
+      TaskCreate: Official.TaskCreateInput;
+      TaskStop: Official.TaskStopInput;
+      TaskUpdate: Official.TaskUpdateInput;
+      TodoWrite: Official.TodoWriteInput;
+      WebFetch: Official.WebFetchInput;
+      WebSearch: Official.WebSearchInput;
+      Write: Official.FileWriteInput;
+    }
+    // The CLI adds the plan to that tool's input, and the published type does not name it.
+    type Ours = Omit<ToolInputs, 'ExitPlanMode'>;
+    type Unpublished = { [Name in keyof Ours]: Exclude<keyof Ours[Name], keyof Published[Name]> }[keyof Ours];
+    expectTypeOf<Unpublished>().toBeNever();
+    expectTypeOf<Published>().toExtend<Ours>();
+  });
 });

@@ -6,16 +6,18 @@ import type { PermissionRequest, PermissionSettledEvent } from '../events/permis
 import type { ResultEvent } from '../events/schemas/result.js';
 import { activityOf, isBusy } from './activity.js';
 import { Books } from './books.js';
-import type { Conversation, ConversationStatus, QueuedPrompt } from './conversation.js';
+import type { Conversation, ConversationInfo, ConversationStatus, QueuedPrompt } from './conversation.js';
 import { halvesOf, joinHalves, type Fields } from './message-list.js';
 import { MessageWriter } from './message-writer.js';
 
+const NONE = [] as const;
 const AFTER_ANSWER = { allowed: 'running', denied: 'denied', withdrawn: 'interrupted' } as const;
 
 const isSame = (a: Fields, b: Fields): boolean =>
   a.status === b.status &&
   a.pendingPermissions === b.pendingPermissions &&
   a.queued === b.queued &&
+  a.info === b.info &&
   a.costUsd === b.costUsd &&
   a.usage === b.usage &&
   a.turns === b.turns &&
@@ -31,6 +33,7 @@ export class ConversationBuilder {
   #promptId: string | undefined;
   #pending: readonly PermissionRequest[] = [];
   #queued: readonly QueuedPrompt[] = [];
+  #info: ConversationInfo = {};
   #current: Conversation | undefined;
 
   /** The same object until something changes. */
@@ -39,6 +42,10 @@ export class ConversationBuilder {
     const fields: Fields = {
       status: this.#pending.length > 0 ? 'awaiting_approval' : this.#status,
       pendingPermissions: this.#pending,
+      pendingElicitations: NONE,
+      tasks: NONE,
+      todos: NONE,
+      info: this.#info,
       queued: this.#queued,
       ...this.#books.totals,
       ...(this.#error && { error: this.#error }),
@@ -66,7 +73,12 @@ export class ConversationBuilder {
   setQueued(prompts: readonly QueuedPrompt[]): void {
     const before = this.#queued;
     if (prompts.length === before.length && prompts.every(({ id }, index) => id === before[index]?.id)) return;
-    this.#queued = prompts.map(({ id, content }) => ({ id, content }));
+    this.#queued = prompts.map(({ id, content, when }) => ({ id, content, ...(when && { when }) }));
+  }
+
+  /** Sets what a session learns outside its events. */
+  setInfo(info: ConversationInfo): void {
+    this.#info = { ...this.#info, ...info };
   }
 
   /** A failure that no `result` reports. It ends whatever is open. */

@@ -1,7 +1,9 @@
 import type { ClaudeErrorData } from '../errors/claude-error.js';
-import type { PermissionRequest } from '../events/permissions.js';
-import type { Usage } from '../events/result.js';
+import type { ElicitationRequest } from '../events/elicitation.js';
+import type { PermissionRequest, PermissionSettledEvent } from '../events/permissions.js';
+import type { Citation, Usage } from '../events/result.js';
 import type { ContentBlock, DocumentBlock, ImageBlock } from '../events/schemas/content.js';
+import type { Open } from '../events/schemas/open.js';
 
 /** Text that the user or the model wrote. */
 export interface TextPart {
@@ -9,8 +11,10 @@ export interface TextPart {
   readonly type: 'text';
   /** It stays the same while the text grows. */
   readonly id: string;
-  /** The text so far. */
+  /** The text so far. Blocks that follow one another in a response are one part. */
   readonly text: string;
+  /** The sources that the model gave for stretches of the text. */
+  readonly citations?: readonly Citation[];
 }
 
 /** The model's reasoning. */
@@ -23,9 +27,37 @@ export interface ThinkingPart {
   readonly text: string;
 }
 
-/** Where a tool call stands. While it is `preparing`, the model is still writing its input. */
+/**
+ * Where a tool call stands. It is `preparing` while the model writes its input, then `pending` until an event shows
+ * that it was allowed. It is `background` when it has returned and its task goes on.
+ */
 export type ToolStatus =
-  'preparing' | 'awaiting_approval' | 'running' | 'completed' | 'failed' | 'denied' | 'interrupted';
+  | 'preparing'
+  | 'pending'
+  | 'awaiting_approval'
+  | 'running'
+  | 'background'
+  | 'completed'
+  | 'failed'
+  | 'denied'
+  | 'interrupted';
+
+/** How the permission for a call was settled. A call whose request was `withdrawn` did not run. */
+export type ToolDecision = Readonly<Pick<PermissionSettledEvent, 'outcome' | 'by' | 'at'>>;
+
+/** One hunk of a unified diff. */
+export interface PatchHunk {
+  /** Its first line in the old file, from 1. */
+  readonly oldStart: number;
+  /** How many lines of the old file it covers. */
+  readonly oldLines: number;
+  /** Its first line in the new file, from 1. */
+  readonly newStart: number;
+  /** How many lines of the new file it covers. */
+  readonly newLines: number;
+  /** Each starts with a space, `-` or `+`. */
+  readonly lines: readonly string[];
+}
 
 /** A tool call, with its result once there is one. */
 export interface ToolPart {
@@ -35,12 +67,20 @@ export interface ToolPart {
   readonly id: string;
   /** The tool, such as `Bash`. */
   readonly name: string;
-  /** The arguments that the model gave; empty while it is `preparing`. */
+  /** Its arguments: those written so far while it is `preparing`, and once it is allowed, those that ran. */
   readonly input: Readonly<Record<string, unknown>>;
   /** Where it stands. */
   readonly status: ToolStatus;
   /** The text of the result. */
   readonly output?: string;
+  /** The end of what a command has printed so far. Only a session has it. */
+  readonly liveOutput?: string;
+  /** What an edit or an overwrite changed in its file, by the CLI's own diff. */
+  readonly patch?: readonly PatchHunk[];
+  /** The images in the result. */
+  readonly images?: readonly ImageBlock[];
+  /** Who allowed or denied it, and when. */
+  readonly decision?: ToolDecision;
   /** What the subagent that this call started has written. */
   readonly messages?: readonly Message[];
 }
@@ -74,6 +114,8 @@ export interface Message {
   readonly role: 'user' | 'assistant' | 'system';
   /** Its pieces, in order. */
   readonly parts: readonly MessagePart[];
+  /** When it was written, in epoch milliseconds. A response has it once its first block is whole. */
+  readonly at?: number;
 }
 
 /** A prompt that waits for its turn. */
@@ -82,9 +124,62 @@ export interface QueuedPrompt {
   readonly id: string;
   /** The prompt. */
   readonly content: string | readonly ContentBlock[];
+  /** Set when it is to join the running turn before that turn's next request. */
+  readonly when?: 'next-step';
 }
 
-/** The books of one finished turn. */
+/** A command or a subagent that the CLI tracks, and that can outlive its turn. */
+export interface ConversationTask {
+  /** What `Session.stopTask` takes. */
+  readonly id: string;
+  /** What does the work. */
+  readonly kind: Open<'command' | 'subagent'>;
+  /** What it is doing. */
+  readonly description: string;
+  /** Where it stands. */
+  readonly status: 'running' | 'completed' | 'failed' | 'stopped';
+  /** The id of the call that started it. */
+  readonly toolUseId?: string;
+}
+
+/** An item of the model's own to-do list. */
+export interface Todo {
+  /** Unique within the list. */
+  readonly id: string;
+  /** What is to be done. */
+  readonly text: string;
+  /** Where it stands. */
+  readonly status: 'pending' | 'in_progress' | 'completed';
+}
+
+/** The set-up and the meters of a conversation. Each field is absent until it is known. */
+export interface ConversationInfo {
+  /** The main agent's model. */
+  readonly model?: string;
+  /** The permission mode. */
+  readonly permissionMode?: string;
+  /** The conversation's title. */
+  readonly title?: string;
+  /** How full the context window was at the latest response. Its size is known once a turn has ended. */
+  readonly context?: { readonly usedTokens: number; readonly maxTokens?: number };
+  /** The latest word on a subscription's limit. `resetsAt` is in epoch milliseconds, and `utilization` from 0 to 1. */
+  readonly rateLimit?: {
+    readonly status: Open<'allowed' | 'allowed_warning' | 'rejected'>;
+    readonly type?: string;
+    readonly resetsAt?: number;
+    readonly utilization?: number;
+  };
+  /** The slash commands, named without their slash. */
+  readonly commands?: readonly {
+    readonly name: string;
+    readonly description?: string;
+    readonly argumentHint?: string;
+  }[];
+  /** The MCP servers. */
+  readonly mcpServers?: readonly { readonly name: string; readonly status: Open<'connected' | 'failed' | 'pending'> }[];
+}
+
+/** One finished turn. */
 export interface TurnSummary {
   /** The id of its prompt. A turn that the CLI began by itself has none. */
   readonly promptId?: string;
@@ -94,11 +189,24 @@ export interface TurnSummary {
   readonly costUsd: number;
   /** The main agent's tokens. */
   readonly usage: Usage;
+  /** Why it failed. */
+  readonly error?: ClaudeErrorData;
 }
 
-/** What the agent is doing. Between turns it is `idle`, or `interrupted` or `failed` if the last one ended so. */
+/**
+ * What the agent is doing. Between turns it is `idle`, or `interrupted` or `failed` if the last one ended so.
+ * It is `background` while only tasks run, and `suspended` while a turn is stored and has no process.
+ */
 export type ConversationStatus =
-  'idle' | 'running' | 'awaiting_approval' | 'retrying' | 'compacting' | 'interrupted' | 'failed';
+  | 'idle'
+  | 'running'
+  | 'awaiting_approval'
+  | 'retrying'
+  | 'compacting'
+  | 'background'
+  | 'suspended'
+  | 'interrupted'
+  | 'failed';
 
 /** Everything that a chat UI shows, as immutable plain JSON. Whatever has not changed keeps its identity. */
 export interface Conversation {
@@ -106,6 +214,14 @@ export interface Conversation {
   readonly messages: readonly Message[];
   /** The requests that wait for an answer, oldest first. */
   readonly pendingPermissions: readonly PermissionRequest[];
+  /** The questions of MCP servers that wait for an answer, oldest first. */
+  readonly pendingElicitations: readonly ElicitationRequest[];
+  /** The commands and subagents that the CLI has tracked, oldest first, finished ones included. */
+  readonly tasks: readonly ConversationTask[];
+  /** The model's to-do list. */
+  readonly todos: readonly Todo[];
+  /** The set-up and the meters. */
+  readonly info: ConversationInfo;
   /** The prompts that wait for their turn, next first. */
   readonly queued: readonly QueuedPrompt[];
   /** What the agent is doing. */

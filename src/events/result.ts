@@ -1,4 +1,5 @@
 import type { ClaudeError } from '../errors/claude-error.js';
+import type { BlockCitation } from './schemas/content.js';
 import type { ModelUsage, PermissionDenial, ResultEvent } from './schemas/result.js';
 
 /** Token counts. */
@@ -11,6 +12,14 @@ export interface Usage {
   readonly cacheReadInputTokens: number;
   /** Input written to the prompt cache. */
   readonly cacheCreationInputTokens: number;
+}
+
+/** A source that the model gave for a stretch of its text, with all the API's fields under their wire names. */
+export interface Citation extends BlockCitation {
+  /** Where the stretch starts in the text. */
+  readonly start: number;
+  /** Where it ends, so that `text.slice(start, end)` is the stretch. */
+  readonly end: number;
 }
 
 /** A finished tool call, joined to its result. */

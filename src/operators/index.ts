@@ -33,11 +33,13 @@ export type { Awaitable } from '../events/awaitable.js';
 export type * from '../events/claude-event.js';
 export { allow, allowForSession, answer, deny, isPlan, isQuestion } from '../events/decisions.js';
 export type * from '../events/elicitation.js';
+export { isTool, type NamedTool, type ToolUse, type WithInput } from '../events/is-tool.js';
 export type * from '../events/permissions.js';
 export { slash, type Prompt, type PromptTurn, type SlashCommand } from '../events/prompt.js';
 export type * from '../events/result.js';
 export type { RunEvent } from '../events/run-event.js';
 export type {
+  BlockCitation,
   ContentBlock,
   DocumentBlock,
   ImageBlock,
@@ -57,3 +59,4 @@ export type {
   StoppedTask,
 } from '../events/schemas/result.js';
 export type { InitEvent, SystemEvent } from '../events/schemas/system.js';
+export type { ToolInputs } from '../events/tool-inputs.js';

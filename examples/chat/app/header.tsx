@@ -3,6 +3,8 @@ import type { Conversation, ConversationStatus } from 'rxclaude/operators';
 import type { ConnectedSession } from 'rxclaude/web';
 
 const LABELS: Record<ConversationStatus | 'offline', string> = {
+  background: 'Working in the background',
+  suspended: 'Paused',
   idle: 'Ready',
   running: 'Working',
   awaiting_approval: 'Waiting for you',

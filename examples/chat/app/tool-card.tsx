@@ -3,6 +3,8 @@ import type { ToolPart, ToolStatus } from 'rxclaude/operators';
 import { ToolInput } from './tool-input.js';
 
 const LABELS: Record<ToolStatus, string> = {
+  pending: 'Working',
+  background: 'In the background',
   preparing: 'Preparing',
   awaiting_approval: 'Waiting',
   running: 'Running',

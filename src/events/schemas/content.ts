@@ -8,7 +8,17 @@ const source = z.object({
   url: z.string().optional(),
 });
 
+export const citation = z.object({
+  type: open<'char_location' | 'page_location' | 'content_block_location' | 'web_search_result_location'>(),
+  cited_text: z.string().optional(),
+  document_index: z.number().optional(),
+  document_title: z.string().nullish(),
+  title: z.string().nullish(),
+  url: z.string().optional(),
+});
+
 const text = z.object({ type: z.literal('text'), text: z.string() });
+const citedText = z.object({ ...text.shape, citations: z.array(citation).nullish() });
 const image = z.object({ type: z.literal('image'), source });
 const document = z.object({ type: z.literal('document'), source, title: z.string().nullish() });
 const thinking = z.object({ type: z.literal('thinking'), thinking: z.string() });
@@ -20,11 +30,13 @@ const toolResult = z.object({
   is_error: z.boolean().optional(),
 });
 
-export const assistantBlock = openUnion([text, thinking, toolUse]);
+export const assistantBlock = openUnion([citedText, thinking, toolUse]);
 export const userBlock = openUnion([toolResult, text, image, document]);
 
 /** Text from the user or the model. */
 export interface TextBlock extends z.infer<typeof text> {}
+/** A source of one block of the model's text, as the API gives it. */
+export interface BlockCitation extends z.infer<typeof citation> {}
 /** An image, as base64 data or a URL. */
 export interface ImageBlock extends z.infer<typeof image> {}
 /** A PDF or a text document. */
