@@ -7,10 +7,12 @@ import type { ModelRequest } from './request.js';
 export interface ModelMessage {
   /** A thinking block. */
   readonly thinking?: string;
-  /** A text block, streamed a word at a time. */
-  readonly text?: string;
+  /** A text block, or several with their citations, streamed a word at a time. */
+  readonly text?: string | readonly { readonly text: string; readonly citations?: readonly object[] }[];
   /** Tool calls, which the CLI really runs. */
   readonly tools?: readonly { readonly name: string; readonly input: object }[];
+  /** How many characters of a call's input each delta holds. Default: all of them. */
+  readonly inputChunkLength?: number;
   /** Default: `tool_use` with tools, else `end_turn`. */
   readonly stopReason?: string;
   /** What the CLI prices. Default: 500 tokens in and 100 out, which is $0.003 on `claude-sonnet-4-6`. */
@@ -47,6 +49,13 @@ const ERROR_TYPES: Record<number, string> = {
 const newId = (prefix: string): string => `${prefix}_${randomBytes(12).toString('hex')}`;
 const words = (text: string): string[] => text.match(/\s*\S+\s*|\s+/g) ?? [];
 
+function chunks(text: string, length: number): string[] {
+  const pieces = [];
+  const step = Math.max(length, 1);
+  for (let start = 0; start < text.length; start += step) pieces.push(text.slice(start, start + step));
+  return pieces;
+}
+
 export function sendJson(response: ServerResponse, status: number, body: object, headers?: object): void {
   response.writeHead(status, { 'content-type': 'application/json', ...headers }).end(JSON.stringify(body));
 }
@@ -57,7 +66,8 @@ export function sendFailure(response: ServerResponse, { status, message, headers
 }
 
 /** Each block three ways: whole, as its stream opens, and as the deltas that fill it. */
-function blocksOf({ thinking, text, tools = [] }: ModelMessage): { whole: object; start: object; deltas: object[] }[] {
+function blocksOf(reply: ModelMessage): { whole: object; start: object; deltas: object[] }[] {
+  const { thinking, text: texts = [], tools = [], inputChunkLength = Infinity } = reply;
   const blocks = [];
   if (thinking !== undefined) {
     blocks.push({
@@ -69,13 +79,19 @@ function blocksOf({ thinking, text, tools = [] }: ModelMessage): { whole: object
       ],
     });
   }
-  if (text !== undefined) {
-    const deltas = words(text).map((word) => ({ type: 'text_delta', text: word }));
-    blocks.push({ whole: { type: 'text', text }, start: { type: 'text', text: '' }, deltas });
+  for (const { text, citations } of typeof texts === 'string' ? [{ text: texts }] : texts) {
+    blocks.push({
+      whole: { type: 'text', text, citations },
+      start: { type: 'text', text: '', citations: citations && [] },
+      deltas: [
+        ...(citations ?? []).map((citation) => ({ type: 'citations_delta', citation })),
+        ...words(text).map((word) => ({ type: 'text_delta', text: word })),
+      ],
+    });
   }
   for (const { name, input } of tools) {
     const whole = { type: 'tool_use', id: newId('toolu'), name, input };
-    const deltas = [{ type: 'input_json_delta', partial_json: JSON.stringify(input) }];
+    const deltas = chunks(JSON.stringify(input), inputChunkLength).map((json) => ({ type: 'input_json_delta', partial_json: json }));
     blocks.push({ whole, start: { ...whole, input: {} }, deltas });
   }
   return blocks;
