@@ -1,27 +1,27 @@
 import {
   catchError,
-  defer,
   distinctUntilChanged,
-  EMPTY,
-  endWith,
   filter,
+  firstValueFrom,
   map,
-  repeat,
+  retry,
+  scan,
   shareReplay,
-  startWith,
   throwError,
   timeout,
-  timer,
   type Observable,
 } from 'rxjs';
-import type { Conversation } from '../conversation/conversation.js';
-import { ClaudeError } from '../errors/claude-error.js';
-import type { PermissionDecision } from '../events/permissions.js';
-import type { ContentBlock } from '../events/schemas/content.js';
-import { readStates, refusalOf } from './read-states.js';
-import { HEARTBEAT_MS } from './wire.js';
+import { ClaudeError } from '../operators/index.js';
+import type { ContentBlock, Conversation, ElicitationAnswer, PermissionDecision } from '../operators/index.js';
+import { followState, pauseAfter } from './follow-state.js';
+import { httpTransport } from './http-transport.js';
+import { newId } from './new-id.js';
+import { portTransport } from './port-transport.js';
+import type { Port } from './port.js';
+import { errorOfReply, isTransient, type Transport } from './transport.js';
+import { SILENCE_MS, type Reply } from './wire.js';
 
-/** How to reach the server. */
+/** How to reach a URL. */
 export interface ConnectOptions {
   /** Makes every request, so it is the place to add a token or credentials. Default: the global `fetch`. */
   readonly fetch?: (url: string | URL, init: RequestInit) => Promise<Response>;
@@ -30,85 +30,118 @@ export interface ConnectOptions {
 /** A decision, or a wish to allow the like of this call for the rest of the session, if the server lets it. */
 export type RemoteDecision = PermissionDecision | { readonly behavior: 'allow'; readonly forSession: true };
 
-/** A session that a server holds. A command that is refused, or gets no reply, rejects with a `ClaudeError`. */
+/**
+ * A session that a server holds. Commands arrive in order, and one that is lost is sent again and carried out once.
+ * A command that is refused, or still gets no reply, rejects with a `ClaudeError`.
+ */
 export interface ConnectedSession {
   /** The conversation as it stands, and after each change. Its subscribers share one connection, which is kept up. */
   readonly state$: Observable<Conversation>;
   /** Whether `state$` is live. While it is not, the last state stands. */
   readonly connected$: Observable<boolean>;
-  /** Queues a turn. Give an `id` to make it safe to send again: the server takes each id once. */
-  submit(prompt: string | readonly ContentBlock[], options?: { readonly id?: string }): Promise<void>;
-  /** Answers a permission request. False when it is no longer pending. */
-  respond(id: string, decision: RemoteDecision): Promise<boolean>;
-  /** Ends the running turn as interrupted, and drops the queued ones. */
-  interrupt(): Promise<void>;
+  /** Queues a turn, or with `next-step` joins the running one. The server takes each `id` once. */
+  submit(
+    prompt: string | readonly ContentBlock[],
+    options?: { readonly id?: string; readonly when?: 'next-turn' | 'next-step' },
+  ): Promise<void>;
+  /** Takes a waiting prompt back. False when it no longer waits. */
+  cancel(id: string): Promise<boolean>;
+  /** Answers a permission request or an elicitation. False when it is no longer pending. */
+  respond(id: string, decision: RemoteDecision | ElicitationAnswer): Promise<boolean>;
+  /** Ends the running turn as interrupted, and drops the queued ones unless `keepQueued` is set. */
+  interrupt(options?: { readonly keepQueued?: boolean }): Promise<void>;
+  /** Drops a prompt and all that came after it. `files` needs the server's `allowRewindFiles`. */
+  rewind(promptId: string, options?: { readonly files?: boolean }): Promise<void>;
+  /** Sets a suspended turn going. */
+  resume(): Promise<void>;
+  /** Stops one of the conversation's `tasks`. */
+  stopTask(taskId: string): Promise<void>;
 }
 
-const FIRST_DELAY_MS = 250;
-const LONGEST_DELAY_MS = 5_000;
+const RESENDS = 5;
 
-// `crypto.randomUUID` is missing on a page that is served over plain HTTP.
-const newId = (): string =>
-  'xxxxxxxx-xxxx-4xxx-8xxx-xxxxxxxxxxxx'.replace(/x/g, () =>
-    (crypto.getRandomValues(new Uint8Array(1))[0]! % 16).toString(16),
+/** What a proxy answers when it cannot tell whether the server got the command. */
+const GATEWAY_STATUSES = [502, 503, 504];
+
+const deliver = (transport: Transport, command: object): Observable<Reply> =>
+  transport.send({ ...command, commandId: newId() }).pipe(
+    timeout(SILENCE_MS),
+    map((reply) => {
+      if (GATEWAY_STATUSES.includes(reply.status)) throw errorOfReply(reply);
+      return reply;
+    }),
+    retry({
+      count: RESENDS,
+      delay: (error: unknown, count) => (isTransient(error) ? pauseAfter(count - 1) : throwError(() => error)),
+    }),
+    catchError((cause: unknown) => {
+      throw cause instanceof ClaudeError
+        ? cause
+        : new ClaudeError('network', 'The server cannot be reached.', { cause });
+    }),
   );
 
 /**
- * Connects to a URL that {@link serveSession} answers. Nothing is fetched until something subscribes.
- * A lost connection is made again for as long as it takes; only a refusal, such as HTTP 401, is an error.
+ * Connects to a URL that {@link serveSession} answers, or to a port that {@link servePort} serves. A function that makes
+ * a port lets a WebSocket be opened again. Nothing is asked for until something subscribes. A lost connection is made
+ * again for as long as it takes; only a refusal, such as HTTP 401, or the close of a given port is an error.
  *
  * @example
- * const session = connectSession('/api/session');
+ * const session = connectSession('/api/session'); // or connectSession(() => new WebSocket(url))
  * session.state$.subscribe(render);
  * await session.submit('Fix the failing test');
  */
-export function connectSession(url: string | URL, options: ConnectOptions = {}): ConnectedSession {
-  const request = (init: RequestInit) => (options.fetch ?? fetch)(url, init);
+export function connectSession(
+  target: string | URL | Port | (() => Port),
+  options: ConnectOptions = {},
+): ConnectedSession {
+  const transport =
+    typeof target === 'string' || target instanceof URL
+      ? httpTransport((init) => (options.fetch ?? fetch)(target, init))
+      : portTransport(target);
 
-  const link$ = defer(() => {
-    let last: Conversation | undefined;
-    let failures = 0;
-    return readStates((signal) => request({ signal, headers: { accept: 'text/event-stream' } })).pipe(
-      timeout({ each: 3 * HEARTBEAT_MS }),
-      filter((state) => state !== undefined),
-      map((state, index) => {
-        // A snapshot alone proves little: a closed session sends one and hangs up.
-        if (index > 0) failures = 0;
-        return (last = state);
-      }),
-      catchError((error: unknown) =>
-        error instanceof ClaudeError && !error.retryable ? throwError(() => error) : EMPTY,
-      ),
-      endWith(undefined),
-      repeat({ delay: () => timer(Math.min(FIRST_DELAY_MS * 2 ** failures++, LONGEST_DELAY_MS)) }),
-      startWith(undefined),
-      map((state) => ({ state: last, isConnected: state !== undefined })),
-    );
-  }).pipe(shareReplay({ bufferSize: 1, refCount: true }));
+  const latest$ = followState(transport.text$).pipe(
+    scan(
+      (before: { state?: Conversation | undefined }, state) => ({ state: state ?? before.state, isConnected: !!state }),
+      { state: undefined, isConnected: false },
+    ),
+    shareReplay({ bufferSize: 1, refCount: true }),
+  );
 
-  /** False when the command came too late. */
-  async function post(command: { type: string; [field: string]: unknown }): Promise<boolean> {
-    const init = { method: 'POST', headers: { 'content-type': 'application/json' }, body: JSON.stringify(command) };
-    const response = await request(init).catch((cause: unknown) => {
-      throw new ClaudeError('network', 'The server cannot be reached.', { cause });
-    });
-    if (response.status === 204) return true;
-    if (response.status === 409 && command.type === 'respond') return false;
-    throw await refusalOf(response);
+  // One at a time, so that a prompt that is sent again cannot arrive after the stop that followed it.
+  let previous: Promise<unknown> = Promise.resolve();
+
+  /** Gives the reply's status, which is 204 or the one that is expected. */
+  async function send(command: object, expected?: number): Promise<number> {
+    const replied = previous.then(() => firstValueFrom(deliver(transport, command)));
+    previous = Promise.allSettled([replied]);
+    const reply = await replied;
+    if (reply.status !== 204 && reply.status !== expected) throw errorOfReply(reply);
+    return reply.status;
   }
 
+  async function tell(command: object): Promise<void> {
+    await send(command);
+  }
+
+  const isInTime = async (command: object) => (await send(command, 409)) === 204;
+
   return {
-    state$: link$.pipe(
+    state$: latest$.pipe(
       map(({ state }) => state),
       filter((state) => state !== undefined),
       distinctUntilChanged(),
     ),
-    connected$: link$.pipe(
+    connected$: latest$.pipe(
       map(({ isConnected }) => isConnected),
       distinctUntilChanged(),
     ),
-    submit: async (prompt, { id = newId() } = {}) => void (await post({ type: 'submit', id, prompt })),
-    respond: (id, decision) => post({ type: 'respond', id, decision }),
-    interrupt: async () => void (await post({ type: 'interrupt' })),
+    submit: (prompt, { id = newId(), when } = {}) => tell({ type: 'submit', id, prompt, when }),
+    cancel: (id) => isInTime({ type: 'cancel', id }),
+    respond: (id, decision) => isInTime({ type: 'respond', id, decision }),
+    interrupt: ({ keepQueued } = {}) => tell({ type: 'interrupt', keepQueued }),
+    rewind: (id, { files } = {}) => tell({ type: 'rewind', id, files }),
+    resume: () => tell({ type: 'resume' }),
+    stopTask: (id) => tell({ type: 'stopTask', id }),
   };
 }

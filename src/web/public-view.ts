@@ -1,13 +1,23 @@
-import type { Conversation } from '../conversation/conversation.js';
-import { halvesOf, type Halves } from '../conversation/message-list.js';
-import type { ClaudeErrorData, ErrorCode } from '../errors/claude-error.js';
+import { halvesOf, type Fields, type Halves } from '../conversation/message-list.js';
 import { definedOnly } from '../events/defined-only.js';
-import type { PermissionRequest } from '../events/permissions.js';
+import type {
+  ClaudeErrorData,
+  Conversation,
+  ConversationInfo,
+  ErrorCode,
+  PermissionRequest,
+} from '../operators/index.js';
 
 /** How a failure is put to the browser. */
 export interface ErrorWording {
   /** The text for an error. By default it is a fixed sentence for each code, since a message can name paths. */
   readonly describeError?: (error: ClaudeErrorData) => string;
+}
+
+/** What a browser is told. */
+export interface ViewOptions extends ErrorWording {
+  /** Lets it see `info.commands` and `info.mcpServers`, which tell how the server is set up. Default: false. */
+  readonly showSetup?: boolean;
 }
 
 const SENTENCES: Partial<Record<ErrorCode, string>> = {
@@ -22,6 +32,9 @@ const SENTENCES: Partial<Record<ErrorCode, string>> = {
   budget: 'The budget is spent.',
   stalled: 'The model stopped answering.',
   timeout: 'The turn took too long.',
+  incomplete: 'The agent did not finish its work.',
+  suspended: 'The server is restarting. The turn goes on once it is back.',
+  storage: 'The conversation could not be saved.',
   blocked: 'The request was blocked.',
 };
 
@@ -32,15 +45,52 @@ export function publicError(error: ClaudeErrorData, { describeError }: ErrorWord
 }
 
 /** Named fields only: suggestions and reasons tell of the server's folders and settings. */
-function publicRequest(request: PermissionRequest): PermissionRequest {
-  const { type, id, toolName, input, toolUseId, displayName, agentId } = request;
-  return { type, id, toolName, input, toolUseId, ...definedOnly({ displayName, agentId }) };
+export function publicRequest(request: PermissionRequest): PermissionRequest {
+  const { type, id, toolName, input, toolUseId } = request;
+  const { displayName, agentId, suppressAlwaysAllowRule, requiresUserInteraction } = request;
+  const optional = definedOnly({ displayName, agentId, suppressAlwaysAllowRule, requiresUserInteraction });
+  return { type, id, toolName, input, toolUseId, ...optional };
 }
 
-/** What a browser may see of a conversation. */
-export function publicView(conversation: Conversation, wording: ErrorWording): Halves {
-  const { list, fields } = halvesOf(conversation);
-  const pendingPermissions = fields.pendingPermissions.map(publicRequest);
-  const error = fields.error && { error: publicError(fields.error, wording) };
-  return { list, fields: { ...fields, pendingPermissions, ...error } };
+const withoutSetup = ({ model, permissionMode, title, context, rateLimit }: ConversationInfo): ConversationInfo =>
+  definedOnly({ model, permissionMode, title, context, rateLimit });
+
+/** A field that has not changed must keep its identity, or each delta would pay for comparing it. */
+function rememberLast<From, To>(convert: (value: From) => To): (value: From) => To {
+  let last: { from: From; to: To } | undefined;
+  return (from) => {
+    if (!last || last.from !== from) last = { from, to: convert(from) };
+    return last.to;
+  };
+}
+
+/** Gives what a browser may see of each state of one conversation. Every field is named, so a new one is decided on. */
+export function createPublicView(options: ViewOptions): (conversation: Conversation) => Halves {
+  const errorOf = rememberLast((error: Fields['error']) => error && { error: publicError(error, options) });
+  const requestsOf = rememberLast((requests: Fields['pendingPermissions']) => requests.map(publicRequest));
+  const infoOf = rememberLast((info: ConversationInfo) => (options.showSetup ? info : withoutSetup(info)));
+  const turnsOf = rememberLast((turns: Fields['turns']) =>
+    turns.map((turn) => (turn.error ? { ...turn, error: publicError(turn.error, options) } : turn)),
+  );
+
+  return (conversation) => {
+    const { list, fields } = halvesOf(conversation);
+    const { status, queued, pendingElicitations, tasks, todos, costUsd, usage } = fields;
+    return {
+      list,
+      fields: {
+        status,
+        queued,
+        pendingPermissions: requestsOf(fields.pendingPermissions),
+        pendingElicitations,
+        tasks,
+        todos,
+        info: infoOf(fields.info),
+        costUsd,
+        usage,
+        turns: turnsOf(fields.turns),
+        ...errorOf(fields.error),
+      },
+    };
+  };
 }

@@ -1,8 +1,8 @@
-import { allow, allowForSession, answer, deny, isQuestion } from '../events/decisions.js';
-import type { PermissionDecision, PermissionRequest, QuestionRequest } from '../events/permissions.js';
-import type { AskedDecision } from './read-command.js';
+import { allow, allowForSession, answer, deny, isQuestion } from '../operators/index.js';
+import type { PermissionDecision, PermissionRequest, QuestionRequest } from '../operators/index.js';
+import type { AskedDecision } from './command.js';
 import { Refusal } from './refusal.js';
-import type { ServeOptions } from './serve-session.js';
+import type { ServeOptions } from './serve-options.js';
 
 /** Of the browser's input, only an answer to each question that was really asked is kept. */
 function answersIn(input: Record<string, unknown>, request: QuestionRequest): Record<string, string> {
@@ -28,6 +28,9 @@ export function rebuildDecision(
   if (isQuestion(request)) return answer(request, answersIn(updatedInput ?? {}, request));
   if (forSession && !options.allowForSession) {
     throw new Refusal(403, 'The server allows one call at a time. See the allowForSession option of serveSession.');
+  }
+  if (forSession && request.suppressAlwaysAllowRule) {
+    throw new Refusal(403, 'This call can be allowed only once.');
   }
   if (updatedInput && !options.allowUpdatedInput) {
     throw new Refusal(403, "The server allows no change to a call's input. See allowUpdatedInput of serveSession.");

@@ -1,31 +1,31 @@
-import { combineLatest, endWith, fromEvent, interval, startWith, takeUntil, takeWhile, type Observable } from 'rxjs';
-import type { Conversation } from '../conversation/conversation.js';
+import { combineLatest, endWith, interval, startWith, takeWhile, type Observable } from 'rxjs';
 import { joinHalves, type Halves } from '../conversation/message-list.js';
+import type { Conversation } from '../operators/index.js';
 import { diff } from './diff.js';
-import { publicView, type ErrorWording } from './public-view.js';
+import { jsonPieces } from './json-pieces.js';
+import { createPublicView, type ViewOptions } from './public-view.js';
 import { pullLatest } from './pull-latest.js';
 import { HEARTBEAT_MS } from './wire.js';
 
-const encoder = new TextEncoder();
-
-const sse = (event: string, data: unknown): Uint8Array =>
-  encoder.encode(`event: ${event}\ndata: ${JSON.stringify(data)}\n\n`);
+const sse = (event: string, data: unknown) => jsonPieces(`event: ${event}\ndata: `, data, '\n\n');
 
 /** Server-sent events: a snapshot, then whatever changed since the client last read. An empty list is a heartbeat. */
-export function stateStream(
+export function stateStream<Chunk>(
   state$: Observable<Conversation>,
-  request: Request,
-  wording: ErrorWording,
-): ReadableStream<Uint8Array> {
+  options: ViewOptions,
+  encode: (text: string) => Chunk,
+): ReadableStream<Chunk> {
+  const viewOf = createPublicView(options);
   let sent: Halves | undefined;
   const due$ = combineLatest([state$.pipe(endWith(undefined)), interval(HEARTBEAT_MS).pipe(startWith(0))]).pipe(
-    takeWhile((due): due is [Conversation, number] => due[0] !== undefined && !request.signal.aborted),
-    takeUntil(fromEvent(request.signal, 'abort')),
+    takeWhile((due): due is [Conversation, number] => due[0] !== undefined),
   );
 
-  return pullLatest(due$, ([state]) => {
+  return pullLatest(due$, function* ([state]) {
     const before = sent;
-    sent = publicView(state, wording);
-    return [before ? sse('changes', diff(before, sent)) : sse('snapshot', joinHalves(sent))];
+    sent = viewOf(state);
+    for (const text of before ? sse('changes', diff(before, sent)) : sse('snapshot', joinHalves(sent))) {
+      yield encode(text);
+    }
   });
 }

@@ -1,28 +1,16 @@
 import fc from 'fast-check';
-import { allow, type ClaudeEvent, type Conversation } from 'rxclaude/operators';
+import { allow, type ClaudeEvent } from 'rxclaude/operators';
 import { build } from 'rxclaude/testing';
-import { connectSession, type ConnectedSession } from 'rxclaude/web';
+import { connectSession } from 'rxclaude/web';
 import { firstValueFrom } from 'rxjs';
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { joinHalves } from '../../src/conversation/message-list.js';
 import { diff } from '../../src/web/diff.js';
+import { jsonPieces } from '../../src/web/json-pieces.js';
 import { patch } from '../../src/web/patch.js';
-import { publicView } from '../../src/web/public-view.js';
+import { createPublicView } from '../../src/web/public-view.js';
 import { builderAfter, outline } from '../conversation/support.js';
-import { served, URL } from './support.js';
-
-function watch({ state$, connected$ }: ConnectedSession) {
-  const seen = { states: [] as Conversation[], links: [] as boolean[] };
-  const subscription = state$.subscribe((state) => seen.states.push(state));
-  subscription.add(connected$.subscribe((link) => seen.links.push(link)));
-  onTestFinished(() => subscription.unsubscribe());
-  return { ...seen, subscription };
-}
-
-function useFakeTime() {
-  vi.useFakeTimers({ toFake: ['setTimeout', 'setInterval', 'clearTimeout', 'clearInterval', 'Date'] });
-  onTestFinished(() => void vi.useRealTimers());
-}
+import { served, URL, useFakeTime, watch } from './support.js';
 
 test('follows the server on one connection, and keeps what has not changed', async () => {
   const { fetch, emit, builder, session } = served([build.prompt('Hi')]);
@@ -79,21 +67,68 @@ test.each([
   });
 });
 
-test('sends commands, and says what became of them', async () => {
+test('lets go of its connection while the page is kept for the Back button', async () => {
+  const page = new EventTarget();
+  vi.stubGlobal('addEventListener', page.addEventListener.bind(page));
+  vi.stubGlobal('removeEventListener', page.removeEventListener.bind(page));
+  onTestFinished(() => void vi.unstubAllGlobals());
+  const { fetch, session, emit } = served([build.prompt('Hi')]);
+  const { states, links } = watch(connectSession(URL, { fetch }));
+  await expect.poll(() => links).toEqual([false, true]);
+  page.dispatchEvent(new Event('pagehide'));
+  expect(session.state$.observed).toBe(false);
+  emit(build.text('Meanwhile'));
+  page.dispatchEvent(new Event('pageshow'));
+  await expect.poll(() => links).toEqual([false, true, false, true]);
+  expect(outline(states.at(-1)!)).toEqual(['user: Hi', 'assistant: Meanwhile']);
+});
+
+test.each([
+  ['a broken connection', () => Promise.reject(new TypeError('reset'))],
+  ['a proxy that gave up', async () => new Response(null, { status: 504 })],
+  ['silence', () => new Promise<never>(() => {})],
+])('a command whose reply is lost to %s is carried out once, and in order', async (_how, lose) => {
+  useFakeTime();
   const request = build.permissionRequest('Bash');
-  const { fetch, session } = served([request]);
-  const remote = connectSession(URL, { fetch });
-  await remote.submit('Hi');
-  await remote.interrupt();
-  expect(session.submit).toHaveBeenCalledWith('Hi', { id: expect.stringMatching(/^[\da-f-]{36}$/) });
-  expect(session.interrupt).toHaveBeenCalledOnce();
-  expect([await remote.respond(request.id, allow()), await remote.respond('stale', allow())]).toEqual([true, false]);
-  await expect(remote.submit('')).rejects.toMatchObject({
-    code: 'invalid_request',
-    message: expect.stringContaining('blank'),
+  const { fetch, session, emit } = served([request]);
+  session.respond.mockImplementation(() => {
+    emit(build.permissionSettled(request));
+    return true;
   });
-  const offline = connectSession(URL, { fetch: () => Promise.reject(new TypeError('down')) });
-  await expect(offline.submit('Hi')).rejects.toMatchObject({ code: 'network' });
+  const types: string[] = [];
+  const remote = connectSession(URL, {
+    async fetch(url, init) {
+      const response = await fetch(url, init);
+      return types.push(JSON.parse(init.body as string).type) % 2 ? lose() : response;
+    },
+  });
+  const outcomes = Promise.all([remote.submit('Hi'), remote.respond(request.id, allow()), remote.interrupt()]);
+  await vi.advanceTimersByTimeAsync(150_000);
+  expect(await outcomes).toEqual([undefined, true, undefined]);
+  expect(types).toEqual(['submit', 'submit', 'respond', 'respond', 'interrupt', 'interrupt']);
+  for (const method of [session.submit, session.respond, session.interrupt]) expect(method).toHaveBeenCalledOnce();
+});
+
+test('a command that never gets through rejects, and the next one still goes', async () => {
+  useFakeTime();
+  const { fetch, session } = served();
+  const flaky = vi.fn(fetch);
+  for (let count = 0; count < 6; count++) flaky.mockRejectedValueOnce(new TypeError('down'));
+  const remote = connectSession(URL, { fetch: flaky });
+  const outcomes = Promise.allSettled([remote.submit('Lost'), remote.submit('Next')]);
+  await vi.advanceTimersByTimeAsync(8_000);
+  expect(await outcomes).toMatchObject([{ reason: { code: 'network' } }, { status: 'fulfilled' }]);
+  expect(session.submit.mock.calls).toEqual([['Next', expect.anything()]]);
+});
+
+test('the pieces of a value are its JSON, wherever they are cut', () => {
+  const long = fc.tuple(fc.string({ unit: 'binary', minLength: 1 }), fc.nat(9000)).map(([text, n]) => text.repeat(n));
+  const value = fc.anything({ maxDepth: 3, maxKeys: 4, values: [long, fc.constantFrom(undefined, null, 1.5, true)] });
+  const property = fc.property(value, (inner) => {
+    const joined = [...jsonPieces('', [inner], '')].join('');
+    expect(JSON.stringify(JSON.parse(joined)) === JSON.stringify([inner])).toBe(true);
+  });
+  fc.assert(property, { seed: 7, numRuns: 60 });
 });
 
 test('a client has the state of the server, whichever states it skips', () => {
@@ -127,11 +162,12 @@ test('a client has the state of the server, whichever states it skips', () => {
   const overWire = (value: unknown) => JSON.parse(JSON.stringify(value));
   const property = fc.property(fc.array(fc.array(event, { maxLength: 4 }), { size: 'medium' }), (batches) => {
     const builder = builderAfter();
-    let sent = publicView(builder.current, {});
+    const viewOf = createPublicView({});
+    let sent = viewOf(builder.current);
     let client = sent;
     for (const batch of batches) {
       for (const one of batch) builder.apply(one);
-      const view = publicView(builder.current, {});
+      const view = viewOf(builder.current);
       client = overWire(diff(sent, view)).reduce(patch, client);
       sent = view;
       expect(overWire(joinHalves(client))).toEqual(overWire(joinHalves(view)));

@@ -1,6 +1,6 @@
 import { allow, deny } from 'rxclaude/operators';
 import { build } from 'rxclaude/testing';
-import { describe, expect, test } from 'vitest';
+import { describe, expect, onTestFinished, test, vi } from 'vitest';
 import { served, URL } from './support.js';
 
 const { prompt, text, textDelta } = build;
@@ -35,6 +35,23 @@ describe('the stream', () => {
     await next();
     for (let count = 0; count < 500; count++) await Promise.resolve(emit(textDelta('b')));
     expect((await next())?.data).toMatchObject([{ append: 'b'.repeat(500) }]);
+  });
+
+  test('writes a large state in small pieces, each only when it is read', async () => {
+    const call = build.toolUse('Read');
+    const { open, emit } = served([call, build.toolResult(call, 'x'.repeat(2_000_000))]);
+    const stringify = vi.spyOn(JSON, 'stringify');
+    onTestFinished(() => stringify.mockRestore());
+    const written = () => stringify.mock.results.reduce((sum, { value }) => sum + value.length, 0);
+    await (await open()).reader.read();
+    expect(written()).toBeLessThan(50_000);
+
+    const { next, reader } = await open();
+    expect((await next())?.data.messages[0].parts[0].output).toHaveLength(2_000_000);
+    emit(text('y'.repeat(2_000_000)));
+    stringify.mockClear();
+    await reader.read();
+    expect(written()).toBeLessThan(50_000);
   });
 
   test('lets go of the session when its reader cancels or its request is aborted', async () => {
@@ -72,6 +89,34 @@ describe('the stream', () => {
       path: ['error'],
       value: { code: 'crashed', message: 'The agent failed (crashed).', retryable: true },
     });
+  });
+
+  test('keeps the causes of past failures and the set-up to itself, unless told to show the set-up', async () => {
+    const error = build.error('crashed', { message: 'No /srv/private/claude', stderr: '/srv/private' }).toJSON();
+    const info = {
+      model: 'opus',
+      commands: [{ name: 'private' }],
+      mcpServers: [{ name: 'private', status: 'failed' }],
+    };
+    async function shown(options = {}) {
+      const { open, set, builder } = served([build.result()], options);
+      set({ info, turns: [{ ...builder.current.turns[0]!, error }] });
+      return (await (await open()).next())?.data;
+    }
+    expect(JSON.stringify(await shown())).not.toContain('private');
+    expect(await shown()).toMatchObject({ info: { model: 'opus' }, turns: [{ error: { code: 'crashed' } }] });
+    expect((await shown({ showSetup: true })).info).toEqual(info);
+  });
+
+  test('words each failure once, however many deltas follow', async () => {
+    const describeError = vi.fn(() => 'Sorry');
+    const { open, emit } = served([prompt('One'), build.failedResult('budget'), prompt('Two')], { describeError });
+    const { next } = await open();
+    await next();
+    describeError.mockClear();
+    emit(textDelta('a'));
+    await next();
+    expect(describeError).not.toHaveBeenCalled();
   });
 
   test('words an error as the server wishes', async () => {
@@ -119,7 +164,7 @@ describe('a command', () => {
     builder.setQueued([{ id: 'p', content: 'Hi' }]);
     session.state$.next(builder.current);
     expect((await post(submit('More', { id: 'q' }))).status).toBe(429);
-    expect(session.submit.mock.calls).toEqual([['Hi', { id: 'p' }]]);
+    expect(session.submit.mock.calls).toEqual([['Hi', { id: 'p', when: 'next-turn' }]]);
     // One that is sent again was not refused, and its sender must not think so.
     expect((await post(submit('Hi'))).status).toBe(204);
   });
@@ -149,6 +194,15 @@ describe('a decision', () => {
     expect([await decide(changed), await decide(forSession)]).toEqual([403, 403]);
     expect(await decide(changed, all)).toEqual(changed);
     expect(await decide(forSession, all)).toEqual(allow({ updatedPermissions: [{ ...rule, destination: 'session' }] }));
+  });
+
+  test('does not last when the CLI says that it must not', async () => {
+    const once = { ...request, suppressAlwaysAllowRule: true, requiresUserInteraction: true };
+    expect(await decide(forSession, all, once)).toBe(403);
+    const snapshot = await (await served([once]).open()).next();
+    expect(snapshot?.data.pendingPermissions).toMatchObject([
+      { suppressAlwaysAllowRule: true, requiresUserInteraction: true },
+    ]);
   });
 
   test('never brings rules of its own', async () => {

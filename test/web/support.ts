@@ -1,6 +1,6 @@
 import { createParser } from 'eventsource-parser';
 import type { ClaudeEvent, Conversation } from 'rxclaude/operators';
-import { serveSession, type ServeOptions } from 'rxclaude/web';
+import { serveSession, type ConnectedSession, type ServeOptions } from 'rxclaude/web';
 import { BehaviorSubject } from 'rxjs';
 import { onTestFinished, vi } from 'vitest';
 import { builderAfter } from '../conversation/support.js';
@@ -11,7 +11,16 @@ export const URL = 'http://chat.test/session';
 export function served(events: ClaudeEvent[] = [], options?: ServeOptions) {
   const builder = builderAfter(events);
   const state$ = new BehaviorSubject<Conversation>(builder.current);
-  const session = { state$, submit: vi.fn(), respond: vi.fn(() => true), interrupt: vi.fn(async () => {}) };
+  const session = {
+    state$,
+    submit: vi.fn(),
+    cancel: vi.fn(async () => true),
+    respond: vi.fn(() => true),
+    interrupt: vi.fn(async () => {}),
+    rewind: vi.fn(async () => {}),
+    resume: vi.fn(),
+    stopTask: vi.fn(async () => {}),
+  };
   const handle = serveSession(session, options);
   const fetch = (url: string | URL, init?: RequestInit) => handle(new Request(url, init));
   return {
@@ -24,6 +33,8 @@ export function served(events: ClaudeEvent[] = [], options?: ServeOptions) {
         state$.next(builder.current);
       }
     },
+    /** Changes fields of the state directly. */
+    set: (fields: Partial<Conversation>) => state$.next({ ...state$.value, ...fields }),
     post: (command: unknown, type = 'application/json') =>
       fetch(URL, {
         method: 'POST',
@@ -35,13 +46,29 @@ export function served(events: ClaudeEvent[] = [], options?: ServeOptions) {
       const reader = (await fetch(URL, init)).body!.getReader();
       onTestFinished(() => reader.cancel());
       async function next() {
-        const { value } = await reader.read();
         let message: { event?: string | undefined; data: any } | undefined;
         const parser = createParser({ onEvent: ({ event, data }) => (message = { event, data: JSON.parse(data) }) });
-        parser.feed(new TextDecoder().decode(value));
+        while (!message) {
+          const { value, done } = await reader.read();
+          if (done) break;
+          parser.feed(new TextDecoder().decode(value));
+        }
         return message;
       }
       return { next, reader };
     },
   };
+}
+
+export function watch({ state$, connected$ }: ConnectedSession) {
+  const seen = { states: [] as Conversation[], links: [] as boolean[] };
+  const subscription = state$.subscribe((state) => seen.states.push(state));
+  subscription.add(connected$.subscribe((link) => seen.links.push(link)));
+  onTestFinished(() => subscription.unsubscribe());
+  return { ...seen, subscription };
+}
+
+export function useFakeTime() {
+  vi.useFakeTimers({ toFake: ['setTimeout', 'setInterval', 'clearTimeout', 'clearInterval', 'Date'] });
+  onTestFinished(() => void vi.useRealTimers());
 }
