@@ -102,6 +102,8 @@ export interface SharedOptions {
   readonly bashMaxTimeoutMs?: number | undefined;
   /** `false` takes running in the background away from the tools. */
   readonly backgroundTasks?: boolean | undefined;
+  /** Spares what Bash left running with `&`, `nohup` or `setsid`, which otherwise ends with the CLI's process. */
+  readonly keepDaemons?: boolean | undefined;
   /** Keeps copies of edited files, for `Session.rewindFiles`. */
   readonly enableFileCheckpointing?: boolean | undefined;
 

@@ -40,16 +40,20 @@ export function streamingLaunch(options: Options): StreamingLaunch {
   if (options.tmux) throw invalidOptions('"tmux" needs a terminal. Use interactive().');
   const { flags, env, settings, initialize } = compile({ ...options, maxBudgetUsd: backstopUsd(options) });
   const variables = { CLAUDE_CODE_MAX_RETRIES: API_RETRIES, ...env, ...MANAGED_ENV };
-  const command = { ...toCommand(options, [...TRANSPORT, ...flags], variables), graceMs: GRACE_MS };
+  const command = {
+    ...toCommand(options, [...TRANSPORT, ...flags], variables),
+    graceMs: GRACE_MS,
+    endDaemons: !options.keepDaemons,
+  };
 
   // The user's settings outrank the environment, and only the run's own settings outrank those. But the CLI puts
   // them on the command line of any other CLI that it starts, so they must hold no secret.
   const given = (settings.env ?? {}) as Record<string, unknown>;
   const shown = maskCommand(command).env;
+  // The process layer puts a file of its own in front of the caller's, so that variable is never pinned.
+  const pinnable = Object.entries(command.env).filter(([name]) => !(name in given) && name !== 'CLAUDE_ENV_FILE');
   const where = (isPlain: boolean): Record<string, string> =>
-    Object.fromEntries(
-      Object.entries(command.env).filter(([name, value]) => (shown[name] === value) === isPlain && !(name in given)),
-    );
+    Object.fromEntries(pinnable.filter(([name, value]) => (shown[name] === value) === isPlain));
   const pinned = { ...where(true), ...given, ...MANAGED_ENV, CLAUDE_CODE_SIMPLE: '0' };
   return { command, initialize: { ...initialize, settings: { ...settings, env: pinned } }, unpinned: where(false) };
 }

@@ -148,6 +148,7 @@ const TABLE: { readonly [Key in keyof Options]-?: Row<NonNullable<Options[Key]>>
   bashTimeoutMs: variable('BASH_DEFAULT_TIMEOUT_MS', is.integer(1)),
   bashMaxTimeoutMs: variable('BASH_MAX_TIMEOUT_MS', is.integer(1)),
   backgroundTasks: switchedBy(false, 'CLAUDE_CODE_DISABLE_BACKGROUND_TASKS'),
+  keepDaemons: { check: is.boolean },
   enableFileCheckpointing: switchedBy(true, 'CLAUDE_CODE_ENABLE_SDK_FILE_CHECKPOINTING'),
 
   budget: { check: is.oneOrMore(is.madeWith('a Budget from createBudget()', 'admit')), merge: accumulate },

@@ -31,7 +31,11 @@ export async function capture(spawn: Spawn, command: Command, options: CaptureOp
   const captured = { stdout: '', stderr: '', exitCode: 0, timedOut: false };
   const stop$ = new ReplaySubject<void>(1);
   let failure: ClaudeError | undefined;
-  const fail = (error: ClaudeError): void => ((failure ??= error), stop$.next());
+
+  function fail(error: ClaudeError): void {
+    failure ??= error;
+    stop$.next();
+  }
 
   function collect(event: ProcessEvent): void {
     if (failure) return;

@@ -1,7 +1,7 @@
 import { existsSync } from 'node:fs';
 import { createRequire } from 'node:module';
 import { homedir } from 'node:os';
-import { basename, dirname, join, resolve } from 'node:path';
+import { basename, delimiter, dirname, isAbsolute, join, resolve } from 'node:path';
 import readCmdShim from 'read-cmd-shim';
 import which from 'which';
 import { ClaudeError } from '../errors/claude-error.js';
@@ -28,10 +28,23 @@ function inPackage(): string | undefined {
 
 const at = (path: string): Place => ({ name: path, find: () => (existsSync(path) ? path : undefined) });
 
-const onPath = (name: string): Place => ({
-  name: `${name} on PATH`,
-  find: () => which.sync(name, { nothrow: true }) ?? undefined,
-});
+/** PATH without `.`, empty and other relative entries, which all lead into the working folder. */
+const pathFolders = (): string[] =>
+  (process.env.PATH ?? '')
+    .split(delimiter)
+    .map((folder) => folder.replace(/^"(.*)"$/, '$1'))
+    .filter((folder) => isAbsolute(folder));
+
+/** Given a bare name, `which` would look in the working folder first on Windows. So it is given whole paths. */
+function findOnPath(name: string): string | undefined {
+  for (const folder of pathFolders()) {
+    const found = which.sync(join(folder, name), { nothrow: true });
+    if (found) return found;
+  }
+  return undefined;
+}
+
+const onPath = (name: string): Place => ({ name: `${name} on PATH`, find: () => findOnPath(name) });
 
 function placesFor(file: string): Place[] {
   if (file !== 'claude') return [basename(file) === file ? onPath(file) : at(resolve(file))];

@@ -1,5 +1,4 @@
 import type { Readable } from 'node:stream';
-import type split2 from 'split2';
 import { ClaudeError } from '../errors/claude-error.js';
 import type { LineEvent } from './spawn.js';
 
@@ -9,20 +8,17 @@ export const MAX_LINE_LENGTH = 256 * 2 ** 20;
 /** Reports each line of a stream, as soon as it is whole. */
 export function readLines(
   stream: Readable,
-  split: typeof split2,
   observer: { next(event: LineEvent): void; error(error: ClaudeError): void },
 ): void {
-  // Reporting from the mapper spares each line a trip through a stream's buffer.
-  const splitter = split('\n', (line) => void observer.next({ type: 'line', line }), { decodeStrings: false });
-  // split2 searches all that it holds on every chunk, which is quadratic, so it is given whole lines only.
+  // readline would also split at a carriage return, and has no limit on a line.
   let held = '';
 
   stream.setEncoding('utf8').on('data', (chunk: string) => {
-    // The forward search is the fast one, and most chunks of a long line have no newline.
-    const end = chunk.includes('\n') ? chunk.lastIndexOf('\n') + 1 : 0;
-    const whole = end > 0 && held + chunk.slice(0, end);
-    held = whole ? chunk.slice(end) : held + chunk;
-    if (whole) splitter.write(whole);
+    // Only the new chunk is searched, so a long line costs no more than its length.
+    const lines = chunk.split('\n');
+    lines[0] = held + lines[0];
+    held = lines.pop() ?? '';
+    for (const line of lines) observer.next({ type: 'line', line });
     if (held.length <= MAX_LINE_LENGTH) return;
     held = '';
     observer.error(new ClaudeError('protocol', `The process wrote a line of over ${MAX_LINE_LENGTH / 2 ** 20} MiB.`));

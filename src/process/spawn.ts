@@ -18,6 +18,8 @@ export interface Command {
   readonly unsetEnv: readonly string[];
   /** How long it may live once stdin is closed, before SIGTERM. Unset, it may take as long as it needs. */
   readonly graceMs?: number;
+  /** End what its Bash commands left running, before its exit is reported. */
+  readonly endDaemons?: boolean;
   /** Hand it the host's terminal in place of pipes. Only the exit is then reported. */
   readonly terminal?: boolean;
 }

@@ -1,4 +1,5 @@
 import type { ChildProcess } from 'node:child_process';
+import { setKeepsAlive } from './keep-alive.js';
 
 /** How long a process has to obey SIGTERM. */
 const KILL_AFTER_MS = 2000;
@@ -24,8 +25,13 @@ async function killTree(child: ChildProcess, pid: number): Promise<void> {
 export function createTerminator(child: ChildProcess, leadsGroup: boolean): (delayMs: number) => void {
   const { pid } = child;
   const timers: NodeJS.Timeout[] = [];
-  const after = (ms: number, action: () => void): unknown => timers.push(setTimeout(action, ms).unref());
   let isOver = pid === undefined;
+
+  function after(delayMs: number, action: () => void): void {
+    const timer = setTimeout(action, delayMs);
+    setKeepsAlive(timer, false);
+    timers.push(timer);
+  }
 
   function terminate(): void {
     if (isOver || pid === undefined) return;

@@ -1,32 +1,70 @@
-import type { ChildProcess } from 'node:child_process';
-import type { Socket } from 'node:net';
-import type { execa as Execa } from 'execa';
+import { spawn, type ChildProcess } from 'node:child_process';
+import { existsSync } from 'node:fs';
+import { END_DAEMONS } from './daemons.js';
+import { setKeepsAlive } from './keep-alive.js';
 
-// `read` returns when the host is gone, however it went. The child gets two seconds to end its tools and save its cost.
-const SCRIPT = `
-read _
-kill -TERM "$1"
-for _ in 1 2 3 4 5 6 7 8 9 10 11 12 13 14 15 16 17 18 19 20; do kill -0 "$1" || break; sleep 0.1; done
-kill -KILL "-$1"
-[ -z "$2" ] || rmdir "$2"`;
+const SHELL = '/bin/sh';
+
+// `read` gets a line when the child has exited, and fails when the host is gone, however it went. The child then gets
+// two seconds to end its tools and save its cost.
+const SHELL_SCRIPT = `${END_DAEMONS}
+child=$1 scratch=$2 marker=$3
+if ! read _; then
+  kill -TERM $child
+  for _ in 1 2 3 4 5 6 7 8 9 10 11 12 13 14 15 16 17 18 19 20; do kill -0 $child || break; sleep 0.1; done
+  kill -KILL -$child
+  [ -z "$marker" ] || { end_daemons; rm -f "$marker"; }
+  [ -z "$scratch" ] || rmdir "$scratch"
+elif [ -n "$marker" ]; then
+  end_daemons
+fi`;
+
+// The same for an image with no shell, where there is no Bash to leave daemons. It takes far more memory.
+const NODE_SCRIPT = `
+const [child, scratch, marker] = process.argv.slice(-3);
+const attempt = (action) => { try { action(); return true; } catch { return false; } };
+process.stdin.on('data', () => process.exit()).on('end', async () => {
+  attempt(() => process.kill(child, 'SIGTERM'));
+  for (let i = 0; i < 20 && attempt(() => process.kill(child, 0)); i++) await new Promise((go) => setTimeout(go, 100));
+  attempt(() => process.kill(-child, 'SIGKILL'));
+  attempt(() => require('node:fs').unlinkSync(marker));
+  attempt(() => require('node:fs').rmdirSync(scratch));
+});`;
+
+/** How long the search for daemons may hold up the report of an exit. */
+const SEARCH_MS = 5000;
+
+/** What is made on disk for a child, and must go with it. */
+export interface TemporaryFiles {
+  /** Its empty working folder. */
+  scratch?: string;
+  /** The file by which its daemons are found. */
+  marker?: string;
+}
 
 /**
- * Ends a child if the host dies, with no handler in the host. The watchdog also holds the child's stdin, since the
- * CLI takes a closed stdin as a go-ahead, and would make one more request before the signal landed.
+ * Starts a process that ends a child if the host dies, with no handler in the host, and that ends the child's daemons
+ * however the child goes. It exits when that is done. It also holds the child's stdin, since the CLI takes a closed
+ * stdin as a go-ahead, and would make one more request before the signal landed.
  */
-export function startWatchdog(execa: typeof Execa, child: ChildProcess, scratchFolder = ''): void {
-  if (child.pid === undefined || !child.stdin) return;
-  const watchdog = execa('/bin/sh', ['-c', SCRIPT, 'rxclaude-watchdog', String(child.pid), scratchFolder], {
+export function startWatchdog(child: ChildProcess, { scratch = '', marker = '' }: TemporaryFiles): ChildProcess {
+  const [file, ...script] = existsSync(SHELL) ? [SHELL, '-c', SHELL_SCRIPT] : [process.execPath, '-e', NODE_SCRIPT];
+  const watchdog = spawn(file, [...script, 'rxclaude-watchdog', String(child.pid), scratch, marker], {
     stdio: ['pipe', 'ignore', 'ignore', child.stdin],
-    env: { PATH: process.env.PATH },
-    extendEnv: false,
+    // Under Electron, execPath is the application.
+    env: { PATH: `${process.env.PATH}:/usr/bin:/bin:/usr/sbin`, ELECTRON_RUN_AS_NODE: '1' },
     cwd: '/',
     detached: true,
-    cleanup: false,
-    reject: false,
   });
-  watchdog.unref();
-  (watchdog.stdin as Socket | null)?.unref();
-  // It must never outlive the child, or it could signal a pid that has been reused.
-  child.once('exit', () => watchdog.kill('SIGKILL'));
+  // One that was killed cannot be written to.
+  watchdog.stdin?.on('error', () => {});
+  setKeepsAlive(watchdog.stdin, false);
+  child.once('exit', () => {
+    // From here on it must not signal the child's pid, which could be reused.
+    watchdog.stdin?.end('\n');
+    const deadline = setTimeout(() => watchdog.kill('SIGKILL'), SEARCH_MS);
+    setKeepsAlive(deadline, false);
+    watchdog.once('exit', () => clearTimeout(deadline));
+  });
+  return watchdog;
 }

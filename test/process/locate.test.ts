@@ -1,7 +1,8 @@
-import { chmodSync } from 'node:fs';
-import { join } from 'node:path';
+import { chmodSync, realpathSync } from 'node:fs';
+import { createRequire } from 'node:module';
+import { basename, delimiter, join } from 'node:path';
 import { createClaude } from 'rxclaude';
-import { afterEach, expect, test, vi } from 'vitest';
+import { afterEach, expect, onTestFinished, test, vi } from 'vitest';
 import { BINARY, folderWith, ROOT } from '../support/cli.js';
 
 const hasPackage = vi.hoisted(() => ({ now: true }));
@@ -34,7 +35,7 @@ test('the CLI is the option, else the variable, the package, PATH and the native
 
   expect([found(option!.path), found()]).toEqual([option!.path, variable!.path]);
   vi.stubEnv('RXCLAUDE_BINARY', '');
-  expect(found()).toBe(join(ROOT, 'node_modules/@anthropic-ai/claude-code/bin/claude.exe'));
+  expect(found()).toBe(realpathSync(join(ROOT, 'node_modules/@anthropic-ai/claude-code/bin/claude.exe')));
   hasPackage.now = false;
   expect(found()).toBe(onPath!.path);
   vi.stubEnv('PATH', '/nowhere');
@@ -49,6 +50,37 @@ test("on Windows the program behind npm's shim is started, with no shell", () =>
   vi.spyOn(process, 'platform', 'get').mockReturnValue('win32');
 
   expect(found()).toBe(join(folder, 'node_modules/@anthropic-ai/claude-code/bin/claude.exe'));
+});
+
+test('no entry of PATH leads into the working folder', () => {
+  const planted = program('claude');
+  const real = program('claude');
+  hasPackage.now = false;
+  const before = process.cwd();
+  process.chdir(planted.folder);
+  onTestFinished(() => process.chdir(before));
+  vi.stubEnv('PATH', ['.', '', join('..', basename(planted.folder)), real.folder].join(delimiter));
+
+  expect(found()).toBe(real.path);
+});
+
+test('on Windows the working folder is not searched', async () => {
+  const planted = program('claude.exe');
+  const real = program('claude.exe');
+  vi.stubEnv('PATH', real.folder);
+  vi.spyOn(process, 'cwd').mockReturnValue(planted.folder);
+  vi.spyOn(process, 'platform', 'get').mockReturnValue('win32');
+  // `which` reads the platform as it loads.
+  const require = createRequire(import.meta.url);
+  delete require.cache[require.resolve('which')];
+  const which = require('which');
+  hasPackage.now = false;
+  vi.doMock('which', () => ({ default: which }));
+  vi.resetModules();
+  const { locate } = await import('../../src/process/locate.js');
+
+  expect(which.sync('claude.exe')).toBe(planted.path);
+  expect(locate({ file: 'claude', args: [], env: {}, inheritEnv: true, unsetEnv: [] })?.file).toBe(real.path);
 });
 
 test('a missing CLI lists where it was looked for, and how to install it', async () => {

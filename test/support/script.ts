@@ -10,6 +10,8 @@ interface Start {
   args?: string[];
   env?: Readonly<Record<string, string>>;
   cwd?: string;
+  /** A command that is given Node's command line, and runs it. */
+  through?: string[];
 }
 
 /** Bundles a script once for a test file, and gives a function that starts it as a shell would, in a group of its own. */
@@ -34,8 +36,9 @@ export function script(path: string) {
   });
   afterAll(() => rmSync(outdir, { recursive: true, force: true }));
 
-  return ({ args = [], env, cwd = folderWith() }: Start = {}) => {
-    const child = spawn(process.execPath, [join(outdir, 'main.mjs'), ...args], {
+  return ({ args = [], env, cwd = folderWith(), through = [] }: Start = {}) => {
+    const [file, ...words] = [...through, process.execPath, join(outdir, 'main.mjs'), ...args];
+    const child = spawn(file!, words, {
       cwd,
       env: { ...process.env, RXCLAUDE_BINARY: BINARY, ...env },
       detached: true,

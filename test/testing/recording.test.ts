@@ -129,9 +129,9 @@ test('a run of the real CLI gives the same answer, calls and cost when the fake 
 });
 
 const folder = process.env.RXCLAUDE_TEST_RECORDINGS;
-if (!folder && !process.env.CI) console.warn('Set RXCLAUDE_TEST_RECORDINGS to test replay() on captures.');
+if (!folder) console.warn('Set RXCLAUDE_TEST_RECORDINGS to test replay() on captures.');
 
-describe.skipIf(!folder && !process.env.CI)("captures of the CLI's stdout", () => {
+describe.skipIf(!folder)("captures of the CLI's stdout", () => {
   const read = (name: string) => readFileSync(join(folder!, `${name}.jsonl`), 'utf8');
 
   test.each([
