@@ -21,7 +21,7 @@ const transcripts: Transcripts = {
   read: (idOrPath, command) =>
     defer(async () => {
       const path = await pathOf(idOrPath, command);
-      return path === undefined ? EMPTY : (await disk()).readTranscript(path);
+      return path === undefined ? EMPTY : (await disk()).readTranscript(path, { subagents: true });
     }).pipe(switchMap((events$) => events$)),
   hasToolResults: (path, ids) => defer(async () => (await disk()).hasToolResults(path, ids)),
   setAside: (id, command) =>

@@ -24,5 +24,5 @@ export {
 } from './settings.js';
 export { skills, type Skill } from './skills.js';
 export { tasks, type Task, type TaskList } from './tasks.js';
-export { readTranscript } from './transcript.js';
+export { readTranscript, type StoredTranscript, type TranscriptOptions } from './transcript.js';
 export { worktrees, type Worktree, type WorktreeOptions } from './worktrees.js';

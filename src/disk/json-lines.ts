@@ -1,67 +1,87 @@
-import { createReadStream } from 'node:fs';
-import { open } from 'node:fs/promises';
-import { pipeline } from 'node:stream';
-import split2 from 'split2';
+import { open, type FileHandle } from 'node:fs/promises';
 import type * as z from 'zod';
 import { messageOf } from '../errors/claude-error.js';
 import { attempt, checked, statFile } from './files.js';
 import { parseJson } from './json-text.js';
 import type { SkipOptions } from './reader.js';
 
-const CHUNK_BYTES = 256 * 1024;
+/** Reads start small, for those who want only one end of a file, and grow. */
+const FIRST_CHUNK_BYTES = 32 * 1024;
+const MAX_CHUNK_BYTES = 1024 * 1024;
 const NEWLINE = 0x0a;
 
-/** Streams a file of JSON lines through `read`. A line is skipped and reported when it is not JSON or `read` throws. */
-export async function* jsonLines<T>(
-  path: string,
-  options: SkipOptions,
-  read: (value: unknown, line: number) => T | undefined,
-): AsyncGenerator<T> {
-  await statFile(path);
-  // A failure reaches the loop below, so the callback has nothing to do.
-  const lines = pipeline(createReadStream(path, { highWaterMark: CHUNK_BYTES }), split2(), () => {});
-  let line = 0;
-  for await (const raw of lines as AsyncIterable<string>) {
-    line += 1;
-    const text = raw.trim();
-    let item: T | undefined;
-    try {
-      if (text) item = read(parseJson(text), line);
-    } catch (error) {
-      options.onSkip?.({ path, line, reason: messageOf(error) });
-    }
-    if (item !== undefined) yield item;
-  }
+async function chunkAt(file: FileHandle, start: number, end: number): Promise<Buffer> {
+  const { buffer, bytesRead } = await file.read(Buffer.allocUnsafe(end - start), 0, end - start, start);
+  return buffer.subarray(0, bytesRead);
 }
 
-/** Every line of a file, blank ones too, from the last to the first. It reads no further than its consumer does. */
-export async function* linesBackwards(path: string): AsyncGenerator<string> {
-  let { size: position } = await statFile(path);
+/** Cuts bytes at each newline. Lines stay bytes, so that one which is of no use is never decoded. */
+export function splitLines(bytes: Buffer): Buffer[] {
+  const lines: Buffer[] = [];
+  let start = 0;
+  for (let end = bytes.indexOf(NEWLINE); end >= 0; end = bytes.indexOf(NEWLINE, start)) {
+    lines.push(bytes.subarray(start, end));
+    start = end + 1;
+  }
+  lines.push(bytes.subarray(start));
+  return lines;
+}
+
+/**
+ * Every line in the first `size` bytes of a file, blank ones too, in batches and from either end.
+ * It reads no further than its consumer does.
+ */
+export async function* lineBatches(
+  path: string,
+  size: number,
+  direction: 'forwards' | 'backwards',
+): AsyncGenerator<Buffer[]> {
+  const isForwards = direction === 'forwards';
+  const joined = (pieces: Buffer[]): Buffer => Buffer.concat(isForwards ? pieces : pieces.reverse());
   const file = await open(path);
   try {
-    let pieces: Buffer[] = [];
-    while (position > 0) {
-      let chunk = Buffer.alloc(Math.min(position, CHUNK_BYTES));
-      position -= chunk.length;
-      await file.read(chunk, 0, chunk.length, position);
-      for (let at = chunk.lastIndexOf(NEWLINE); at >= 0; at = chunk.lastIndexOf(NEWLINE)) {
-        yield Buffer.concat([chunk.subarray(at + 1), ...pieces]).toString();
-        pieces = [];
-        chunk = chunk.subarray(0, at);
+    let unfinished: Buffer[] = [];
+    for (let done = 0, next = 0; done < size; done = next) {
+      next = Math.min(size, done + Math.min(MAX_CHUNK_BYTES, FIRST_CHUNK_BYTES + done));
+      const lines = isForwards
+        ? splitLines(await chunkAt(file, done, next))
+        : splitLines(await chunkAt(file, size - next, size - done)).reverse();
+      const last = lines.pop() as Buffer;
+      if (lines[0]) {
+        lines[0] = joined([...unfinished, lines[0]]);
+        unfinished = [];
+        yield lines;
       }
-      pieces.unshift(chunk);
+      unfinished.push(last);
     }
-    yield Buffer.concat(pieces).toString();
+    yield [joined(unfinished)];
   } finally {
     await file.close();
   }
 }
 
-/** All the lines that fit the schema; none for a missing file. */
+/** The lines of a file as text, from the last to the first. */
+export async function* linesBackwards(path: string): AsyncGenerator<string> {
+  for await (const lines of lineBatches(path, (await statFile(path)).size, 'backwards')) {
+    for (const line of lines) yield line.toString();
+  }
+}
+
+/** All the lines that fit the schema; none for a missing file. The others are reported. */
 export async function readJsonLines<T>(path: string, schema: z.ZodType<T>, options: SkipOptions): Promise<T[]> {
   const items: T[] = [];
+  let line = 0;
   await attempt(path, options, async () => {
-    for await (const item of jsonLines(path, options, (value) => checked(schema, value))) items.push(item);
+    for await (const batch of lineBatches(path, (await statFile(path)).size, 'forwards')) {
+      for (const text of batch.map((bytes) => bytes.toString().trim())) {
+        line += 1;
+        try {
+          if (text) items.push(checked(schema, parseJson(text)));
+        } catch (error) {
+          options.onSkip?.({ path, line, reason: messageOf(error) });
+        }
+      }
+    }
   });
   return items;
 }

@@ -2,9 +2,9 @@ import { stat } from 'node:fs/promises';
 import { basename } from 'node:path';
 import { definedOnly } from '../events/defined-only.js';
 import { attempt, newestFirst, pathsIn, readEach } from './files.js';
-import { jsonLines } from './json-lines.js';
+import { readLine } from './raw-line.js';
 import { fileName, inConfig, type DiskOptions, type FileInfo, type Reader } from './reader.js';
-import { asLine } from './transcript-line.js';
+import { fileSource } from './transcript-source.js';
 
 /** A folder in which the CLI has run. */
 export interface Project {
@@ -23,7 +23,11 @@ export interface Project {
 async function firstCwd(transcripts: readonly FileInfo[], options: DiskOptions): Promise<string | undefined> {
   for (const { path } of transcripts) {
     const cwd = await attempt(path, options, async () => {
-      for await (const cwd of jsonLines(path, options, (value) => asLine(value).cwd)) return cwd;
+      for await (const batch of (await fileSource(path)).forwards())
+        for (const raw of batch) {
+          const { cwd } = readLine(raw);
+          if (cwd) return cwd;
+        }
     });
     if (cwd) return cwd;
   }

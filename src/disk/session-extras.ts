@@ -29,14 +29,21 @@ export interface SessionExtras {
   readonly workflowFiles: readonly string[];
 }
 
-export async function extrasOf(transcript: string, options: SkipOptions): Promise<SessionExtras> {
-  const filesIn = (name: string): Promise<string[]> =>
-    filesUnder(join(transcript.replace(/\.jsonl$/, ''), name), options);
-  const runs = (await filesIn('subagents')).filter((path) => /^agent-.+\.jsonl$/.test(basename(path)));
-  const subagents = await readEach(runs, options, async (path) => ({
+const filesIn = (transcript: string, name: string, options: SkipOptions): Promise<string[]> =>
+  filesUnder(join(transcript.replace(/\.jsonl$/, ''), name), options);
+
+export async function subagentsOf(transcript: string, options: SkipOptions): Promise<SubagentRun[]> {
+  const files = await filesIn(transcript, 'subagents', options);
+  const runs = files.filter((path) => /^agent-.+\.jsonl$/.test(basename(path)));
+  return readEach(runs, options, async (path) => ({
     ...(await attempt(path.replace(/jsonl$/, 'meta.json'), options, (file) => readJson(file, meta))),
     id: basename(path, '.jsonl').slice('agent-'.length),
     path,
   }));
-  return { subagents, toolResultFiles: await filesIn('tool-results'), workflowFiles: await filesIn('workflows') };
 }
+
+export const extrasOf = async (transcript: string, options: SkipOptions): Promise<SessionExtras> => ({
+  subagents: await subagentsOf(transcript, options),
+  toolResultFiles: await filesIn(transcript, 'tool-results', options),
+  workflowFiles: await filesIn(transcript, 'workflows', options),
+});

@@ -4,10 +4,11 @@ import { definedOnly } from '../events/defined-only.js';
 import type { Usage } from '../events/result.js';
 import { textOf } from '../events/text-of.js';
 import { ReplyTokens } from '../operators/readers/usage.js';
-import { jsonLines } from './json-lines.js';
+import { readLine } from './raw-line.js';
+import { fileSource } from './transcript-source.js';
 import type { FileInfo, SkipOptions } from './reader.js';
-import { asLine, promptOf } from './transcript-line.js';
-import { addedUsd } from './transcript.js';
+import { promptOf } from './transcript-line.js';
+import { addedUsd } from './transcript-events.js';
 
 /** What a transcript comes to. Give its `path` to `readTranscript` for the conversation itself. */
 export interface SessionSummary extends FileInfo {
@@ -41,24 +42,28 @@ export async function summarize(file: FileInfo, options: SkipOptions): Promise<S
   let promptCount = 0;
   let totalUsd = 0;
 
-  const read = (value: unknown) => ({ line: asLine(value), prompt: promptOf(asLine(value)) });
-  for await (const { line, prompt } of jsonLines(file.path, options, read)) {
-    title = line.customTitle ?? title;
-    aiTitle = line.aiTitle ?? aiTitle;
-    cwd ??= line.cwd;
-    gitBranch = line.gitBranch ?? gitBranch;
-    startedAt ??= line.timestamp;
-    endedAt = line.timestamp ?? endedAt;
-    if (prompt) {
-      promptCount += 1;
-      firstPrompt ??= /^.{0,160}/su.exec(textOf(prompt.content))?.[0];
-    } else if (line.type === 'assistant' && line.message && line.message.model !== '<synthetic>') {
-      replies.add(line.message);
-    } else if (typeof line.totalCostUSD === 'number') {
-      costUsd = roundUsd((costUsd ?? 0) + addedUsd(totalUsd, line.totalCostUSD));
-      totalUsd = line.totalCostUSD;
+  let number = 0;
+  for await (const batch of (await fileSource(file.path)).forwards())
+    for (const raw of batch) {
+      number += 1;
+      const line = readLine(raw, (reason) => options.onSkip?.({ path: file.path, line: number, reason }));
+      const prompt = line.type === 'user' && !line.message?.content ? undefined : promptOf(line);
+      title = line.customTitle ?? title;
+      aiTitle = line.aiTitle ?? aiTitle;
+      cwd ??= line.cwd;
+      gitBranch = line.gitBranch ?? gitBranch;
+      startedAt ??= line.timestamp;
+      endedAt = line.timestamp ?? endedAt;
+      if (prompt) {
+        promptCount += 1;
+        firstPrompt ??= /^.{0,160}/su.exec(textOf(prompt.content))?.[0];
+      } else if (line.type === 'assistant' && line.message && line.message.model !== '<synthetic>') {
+        replies.add(line.message);
+      } else if (typeof line.totalCostUSD === 'number') {
+        costUsd = roundUsd((costUsd ?? 0) + addedUsd(totalUsd, line.totalCostUSD));
+        totalUsd = line.totalCostUSD;
+      }
     }
-  }
 
   const known = definedOnly({ title: title || aiTitle, firstPrompt, cwd, gitBranch, startedAt, endedAt, costUsd });
   return {

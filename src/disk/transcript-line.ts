@@ -11,6 +11,11 @@ export interface TranscriptLine {
   subtype?: string;
   uuid?: string;
   parentUuid?: string | null;
+  /** On a compaction, which has no parent: the line that it follows. */
+  logicalParentUuid?: string;
+  /** Set on a subagent's lines. */
+  isSidechain?: boolean;
+  agentId?: string;
   sessionId?: string;
   timestamp?: string;
   cwd?: string;
@@ -18,6 +23,7 @@ export interface TranscriptLine {
   message?: Partial<Omit<AssistantEvent['message'], 'content'>> & { content?: Content };
   toolUseResult?: unknown;
   toolDenialKind?: string;
+  permissionDecision?: { decision?: string; source?: string; reasonType?: string };
   isMeta?: boolean;
   isCompactSummary?: boolean;
   origin?: { kind?: string };
@@ -31,31 +37,32 @@ export interface TranscriptLine {
   totalCostUSD?: number;
   customTitle?: string;
   aiTitle?: string;
+  /** These mark a rewind: the first line that it dropped, and the last message that it kept. */
+  rewound?: boolean;
+  cutUuid?: string;
+  leafUuid?: string | null;
+  /** The folder to which the session has moved, such as a worktree. */
+  relocatedCwd?: string;
 }
 
 /** How the text begins that the CLI itself writes in the user's role. */
-const CLI_TEXT = /^(<(local-command-\w+|bash-std\w+|task-notification|system-reminder)>|\[Request interrupted by user)/;
+const CLI_TEXT =
+  /^(<(local-command-\w+|bash-std\w+|task-notification|system-reminder)>|\[Request interrupted by user|Continue from where you left off\.$)/;
 
-export function asLine(value: unknown): TranscriptLine {
-  if (typeof (value as TranscriptLine | null)?.type !== 'string') throw new Error('No line type');
-  return value as TranscriptLine;
-}
+/** How the text begins that this library sends to the model when it takes up a turn again. */
+const OWN_NOTE = '<rxclaude-note>';
 
-/** For a search, which reports nothing: a bad or half-written line has no fields. */
-export function peekLine(text: string): TranscriptLine {
-  try {
-    return asLine(JSON.parse(text.trim()));
-  } catch {
-    return {};
-  }
-}
+/** The CLI's log of its API requests, which it does not mirror. */
+export const isRequestLog = ({ type = '' }: TranscriptLine): boolean => /^api-request(-shape|-blob)?$/.test(type);
 
 /** Lines that log API requests hold copies of messages too, from which no session resumes. */
 export const blocksOf = ({
   type,
   message,
-}: TranscriptLine): readonly { type: string; id?: string; tool_use_id?: string }[] =>
-  (type === 'user' || type === 'assistant') && Array.isArray(message?.content) ? message.content.filter(Boolean) : [];
+}: TranscriptLine): readonly { type: string; id?: string; tool_use_id?: string; input?: { prompt?: unknown } }[] =>
+  (type === 'user' || type === 'assistant') && Array.isArray(message?.content)
+    ? (message.content.filter(Boolean) as [])
+    : [];
 
 export const holdsToolResult = (line: TranscriptLine): boolean =>
   blocksOf(line).some((block) => block.type === 'tool_result');
@@ -76,51 +83,74 @@ function typedCommand(text: string): string | undefined {
     .trim();
 }
 
-/** What the user sent, if this line records that. */
-export function promptOf(line: TranscriptLine): PromptEvent | undefined {
-  const { attachment, uuid: id = '' } = line;
-  const prompt = (content: Content): PromptEvent => ({
-    type: 'prompt',
-    id,
-    content: content as PromptEvent['content'],
-  });
-  // A prompt sent in the middle of a turn is stored as an attachment.
-  if (attachment?.commandMode === 'prompt' && attachment.prompt && isFromUser(attachment))
-    return prompt(attachment.prompt);
+/** What is left of a message that names no source, as older releases wrote them, without the CLI's own text. */
+function typedPart(content: Content): Content | undefined {
+  if (typeof content === 'string') return CLI_TEXT.test(content) ? undefined : (typedCommand(content) ?? content);
+  const blocks = content.filter((block) => !CLI_TEXT.test(textOf([block])));
+  return blocks.length > 0 ? (typedCommand(textOf(blocks)) ?? blocks) : undefined;
+}
+
+function sentContent(line: TranscriptLine): Content | undefined {
   if (line.type !== 'user' || !isFromUser(line) || holdsToolResult(line)) return undefined;
   const content = line.message?.content;
   if (typeof content !== 'string' && !Array.isArray(content)) throw new Error('A user line with no content');
   // A line that names its source was really sent, whatever its text looks like.
-  if (line.promptSource) return prompt(content);
-  const text = textOf(content);
-  return CLI_TEXT.test(text) ? undefined : prompt(typedCommand(text) ?? content);
+  return line.promptSource ? content : typedPart(content);
 }
 
-/** The line under the names that stdout uses, if stdout has such a frame. It is yet to be checked. */
-export function frameOf(line: TranscriptLine): Frame | undefined {
-  const frame = (fields: object): Frame =>
-    ({
-      type: line.type,
-      ...(line.message && { message: line.message, parent_tool_use_id: null }),
-      ...definedOnly({ ...fields, uuid: line.uuid, session_id: line.sessionId, timestamp: line.timestamp }),
-    }) as Frame;
+/** What the user sent, if this line records that. */
+export function promptOf(line: TranscriptLine): PromptEvent | undefined {
+  // A prompt that joined a running turn is stored as an attachment, which has a `uuid` of its own.
+  const joined = line.attachment?.commandMode === 'prompt' && isFromUser(line.attachment) ? line.attachment : undefined;
+  const content = (joined ? joined.prompt : sentContent(line)) as PromptEvent['content'] | undefined;
+  if (content === undefined || textOf(content).startsWith(OWN_NOTE)) return undefined;
+  const prompt: PromptEvent = { type: 'prompt', id: joined?.source_uuid ?? line.uuid ?? '', content };
+  const at = Date.parse(line.timestamp ?? '');
+  if (joined) prompt.joined = true;
+  if (!Number.isNaN(at)) prompt.at = at;
+  return prompt;
+}
 
+function resultMeta(line: TranscriptLine): object[] | undefined {
+  const { toolDenialKind, permissionDecision: made } = line;
+  if (!toolDenialKind && !made) return undefined;
+  const fields = definedOnly({
+    non_execution_kind: toolDenialKind,
+    permission_decision:
+      made && definedOnly({ decision: made.decision, source: made.source, reason_type: made.reasonType }),
+  });
+  return blocksOf(line).flatMap(({ tool_use_id: id }) => (id ? { id, ...fields } : []));
+}
+
+/** The fields that stdout has beside `message`, or nothing if stdout has no frame for such a line. */
+function frameFields(line: TranscriptLine, isSubagent: boolean): Record<string, unknown> | undefined {
   if (line.type === 'assistant' && !isFiller(line)) {
-    return frame({
+    return {
       error: line.error ?? (line.isApiErrorMessage ? 'unknown' : undefined),
       is_api_error_message: line.isApiErrorMessage,
       api_error_status: line.apiErrorStatus,
       aborted: line.isAbortedMidStream,
-    });
+    };
   }
   if (line.type === 'user' && holdsToolResult(line)) {
-    const { toolUseResult, toolDenialKind: non_execution_kind } = line;
-    const notes = blocksOf(line).flatMap(({ tool_use_id: id }) => (id ? { id, non_execution_kind } : []));
-    return frame({ tool_use_result: toolUseResult, tool_result_meta: non_execution_kind && notes });
+    return { tool_use_result: line.toolUseResult, tool_result_meta: resultMeta(line) };
   }
+  // What a subagent is asked is a frame, and no prompt of the conversation.
+  if (isSubagent) return sentContent(line) === undefined ? undefined : {};
   if (line.type === 'system' && line.subtype === 'compact_boundary') {
     const { trigger, preTokens: pre_tokens, postTokens: post_tokens } = line.compactMetadata ?? {};
-    return frame({ subtype: line.subtype, compact_metadata: definedOnly({ trigger, pre_tokens, post_tokens }) });
+    return { subtype: line.subtype, compact_metadata: definedOnly({ trigger, pre_tokens, post_tokens }) };
   }
   return undefined;
+}
+
+/** The line under the names that stdout uses, yet to be checked. `parentToolUseId` is the call that a subagent serves. */
+export function frameOf(line: TranscriptLine, parentToolUseId: string | null): Frame | undefined {
+  const fields = frameFields(line, parentToolUseId !== null);
+  if (!fields) return undefined;
+  const { type, message, uuid, sessionId, timestamp } = line;
+  Object.assign(fields, { uuid, session_id: sessionId, timestamp, agent_id: parentToolUseId && line.agentId });
+  const frame: Record<string, unknown> = message ? { type, message, parent_tool_use_id: parentToolUseId } : { type };
+  for (const name in fields) if (fields[name] != null) frame[name] = fields[name];
+  return frame as unknown as Frame;
 }

@@ -1,13 +1,32 @@
-import { basename, join } from 'node:path';
-import { defer, type Observable } from 'rxjs';
-import { roundUsd } from '../budget/usd.js';
+import { join } from 'node:path';
+import { concatAll, defer, type Observable } from 'rxjs';
 import { ClaudeError, messageOf } from '../errors/claude-error.js';
 import type { ClaudeEvent } from '../events/claude-event.js';
-import { abandonedLines } from './abandoned-lines.js';
 import { isMissing, newestFirst, pathsIn } from './files.js';
-import { jsonLines, linesBackwards } from './json-lines.js';
+import { linesBackwards } from './json-lines.js';
+import { readLine } from './raw-line.js';
 import { fileName, type SkipOptions } from './reader.js';
-import { asLine, blocksOf, frameOf, peekLine, promptOf } from './transcript-line.js';
+import type { SessionStore, SessionStoreEntry } from './session-store.js';
+import { storedSubagents } from './stored-transcript.js';
+import { eventBatches } from './transcript-events.js';
+import { blocksOf } from './transcript-line.js';
+import { entrySource, fileSource, fileSubagents } from './transcript-source.js';
+
+/** How to read a transcript. */
+export interface TranscriptOptions extends SkipOptions {
+  /** Also emit the frames of the session's subagents, each with its `parent_tool_use_id`. */
+  readonly subagents?: boolean | undefined;
+}
+
+/** A conversation in a store. */
+export interface StoredTranscript {
+  /** The store that has it. */
+  readonly sessionStore: SessionStore;
+  /** The slug of its project. */
+  readonly projectKey: string;
+  /** Its id. */
+  readonly sessionId: string;
+}
 
 /** The path of a session's transcript, in whichever project it lies; the newest if there are several. */
 export async function findTranscript(configDir: string, sessionId: string): Promise<string | undefined> {
@@ -16,52 +35,52 @@ export async function findTranscript(configDir: string, sessionId: string): Prom
   return (await newestFirst(paths, {}))[0]?.path;
 }
 
-/** Turns the CLI's running totals into what each one adds. A total that falls has started again from nothing. */
-export const addedUsd = (before: number, total: number): number => roundUsd(total < before ? total : total - before);
+async function* batchesInFile(path: string, options: TranscriptOptions): AsyncGenerator<ClaudeEvent[]> {
+  try {
+    const subagents = options.subagents ? await fileSubagents(path, options) : undefined;
+    yield* eventBatches(await fileSource(path), subagents, options);
+  } catch (cause) {
+    throw new ClaudeError('invalid_options', `Cannot read the transcript ${path}: ${messageOf(cause)}`, { cause });
+  }
+}
 
-async function* eventsOf(path: string, options: SkipOptions): AsyncGenerator<ClaudeEvent> {
-  // Imported late, since zod is slow to load and the root entry reaches this file.
-  const { parseFrame } = await import('../events/parse.js');
-  const isAbandoned = await abandonedLines(path);
-  let totalUsd = 0;
-
-  yield* jsonLines(path, options, (value, number): ClaudeEvent | undefined => {
-    const line = asLine(value);
-    if (line.type === 'cost-state' && typeof line.totalCostUSD === 'number') {
-      const deltaUsd = addedUsd(totalUsd, line.totalCostUSD);
-      const sessionId = line.sessionId ?? basename(path, '.jsonl');
-      totalUsd = line.totalCostUSD;
-      return deltaUsd > 0
-        ? { type: 'cost', id: `${sessionId}:line-${number}`, sessionId, deltaUsd, final: false }
-        : undefined;
-    }
-    if (isAbandoned(number)) return undefined;
-    const frame = frameOf(line);
-    if (!frame) return promptOf(line);
-    const parsed = parseFrame(frame);
-    if (parsed.type === 'unknown') throw new Error(parsed.reason);
-    return frame;
-  });
+async function* batchesInStore(stored: StoredTranscript, options: TranscriptOptions): AsyncGenerator<ClaudeEvent[]> {
+  const { sessionStore, projectKey, sessionId } = stored;
+  try {
+    const entries = await sessionStore.load({ projectKey, sessionId });
+    if (!entries) return;
+    const subagents = options.subagents ? await storedSubagents(sessionStore, { projectKey, sessionId }) : undefined;
+    yield* eventBatches(entrySource(sessionId, entries), subagents, options);
+  } catch (cause) {
+    const message = `Cannot load the conversation ${sessionId} from its store: ${messageOf(cause)}`;
+    throw new ClaudeError('storage', message, { cause, sessionId });
+  }
 }
 
 /**
  * A transcript as events, so that `toConversation`, `toolCalls`, `textDeltas` and `cumulativeCost` apply to it.
  *
- * Cold: each subscription streams the file. It emits `prompt`, `assistant`, `user` (tool results), `cost` and
- * `system/compact_boundary` events. Messages that a rewind left behind are left out, and their cost is kept.
- * A bad line is skipped and reported; a file that cannot be read is an `invalid_options` error.
+ * Cold: each subscription streams the file, or loads from the store. It emits `prompt`, `assistant`, `user` (tool
+ * results), `cost` and `system/compact_boundary` events. Messages that a rewind left behind are left out, and their cost
+ * is kept. A bad line is skipped and reported. A file that cannot be read is an `invalid_options` error, a store that
+ * fails is a `storage` error, and a conversation that a store does not have has no events.
  *
  * @example
  * readTranscript(session.path).pipe(toolCalls()).subscribe(console.log);
  */
-export const readTranscript = (path: string, options: SkipOptions = {}): Observable<ClaudeEvent> =>
-  defer(async function* () {
-    try {
-      yield* eventsOf(path, options);
-    } catch (cause) {
-      throw new ClaudeError('invalid_options', `Cannot read the transcript ${path}: ${messageOf(cause)}`, { cause });
-    }
-  });
+export const readTranscript = (
+  from: string | StoredTranscript,
+  options: TranscriptOptions = {},
+): Observable<ClaudeEvent> =>
+  defer(() =>
+    typeof from === 'object' && from && 'sessionStore' in from
+      ? batchesInStore(from, options)
+      : batchesInFile(from, options),
+  ).pipe(concatAll());
+
+/** What {@link readTranscript} emits for a main transcript whose entries are already loaded. */
+export const eventsOfEntries = (entries: readonly SessionStoreEntry[]): Observable<ClaudeEvent> =>
+  defer(() => eventBatches(entrySource('', entries), undefined, {})).pipe(concatAll());
 
 /** The calls asked about are recent. This many blocks of other replies in a row mean that they are not written yet. */
 const LOOK_BACK_BLOCKS = 100;
@@ -74,7 +93,7 @@ export async function hasToolResults(path: string, toolUseIds: readonly string[]
     for await (const text of linesBackwards(path)) {
       if (toolUseIds.some((id) => text.includes(id))) {
         otherBlocks = 0;
-        for (const block of blocksOf(peekLine(text))) {
+        for (const block of blocksOf(readLine(Buffer.from(text)))) {
           // A result comes after its call, so there is no use in looking further back.
           if (block.type === 'tool_use' && missing.has(block.id)) return false;
           if (block.type === 'tool_result') missing.delete(block.tool_use_id);

@@ -1,0 +1,103 @@
+import { basename } from 'node:path';
+import { roundUsd } from '../budget/usd.js';
+import { messageOf } from '../errors/claude-error.js';
+import type { ClaudeEvent } from '../events/claude-event.js';
+import { outline } from './abandoned-lines.js';
+import { InlineSubagents } from './inline-subagents.js';
+import { isSilent, readLine } from './raw-line.js';
+import type { SkipOptions } from './reader.js';
+import { blocksOf, frameOf, promptOf, type TranscriptLine } from './transcript-line.js';
+import type { Subagents, TranscriptSource } from './transcript-source.js';
+
+/** Turns the CLI's running totals into what each one adds. A total that falls has started again from nothing. */
+export const addedUsd = (before: number, total: number): number => roundUsd(total < before ? total : total - before);
+
+/** The subagent that a line starts or reports on. Older releases name it only in the call's result. */
+function* subagentsIn(line: TranscriptLine, { idByCall }: Subagents): Generator<[call: string, agentId: string]> {
+  const reported = (line.toolUseResult as { agentId?: unknown } | null | undefined)?.agentId;
+  for (const { id, tool_use_id } of blocksOf(line)) {
+    const started = id && idByCall.get(id);
+    if (started) yield [id, started];
+    else if (tool_use_id && typeof reported === 'string') yield [tool_use_id, reported];
+  }
+}
+
+/** A transcript's events, in batches. With `subagents`, the frames of each come between its call and the call's result. */
+export async function* eventBatches(
+  main: TranscriptSource,
+  subagents: Subagents | undefined,
+  options: SkipOptions,
+): AsyncGenerator<ClaudeEvent[]> {
+  // Imported late, since zod is slow to load and the root entry reaches this file.
+  const { parseFrame } = await import('../events/parse.js');
+  const { isAbandoned, isSubagent } = await outline(main);
+  const inline = new InlineSubagents();
+  /** A resume or a compaction can write a line again, and a store can have been given it twice. */
+  const seenLines = new Set<string>();
+  const seenSubagents = new Set<string>();
+  let totalUsd = 0;
+
+  function costOf({ totalCostUSD, sessionId }: TranscriptLine, number: number): ClaudeEvent | undefined {
+    if (typeof totalCostUSD !== 'number') return undefined;
+    const deltaUsd = addedUsd(totalUsd, totalCostUSD);
+    totalUsd = totalCostUSD;
+    sessionId ??= basename(main.path, '.jsonl');
+    const id = `${sessionId}:line-${number}`;
+    return deltaUsd > 0 ? { type: 'cost', id, sessionId, deltaUsd, final: false } : undefined;
+  }
+
+  function messageIn(line: TranscriptLine, call: string | null): ClaudeEvent | undefined {
+    if (line.uuid && seenLines.has(line.uuid)) return undefined;
+    const frame = frameOf(line, call);
+    const parsed = frame && parseFrame(frame);
+    if (parsed?.type === 'unknown') throw new Error(parsed.reason);
+    const event = frame ?? (call === null ? promptOf(line) : undefined);
+    if (event && line.uuid) seenLines.add(line.uuid);
+    return event;
+  }
+
+  function mainEvent(line: TranscriptLine, number: number): ClaudeEvent | undefined {
+    if (line.type === 'cost-state') return costOf(line, number);
+    if (isAbandoned(number)) return undefined;
+    if (line.isSidechain && !isSubagent) {
+      const call = inline.callOf(line);
+      return call === undefined ? undefined : messageIn(line, call);
+    }
+    if (subagents) inline.note(line);
+    return messageIn(line, null);
+  }
+
+  async function* batchesOf(source: TranscriptSource, eventOf: typeof mainEvent): AsyncGenerator<ClaudeEvent[]> {
+    let number = 0;
+    const report = (reason: string): void => options.onSkip?.({ path: source.path, line: number, reason });
+    for await (const batch of source.forwards()) {
+      let events: ClaudeEvent[] = [];
+      for (const raw of batch) {
+        number += 1;
+        if (isSilent(raw)) continue;
+        const line = readLine(raw, report);
+        let event: ClaudeEvent | undefined;
+        try {
+          event = eventOf(line, number);
+        } catch (error) {
+          report(messageOf(error));
+        }
+        if (!event) continue;
+        const isResult = event.type === 'user';
+        if (!isResult) events.push(event);
+        for (const [call, agentId] of subagents ? subagentsIn(line, subagents) : []) {
+          if (seenSubagents.has(agentId)) continue;
+          seenSubagents.add(agentId);
+          yield events;
+          events = [];
+          const own = await subagents?.open(agentId);
+          if (own) yield* batchesOf(own, (each) => messageIn(each, call));
+        }
+        if (isResult) events.push(event);
+      }
+      yield events;
+    }
+  }
+
+  yield* batchesOf(main, mainEvent);
+}
