@@ -1,10 +1,10 @@
 import { allow, deny, handlePermissions, type PermissionPolicy } from 'rxclaude/operators';
-import { delay, EMPTY, merge, NEVER, takeWhile, tap } from 'rxjs';
+import { delay, EMPTY, map, merge, NEVER, takeWhile, tap } from 'rxjs';
 import { expect, test, vi } from 'vitest';
 import { build } from '../src/testing/builders/index.js';
 import { expectDiagram } from './support/diagram.js';
 import { check, having, marbles } from './support/marbles.js';
-import { responderOf } from '../src/events/pending-permission.js';
+import { PendingPermission } from '../src/events/pending-permission.js';
 
 const values = { y: allow(), n: deny() };
 
@@ -80,8 +80,9 @@ test('allows nothing for a subscriber that leaves on seeing the request', () => 
 
 test("errors, naming 'hold', when a request was denied before it came", () => {
   marbles(({ cold, expectObservable }) => {
-    const output$ = cold('-r---|', { r: build.livePermission('Bash').request }).pipe(
-      tap((request) => responderOf(request)!.denyUnlessClaimed()),
+    const output$ = cold('-r---|', { r: build.permissionRequest('Bash', {}, { id: 'missed' }) }).pipe(
+      tap((request) => new PendingPermission(request, () => {}).denyUnlessClaimed()),
+      map((request) => ({ ...request })),
       delay(1),
       handlePermissions(() => allow()),
     );

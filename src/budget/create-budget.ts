@@ -1,7 +1,7 @@
+import QuickLRU from 'quick-lru';
 import { AsyncSubject, BehaviorSubject, Observable, type Subscriber } from 'rxjs';
 import { invalidOptions } from '../errors/claude-error.js';
 import type { Budget, BudgetOptions } from './budget.js';
-import { RecentIds } from './recent-ids.js';
 import { checkUsd, roundUsd } from './usd.js';
 
 /** Requests grow as a conversation does, so each reserves this many times the dearest of its kind so far. */
@@ -34,7 +34,7 @@ export function createBudget(options: BudgetOptions = {}): Budget {
   const spent$ = new BehaviorSubject(total);
   const warning$ = new AsyncSubject<number>();
   const exceeded$ = new AsyncSubject<number>();
-  const charged = new RecentIds();
+  const charged = new QuickLRU<string, true>({ maxSize: 10_000 });
   const dearest = new Map<string, number>();
   const waiting = new Set<Applicant>();
   const admitted = new Set<Applicant>();
@@ -88,7 +88,8 @@ export function createBudget(options: BudgetOptions = {}): Budget {
     warning$: warning$.asObservable(),
     exceeded$: exceeded$.asObservable(),
     charge(id, amount, kind) {
-      if (!(amount > 0 && Number.isFinite(amount)) || !charged.add(id)) return;
+      if (!(amount > 0 && Number.isFinite(amount)) || charged.has(id)) return;
+      charged.set(id, true);
       if (kind !== undefined) dearest.set(kind, Math.max(amount, dearest.get(kind) ?? 0));
       total = roundUsd(total + amount);
       parent?.charge(id, amount, kind);

@@ -1,3 +1,4 @@
+import QuickLRU from 'quick-lru';
 import { randomUUID } from 'node:crypto';
 import {
   concat,
@@ -17,7 +18,6 @@ import {
   type Observable,
 } from 'rxjs';
 import type { Budget, BudgetOptions } from '../budget/budget.js';
-import { RecentIds } from '../budget/recent-ids.js';
 import { checkUsd, roundUsd } from '../budget/usd.js';
 import { invalidOptions } from '../errors/claude-error.js';
 import { LEDGER_SCRIPT } from './ledger-script.js';
@@ -46,7 +46,7 @@ export class RedisBudget implements FleetBudget {
   readonly exceeded$: Observable<number>;
   readonly #key: string;
   readonly #link: Link;
-  readonly #charged = new RecentIds();
+  readonly #charged = new QuickLRU<string, true>({ maxSize: 10_000 });
   #total = 0;
   /** Charged here and on its way to Redis. An operator reads the total right after it has charged. */
   #unconfirmed = 0;
@@ -128,7 +128,9 @@ export class RedisBudget implements FleetBudget {
   }
 
   #isNew(id: string, usd: number): boolean {
-    return usd > 0 && Number.isFinite(usd) && this.#charged.add(id);
+    if (!(usd > 0 && Number.isFinite(usd)) || this.#charged.has(id)) return false;
+    this.#charged.set(id, true);
+    return true;
   }
 
   /** Steps go out on one connection, so a charge is booked before the release that follows it. */

@@ -1,129 +1,184 @@
 import { asyncScheduler } from 'rxjs';
-import type { ClaudeErrorData } from '../errors/claude-error.js';
 import { classifyTurnError, NO_SIGNS, observeSigns, signsAfterTurn } from '../errors/classify-turn.js';
-import type { ClaudeEvent } from '../events/claude-event.js';
-import type { PermissionRequest, PermissionSettledEvent } from '../events/permissions.js';
+import type { ClaudeErrorData } from '../errors/claude-error.js';
+import type { ClaudeEvent, PromptEvent } from '../events/claude-event.js';
+import type { ElicitationRequest } from '../events/elicitation.js';
+import type { PermissionRequest } from '../events/permissions.js';
 import type { ResultEvent } from '../events/schemas/result.js';
 import { activityOf, isBusy } from './activity.js';
-import { Books } from './books.js';
-import type { Conversation, ConversationInfo, ConversationStatus, QueuedPrompt } from './conversation.js';
-import { halvesOf, joinHalves, type Fields } from './message-list.js';
+import { ConversationTotals } from './conversation-totals.js';
+import type { Conversation, ConversationInfo, ConversationStatus, QueuedPrompt, Todo } from './conversation.js';
+import { infoAfter, withInfo, withUsedTokens, type InfoChanges } from './info.js';
+import { joinHalves, type Fields, type MessageList } from './message-list.js';
 import { MessageWriter } from './message-writer.js';
+import { isRunning } from './tasks.js';
 
-const NONE = [] as const;
-const AFTER_ANSWER = { allowed: 'running', denied: 'denied', withdrawn: 'interrupted' } as const;
+/** What a rewind to a prompt puts back. */
+interface BeforePrompt {
+  readonly todos: readonly Todo[];
+  readonly taskCount: number;
+  readonly turnCount: number;
+  readonly usedTokens: number;
+}
+
+const withRequest = <Request extends { id: string }>(pending: readonly Request[], request: Request) =>
+  pending.some(({ id }) => id === request.id) ? pending : [...pending, { ...request }];
+
+const without = <Item extends { id: string }>(items: readonly Item[], id: string) =>
+  items.some((item) => item.id === id) ? items.filter((item) => item.id !== id) : items;
 
 const isSame = (a: Fields, b: Fields): boolean =>
-  a.status === b.status &&
-  a.pendingPermissions === b.pendingPermissions &&
-  a.queued === b.queued &&
-  a.info === b.info &&
-  a.costUsd === b.costUsd &&
-  a.usage === b.usage &&
-  a.turns === b.turns &&
-  a.error === b.error;
+  a.error === b.error && (Object.keys(b) as (keyof Fields)[]).every((key) => a[key] === b[key]);
 
-/** Folds events into a {@link Conversation}. */
+/** Folds the events of one conversation into a {@link Conversation}. */
 export class ConversationBuilder {
   readonly #messages = new MessageWriter();
-  readonly #books = new Books();
+  readonly #totals = new ConversationTotals();
+  readonly #beforePrompts = new Map<string, BeforePrompt>();
   #signs = NO_SIGNS;
-  #status: ConversationStatus = 'idle';
+  /** What the main agent is doing. */
+  #activity: ConversationStatus = 'idle';
   #error: ClaudeErrorData | undefined;
   #promptId: string | undefined;
-  #pending: readonly PermissionRequest[] = [];
+  #permissions: readonly PermissionRequest[] = [];
+  #elicitations: readonly ElicitationRequest[] = [];
   #queued: readonly QueuedPrompt[] = [];
   #info: ConversationInfo = {};
-  #current: Conversation | undefined;
+  #shown: { list: MessageList; fields: Fields; conversation: Conversation } | undefined;
 
   /** The same object until something changes. */
   get current(): Conversation {
-    const { list } = this.#messages;
+    const { list, tasks, todos } = this.#messages;
+    const { costUsd, usage, turns } = this.#totals;
     const fields: Fields = {
-      status: this.#pending.length > 0 ? 'awaiting_approval' : this.#status,
-      pendingPermissions: this.#pending,
-      pendingElicitations: NONE,
-      tasks: NONE,
-      todos: NONE,
-      info: this.#info,
+      status: this.#status,
+      pendingPermissions: this.#permissions,
+      pendingElicitations: this.#elicitations,
       queued: this.#queued,
-      ...this.#books.totals,
+      tasks,
+      todos,
+      info: this.#info,
+      costUsd,
+      usage,
+      turns,
       ...(this.#error && { error: this.#error }),
     };
-    const before = this.#current && halvesOf(this.#current);
-    if (before?.list !== list || !isSame(before.fields, fields)) this.#current = joinHalves({ list, fields });
-    return this.#current!;
+    if (this.#shown?.list !== list || !isSame(this.#shown.fields, fields)) {
+      this.#shown = { list, fields, conversation: joinHalves({ list, fields }) };
+    }
+    return this.#shown.conversation;
+  }
+
+  get #status(): ConversationStatus {
+    if (this.#permissions.length + this.#elicitations.length > 0) return 'awaiting_approval';
+    return this.#activity === 'idle' && this.#messages.tasks.some(isRunning) ? 'background' : this.#activity;
   }
 
   apply(event: ClaudeEvent): void {
     this.#messages.apply(event);
     this.#signs = observeSigns(this.#signs, event);
-    this.#books.count(event);
-    const activity = activityOf(event, this.#status);
-    if (activity) [this.#status, this.#error] = [activity, undefined];
+    this.#totals.count(event);
+    this.#info = infoAfter(this.#info, event);
+    const activity = activityOf(event, this.#activity);
+    if (activity) this.#become(activity);
 
-    if (event.type === 'prompt') {
-      this.#promptId = event.id;
-      this.setQueued(this.#queued.filter(({ id }) => id !== event.id));
-    } else if (event.type === 'permission_request') this.#onRequest(event);
-    else if (event.type === 'permission_settled') this.#onSettled(event);
+    if (event.type === 'prompt') this.#onPrompt(event);
+    else if (event.type === 'permission_request') this.#permissions = withRequest(this.#permissions, event);
+    else if (event.type === 'permission_settled') this.#permissions = without(this.#permissions, event.id);
+    else if (event.type === 'elicitation_request') this.#elicitations = withRequest(this.#elicitations, event);
+    else if (event.type === 'elicitation_settled') this.#elicitations = without(this.#elicitations, event.id);
     else if (event.type === 'result') this.#onResult(event);
+    else if (event.type === 'suspended') this.#onSuspended();
+    else if (event.type === 'resumed') this.#promptId = event.promptId ?? this.#promptId;
+    else if (event.type === 'rewound') this.#onRewound(event.promptId);
   }
 
   setQueued(prompts: readonly QueuedPrompt[]): void {
     const before = this.#queued;
-    if (prompts.length === before.length && prompts.every(({ id }, index) => id === before[index]?.id)) return;
+    const isKnown = ({ id, when }: QueuedPrompt, index: number) =>
+      id === before[index]?.id && when === before[index].when;
+    if (prompts.length === before.length && prompts.every(isKnown)) return;
     this.#queued = prompts.map(({ id, content, when }) => ({ id, content, ...(when && { when }) }));
   }
 
-  /** Sets what a session learns outside its events. */
-  setInfo(info: ConversationInfo): void {
-    this.#info = { ...this.#info, ...info };
+  /** Sets what a session learns outside its events. A field that is not given stays as it is. */
+  setInfo(changes: InfoChanges): void {
+    this.#info = withInfo(this.#info, changes);
   }
 
-  /** A failure that no `result` reports. It ends whatever is open. */
+  /** A failure that no `result` reports. It ends the turn, but no task. A suspension is no failure. */
   fail(error: ClaudeErrorData): void {
+    if (error.code === 'suspended') return this.apply({ type: 'suspended' });
     const isKnown = this.#error?.code === error.code && this.#error.message === error.message;
-    this.#end(isKnown ? this.#error : error, { tasksGoOn: false });
+    this.#endTurn(isKnown ? this.#error : error);
   }
 
-  /** No `result` will come for the events so far, as when they are from a transcript. */
+  /** No more events will come for the work so far, as when it is from a transcript. A suspended turn stays so. */
   endHistory(): void {
-    const [status, error] = [this.#status, this.#error];
-    this.#end(undefined, { tasksGoOn: false });
-    if (!isBusy(status)) [this.#status, this.#error] = [status, error];
-    this.#books.carryOver();
+    const activity = this.#activity;
+    const error = this.#error;
+    this.#messages.stopTasks(() => true);
+    if (activity !== 'suspended') this.#endTurn(undefined);
+    if (!isBusy(activity)) this.#become(activity, error);
+    this.#totals.carryOver();
   }
 
-  #onRequest(request: PermissionRequest): void {
-    if (this.#pending.some(({ id }) => id === request.id)) return;
-    this.#pending = [...this.#pending, { ...request }];
-    this.#messages.tools.mark(request.toolUseId, 'awaiting_approval');
+  #become(activity: ConversationStatus, error?: ClaudeErrorData): void {
+    this.#activity = activity;
+    this.#error = error;
   }
 
-  #onSettled({ id, outcome }: PermissionSettledEvent): void {
-    const request = this.#pending.find((pending) => pending.id === id);
-    if (!request) return;
-    this.#pending = this.#pending.filter((pending) => pending !== request);
-    this.#messages.tools.mark(request.toolUseId, AFTER_ANSWER[outcome]);
+  #onPrompt({ id, joined }: PromptEvent): void {
+    const { todos, tasks } = this.#messages;
+    const usedTokens = this.#info.context?.usedTokens ?? 0;
+    this.#beforePrompts.set(id, { todos, taskCount: tasks.length, turnCount: this.#totals.turns.length, usedTokens });
+    if (!joined) this.#promptId = id;
+    this.#queued = without(this.#queued, id);
+    this.#showRequests();
   }
 
   #onResult(result: ResultEvent): void {
     const error = classifyTurnError(this.#signs, result, { now: asyncScheduler.now() })?.toJSON();
     this.#signs = signsAfterTurn(this.#signs);
-    const status = !error ? 'completed' : error.code === 'aborted' ? 'interrupted' : 'failed';
-    this.#books.endTurn(result, status, this.#promptId);
-    // An interrupt stops background tasks too, and so does the end of the process.
-    this.#end(error, { tasksGoOn: status !== 'interrupted' && error?.code !== 'crashed' });
+    this.#totals.endTurn(result, error, this.#promptId);
+    // An interrupt stops the subagents too, and the end of the process stops every task.
+    if (error?.code === 'aborted') this.#messages.stopTasks(({ kind }) => kind === 'subagent');
+    if (error?.code === 'crashed') this.#messages.stopTasks(() => true);
+    this.#endTurn(error);
   }
 
-  #end(error: ClaudeErrorData | undefined, { tasksGoOn }: { tasksGoOn: boolean }): void {
-    this.#status = !error ? 'idle' : error.code === 'aborted' ? 'interrupted' : 'failed';
-    this.#error = this.#status === 'failed' ? error : undefined;
+  #onSuspended(): void {
+    this.#messages.endTurn();
+    this.#showRequests();
+  }
+
+  /** A pending request outlasts a suspension, though the CLI was told that its call did not run. */
+  #showRequests(): void {
+    for (const request of this.#permissions) this.#messages.apply(request);
+  }
+
+  #onRewound(promptId: string): void {
+    const before = this.#beforePrompts.get(promptId);
+    if (!before) return;
+    this.#endTurn(undefined);
+    this.#messages.rewind(promptId, before.todos, before.taskCount);
+    this.#totals.keepTurns(before.turnCount);
+    if (this.#info.context) this.#info = withUsedTokens(this.#info, before.usedTokens);
+    const ids = [...this.#beforePrompts.keys()];
+    for (const id of ids.slice(ids.indexOf(promptId))) this.#beforePrompts.delete(id);
+  }
+
+  #endTurn(error: ClaudeErrorData | undefined): void {
+    if (!error) this.#become('idle');
+    else if (error.code === 'aborted') this.#become('interrupted');
+    else this.#become('failed', error);
     this.#promptId = undefined;
-    for (const { id, agentId } of this.#pending) {
-      if (!(agentId && tasksGoOn)) this.#onSettled({ type: 'permission_settled', id, outcome: 'withdrawn' });
+    // A request that can be a task's outlives the turn.
+    const hasTasks = this.#messages.tasks.some(isRunning);
+    for (const { id, agentId } of this.#permissions) {
+      if (!(agentId && hasTasks)) this.apply({ type: 'permission_settled', id, outcome: 'withdrawn' });
     }
-    this.#messages.endTurn({ tasksGoOn });
+    if (!hasTasks && this.#elicitations.length > 0) this.#elicitations = [];
+    this.#messages.endTurn();
   }
 }

@@ -160,7 +160,7 @@ export interface ConversationInfo {
   readonly permissionMode?: string;
   /** The conversation's title. */
   readonly title?: string;
-  /** How full the context window was at the latest response. Its size is known once a turn has ended. */
+  /** How much of the context window the latest request took. Its size is known once a turn has ended. */
   readonly context?: { readonly usedTokens: number; readonly maxTokens?: number };
   /** The latest word on a subscription's limit. `resetsAt` is in epoch milliseconds, and `utilization` from 0 to 1. */
   readonly rateLimit?: {
@@ -228,7 +228,7 @@ export interface Conversation {
   readonly status: ConversationStatus;
   /** US dollars so far, the running turn included. */
   readonly costUsd: number;
-  /** The main agent's tokens, over `turns` and the history before them. */
+  /** The main agent's tokens, over `turns`, the history before them and the turns that were rewound. */
   readonly usage: Usage;
   /** Each finished turn. Those of a transcript, which records neither their cost nor their end, are not here. */
   readonly turns: readonly TurnSummary[];

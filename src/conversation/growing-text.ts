@@ -11,7 +11,7 @@ const GROWTH = Symbol('growth');
 type Growing = (TextPart | ThinkingPart) & { [GROWTH]?: Growth };
 
 export function grow(part: Growing, delta: string): TextPart | ThinkingPart {
-  const grown = { type: part.type, id: part.id, text: part.text + delta };
+  const grown = { ...part, text: part.text + delta };
   return Object.defineProperty(grown, GROWTH, { value: { delta, previous: part[GROWTH] }, writable: true });
 }
 

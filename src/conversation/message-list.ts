@@ -1,12 +1,12 @@
 import type { Conversation, Message } from './conversation.js';
 
-interface Link {
+interface ListNode {
   readonly message: Message;
   readonly index: number;
-  readonly previous: Link | undefined;
+  readonly previous: ListNode | undefined;
 }
 
-const linked = (previous: Link | undefined, message: Message): Link => ({
+const linked = (previous: ListNode | undefined, message: Message): ListNode => ({
   message,
   index: (previous?.index ?? -1) + 1,
   previous,
@@ -16,7 +16,7 @@ const linked = (previous: Link | undefined, message: Message): Link => ({
 export class MessageList {
   private array: readonly Message[] | undefined;
 
-  constructor(private readonly last?: Link) {}
+  constructor(private readonly last?: ListNode) {}
 
   get length(): number {
     return (this.last?.index ?? -1) + 1;
@@ -29,31 +29,33 @@ export class MessageList {
   /** The messages from this index on. */
   from(start: number): Message[] {
     const tail = [];
-    for (let link = this.last; link && link.index >= start; link = link.previous) tail.push(link.message);
+    for (let node = this.last; node && node.index >= start; node = node.previous) tail.push(node.message);
     return tail.reverse();
   }
 
   /** A list that has these messages from this index on. */
   withTail(start: number, tail: readonly Message[]): MessageList {
-    let link = this.last;
-    while (link && link.index >= start) link = link.previous;
-    return new MessageList(tail.reduce(linked, link));
+    let node = this.last;
+    while (node && node.index >= start) node = node.previous;
+    return new MessageList(tail.reduce(linked, node));
   }
 
-  /** Replaces the latest message that `edit` changes. One that is left with no parts goes. */
-  editLatest(edit: (message: Message) => Message): MessageList {
-    for (let link = this.last; link; link = link.previous) {
-      const edited = edit(link.message);
-      if (edited === link.message) continue;
-      const start = edited.parts.length > 0 ? linked(link.previous, edited) : link.previous;
-      return new MessageList(this.from(link.index + 1).reduce(linked, start));
+  /** Replaces the latest message for which `edit` gives one. One that is left with no parts goes. */
+  editLatest(edit: (message: Message) => Message | undefined): MessageList {
+    for (let node = this.last; node; node = node.previous) {
+      const edited = edit(node.message);
+      if (!edited) continue;
+      if (edited === node.message) break;
+      const start = edited.parts.length > 0 ? linked(node.previous, edited) : node.previous;
+      return new MessageList(this.from(node.index + 1).reduce(linked, start));
     }
     return this;
   }
 
   /** How many messages at the start the two lists have in common, by descent. */
   sharedLength(other: MessageList): number {
-    let [mine, theirs] = [this.last, other.last];
+    let mine = this.last;
+    let theirs = other.last;
     while (mine && theirs && mine !== theirs) {
       if (mine.index >= theirs.index) mine = mine.previous;
       else theirs = theirs.previous;

@@ -1,83 +1,128 @@
 import type { ClaudeEvent } from '../events/claude-event.js';
-import type { AssistantEvent, UserEvent } from '../events/schemas/messages.js';
+import type { UserEvent } from '../events/schemas/messages.js';
 import type { SystemEvent } from '../events/schemas/system.js';
+import type { ReplyChange } from '../reply/reply-part.js';
+import { ReplyReader } from '../reply/reply-reader.js';
+import type { ConversationTask, Todo, ToolPart } from './conversation.js';
 import { MessageList } from './message-list.js';
 import { MessageTree } from './message-tree.js';
-import { commandOutputMessage, compactionMessage, userMessage } from './plain-messages.js';
-import { Replies } from './replies.js';
+import { noticeMessage, userMessage } from './plain-messages.js';
+import { ReplyWriter } from './reply-writer.js';
+import { isRunning, taskAfter, taskLeftBy, withTask } from './tasks.js';
+import { todosAfter } from './todos.js';
+import { afterTask, started, withStatus } from './tool-states.js';
 import { ToolTracker } from './tool-tracker.js';
 
-/** What each event does to the messages of a conversation. */
+/** A result's list of denials also names calls that were withdrawn, which keep their status. */
+const deniedIfFailed = (tool: ToolPart): ToolPart => (tool.status === 'failed' ? withStatus(tool, 'denied') : tool);
+
+/** What each event does to the messages of a conversation, and to the tasks and todos that its calls make. */
 export class MessageWriter {
+  tasks: readonly ConversationTask[] = [];
+  todos: readonly Todo[] = [];
   readonly #tree = new MessageTree();
-  readonly #replies = new Replies(this.#tree);
-  readonly tools = new ToolTracker(this.#tree);
+  readonly #reader = new ReplyReader();
+  readonly #replies = new ReplyWriter(this.#tree);
+  readonly #tools = new ToolTracker(this.#tree);
 
   get list(): MessageList {
     return this.#tree.list;
   }
 
   apply(event: ClaudeEvent): void {
+    this.#write(this.#reader.read(event));
     switch (event.type) {
-      case 'stream_event':
-        return this.#replies.stream(event);
-      case 'assistant':
-        return this.#onAssistant(event);
       case 'user':
         return this.#onUser(event);
       case 'system':
         return this.#onSystem(event);
       case 'prompt':
         // A transcript has no results, so there a prompt is the first sign that the turn before is over.
-        this.endTurn({ tasksGoOn: true });
+        if (!event.joined) this.endTurn();
         return this.#tree.add(userMessage(event));
       case 'retry':
-        this.#replies.dropUnfinished();
-        return this.endTurn({ tasksGoOn: true });
+        return this.endTurn();
+      case 'permission_request':
+        return this.#tools.ask(event.id, event.toolUseId);
+      case 'permission_settled':
+        return this.#tools.settle(event);
+      case 'tool_progress':
+        return this.#tools.markStarted(event.tool_use_id ?? event.parent_tool_use_id ?? '');
+      case 'task_output':
+        return this.#showOutput(event.toolUseId, event.output);
       case 'result':
-        return event.permission_denials?.forEach(({ tool_use_id }) => this.tools.markDeniedIfFailed(tool_use_id));
+        return event.permission_denials?.forEach(({ tool_use_id }) => this.#tree.editTool(tool_use_id, deniedIfFailed));
       case 'conversation_reset':
-        this.endTurn({ tasksGoOn: false });
-        this.#tree.list = new MessageList();
+        this.endTurn();
+        this.rewind(undefined, [], 0);
     }
   }
 
-  endTurn(options: { tasksGoOn: boolean }): void {
-    this.#replies.end();
-    this.tools.endTurn(options);
+  /** Ends the open calls, but for those of the subagents that go on. */
+  endTurn(): void {
+    this.#write(this.#reader.end());
+    const atWork = new Set(this.tasks.filter(isRunning).map(({ toolUseId }) => toolUseId));
+    this.#tools.interrupt((parentId) => parentId === undefined || !atWork.has(parentId));
+    this.#tools.endTurn();
   }
 
-  #onAssistant(frame: AssistantEvent): void {
-    this.#replies.finish(frame);
-    for (const block of frame.message.content) {
-      if (block.type === 'tool_use') this.tools.start(block.id, frame.parent_tool_use_id ?? undefined);
+  stopTasks(isStopped: (task: ConversationTask) => boolean): void {
+    for (const task of this.tasks)
+      if (isRunning(task) && isStopped(task)) this.#setTask({ ...task, status: 'stopped' });
+  }
+
+  /** Drops a prompt and all after it, or with no id everything. A task that still runs stays, so it can be stopped. */
+  rewind(promptId: string | undefined, todos: readonly Todo[], taskCount: number): void {
+    if (promptId === undefined) this.#tree.list = new MessageList();
+    else this.#tree.cutFrom(promptId);
+    this.todos = todos;
+    this.tasks = this.tasks.filter((task, index) => index < taskCount || isRunning(task));
+  }
+
+  #write(changes: readonly ReplyChange[]): void {
+    for (const change of changes) {
+      const { parentId, isFirst } = change.part;
+      if (parentId && isFirst && change.type === 'done') this.#tools.markStarted(parentId);
+      this.#replies.write(change);
+      if (change.type === 'done' && change.call) this.#tools.start(change.call, parentId);
     }
   }
 
   /** Text in such a frame is the CLI's own. What the user said comes as a `prompt`. */
-  #onUser({ message: { content }, tool_result_meta: notes }: UserEvent): void {
+  #onUser(frame: UserEvent): void {
+    const { content } = frame.message;
     if (typeof content === 'string') return;
-    const isDenied = (callId: string): boolean =>
-      !!notes?.some(({ id, non_execution_kind: why }) => id === callId && why === 'permission-rule');
-    for (const block of content)
-      if (block.type === 'tool_result') this.tools.finish(block, isDenied(block.tool_use_id));
+    for (const block of content) {
+      if (block.type !== 'tool_result') continue;
+      const call = this.#tree.editTool(block.tool_use_id, (tool) => tool);
+      const task = call && !block.is_error ? taskLeftBy(this.tasks, call, frame) : undefined;
+      if (task && !this.tasks.includes(task)) this.tasks = withTask(this.tasks, task);
+      const finished = this.#tools.finish(block, frame, task);
+      if (finished) this.todos = todosAfter(this.todos, finished, frame);
+    }
   }
 
   #onSystem(frame: SystemEvent): void {
-    const id = frame.uuid ?? `notice-${this.list.length}`;
-    switch (frame.subtype) {
-      case 'compact_boundary':
-        return this.#tree.add(compactionMessage(id));
-      case 'local_command_output':
-        return this.#tree.add(commandOutputMessage(id, frame.content));
-      case 'permission_denied':
-        return this.tools.mark(frame.tool_use_id, 'denied');
-      case 'task_started':
-        return frame.tool_use_id ? this.tools.startTask(frame.task_id, frame.tool_use_id) : undefined;
-      case 'task_notification': {
-        const callId = this.tools.endTask(frame.task_id);
-        if (callId) this.#replies.end(callId);
-      }
-    }
+    const notice = noticeMessage(frame, frame.uuid ?? `notice-${this.list.length}`);
+    if (notice) this.#tree.add(notice);
+    if (frame.subtype === 'permission_denied')
+      this.#tools.edit(frame.tool_use_id, (tool) => withStatus(tool, 'denied'));
+    const task = taskAfter(this.tasks, frame);
+    if (task) this.#setTask(task);
+  }
+
+  #setTask(task: ConversationTask): void {
+    this.tasks = withTask(this.tasks, task);
+    if (task.toolUseId === undefined) return;
+    this.#tree.editTool(task.toolUseId, (tool) => afterTask(tool, task));
+    if (!isRunning(task)) this.#tools.interrupt((parentId) => parentId === task.toolUseId);
+  }
+
+  /** Output is polled, so it can come just after the result, which then has all of it. */
+  #showOutput(id: string, liveOutput: string): void {
+    this.#tree.editTool(id, (tool) => {
+      const isInResult = tool.output !== undefined && tool.status !== 'background' && tool.liveOutput === undefined;
+      return isInResult || tool.liveOutput === liveOutput ? tool : { ...started(tool), liveOutput };
+    });
   }
 }

@@ -1,92 +1,66 @@
-import type { AssistantEvent, StreamEvent } from '../events/schemas/messages.js';
+import type { ReplyChange, ReplyPart } from '../reply/reply-part.js';
 import type { MessagePart, TextPart, ThinkingPart, ToolPart } from './conversation.js';
 import { grow } from './growing-text.js';
 import type { MessageTree } from './message-tree.js';
+import { timeOf } from './plain-messages.js';
 
-type Block = AssistantEvent['message']['content'][number];
+/** Input up to this length is parsed at every delta. */
+const SHORT_INPUT = 2048;
 
-interface Written {
-  readonly id: string;
-  readonly type: MessagePart['type'];
-  /** Its block's index in the stream, if it was streamed. */
-  readonly index: number | undefined;
-  isWhole: boolean;
+/** A longer one is parsed each time it has grown by this factor, so that all its deltas take linear time. */
+const GROWTH_FACTOR = 17 / 16;
+
+/** The input so far, if its JSON breaks off in or after the value of one of its own fields. */
+function inputSoFar(json: string): ToolPart['input'] | undefined {
+  for (const ending of ['"}', '}', '']) {
+    try {
+      return { ...(JSON.parse(json + ending) as object) };
+    } catch {
+      continue;
+    }
+  }
+  return undefined;
 }
 
-/** Writes one response of the model, from its deltas, from its whole blocks, or from both without doubling them. */
+function partOf({ kind, id, name, text, citations }: ReplyPart): MessagePart {
+  if (kind === 'tool') return { type: 'tool', id, name, input: {}, status: 'preparing' };
+  return { type: kind, id, text, ...(citations.length > 0 && { citations }) };
+}
+
+/** Writes the changes to the model's responses into the messages. */
 export class ReplyWriter {
-  /** Whether a `message_start` opened it. */
-  isAnnounced = false;
-  #written: Written[] = [];
-  #partCount = 0;
+  /** How much of each streaming input was there when it was last parsed. */
+  readonly #parsedLengths = new WeakMap<ReplyPart, number>();
 
-  constructor(
-    readonly id: string,
-    private readonly tree: MessageTree,
-    private readonly parentId: string | undefined,
-  ) {}
+  constructor(private readonly tree: MessageTree) {}
 
-  get hasUnfinished(): boolean {
-    return this.#written.some(({ isWhole }) => !isWhole);
+  write(change: ReplyChange): void {
+    const { part } = change;
+    if (change.type === 'dropped') this.tree.editPart(part.id, () => undefined);
+    else if (change.type === 'revised') this.tree.editPart(part.id, () => partOf(part));
+    else if (change.type === 'done') this.#finish(part, timeOf(change.frame));
+    else if (change.isNew) this.#add(part);
+    else if (part.kind === 'tool') this.#growInput(part);
+    else this.tree.editPart(part.id, (shown) => grow(shown as TextPart | ThinkingPart, change.text));
   }
 
-  stream({ event, abandoned_blocks: abandoned }: StreamEvent): void {
-    if (event.type === 'content_block_delta') {
-      if (event.delta.type === 'text_delta') this.#append(event.index, 'text', event.delta.text);
-      if (event.delta.type === 'thinking_delta') this.#append(event.index, 'thinking', event.delta.thinking);
-    } else if (event.type === 'content_block_start' && event.content_block.type === 'tool_use') {
-      const { id, name } = event.content_block;
-      this.#add({ type: 'tool', id, name, input: {}, status: 'preparing' }, event.index);
-    }
-    if (event.type === 'message_start') this.isAnnounced = true;
-    if (abandoned?.api_message_id === this.id) {
-      this.drop(({ index = Infinity }) => index >= abandoned.from_block_index);
-    }
+  #add(part: ReplyPart): void {
+    const { messageId: id, parentId, isFirst } = part;
+    if (isFirst) this.tree.add({ id, role: 'assistant', parts: [partOf(part)] }, parentId);
+    else this.tree.editMessage(id, (message) => ({ ...message, parts: [...message.parts, partOf(part)] }));
   }
 
-  /** Takes a finished block, and gives the id of its part, if it makes one. */
-  finish(block: Block): string | undefined {
-    if (block.type === 'tool_use') return this.#finishTool(block);
-    if (block.type !== 'text' && block.type !== 'thinking') return undefined;
-    const text = block.type === 'text' ? block.text : block.thinking;
-    if (text === '') return undefined;
-    const streamed = this.#written.find(({ type, isWhole }) => type === block.type && !isWhole);
-    return this.#put({ type: block.type, id: streamed?.id ?? this.#nextId(), text }, streamed);
+  #growInput(part: ReplyPart): void {
+    const { length } = part.text;
+    if (length > SHORT_INPUT && length < (this.#parsedLengths.get(part) ?? 0) * GROWTH_FACTOR) return;
+    this.#parsedLengths.set(part, length);
+    const input = inputSoFar(part.text);
+    if (input) this.tree.editTool(part.id, (tool) => ({ ...tool, input }));
   }
 
-  drop(isGone: (part: Written) => boolean): void {
-    for (const { id } of this.#written.filter(isGone)) this.tree.editPart(id, () => undefined);
-    this.#written = this.#written.filter((part) => !isGone(part));
-  }
-
-  #finishTool({ id, name, input }: Extract<Block, { type: 'tool_use' }>): string {
-    const tool: ToolPart = { type: 'tool', id, name, input, status: 'running' };
-    const streamed = this.#written.find((part) => part.id === id);
-    return streamed?.isWhole ? id : this.#put(tool, streamed);
-  }
-
-  #put(part: MessagePart, streamed: Written | undefined): string {
-    if (streamed) {
-      streamed.isWhole = true;
-      this.tree.editPart(part.id, () => part);
-    } else this.#add(part, undefined);
-    return part.id;
-  }
-
-  #append(index: number, type: 'text' | 'thinking', delta: string): void {
-    if (delta === '') return;
-    const streamed = this.#written.findLast((part) => part.index === index && part.type === type && !part.isWhole);
-    if (streamed) this.tree.editPart(streamed.id, (part) => grow(part as TextPart | ThinkingPart, delta));
-    else this.#add(grow({ type, id: this.#nextId(), text: '' }, delta), index);
-  }
-
-  #add(part: MessagePart, index: number | undefined): void {
-    if (this.#written.length > 0) this.tree.addPart(this.id, part);
-    else this.tree.add({ id: this.id, role: 'assistant', parts: [part] }, this.parentId);
-    this.#written.push({ id: part.id, type: part.type, index, isWhole: index === undefined });
-  }
-
-  #nextId(): string {
-    return `${this.id}:${this.#partCount++}`;
+  #finish(part: ReplyPart, at: number | undefined): void {
+    if (part.citations.length > 0) this.tree.editPart(part.id, () => partOf(part));
+    if (at === undefined) return;
+    this.tree.editMessage(part.messageId, (message) => (message.at ? message : { ...message, at }));
   }
 }

@@ -19,9 +19,11 @@ export const deny = (
 
 /**
  * Lets the call run, and stops asking about the like of it for the rest of this session.
- * It writes no settings file and leaves the permission mode alone.
+ * It writes no settings file and leaves the permission mode alone. Where the CLI says that a request must be put to a
+ * person each time, it allows this call alone.
  */
 export function allowForSession(request: PermissionRequest): PermissionDecision {
+  if (request.suppressAlwaysAllowRule || request.requiresUserInteraction) return allow();
   const suggested = (request.suggestions ?? []).flatMap((update) =>
     update.type === 'addRules' && update.behavior === 'allow' ? update.rules : [],
   );

@@ -1,6 +1,6 @@
 import type { ClaudeError } from '../errors/claude-error.js';
 import type { BlockCitation } from './schemas/content.js';
-import type { ModelUsage, PermissionDenial, ResultEvent } from './schemas/result.js';
+import type { ModelUsage, PermissionDenial, ResultEvent, StoppedTask } from './schemas/result.js';
 
 /** Token counts. */
 export interface Usage {
@@ -28,7 +28,7 @@ export interface ToolCall {
   readonly id: string;
   /** The tool, such as `Bash`. */
   readonly name: string;
-  /** The arguments that the model gave. */
+  /** The arguments that ran: the model's, unless a policy or a hook changed them. */
   readonly input: Readonly<Record<string, unknown>>;
   /** The text of the result. */
   readonly output: string;
@@ -42,6 +42,8 @@ export interface ToolCall {
 export interface TurnReport<Output = unknown> {
   /** The final answer. It is empty unless the turn completed, so that an error's text never passes for one. */
   readonly text: string;
+  /** The sources that the model gave for stretches of `text`. */
+  readonly citations: readonly Citation[];
   /** US dollars, over all attempts. */
   readonly costUsd: number;
   /** The main agent's tokens. */
@@ -58,6 +60,8 @@ export interface TurnReport<Output = unknown> {
   readonly permissionDenials: readonly PermissionDenial[];
   /** Every finished tool call. */
   readonly toolCalls: readonly ToolCall[];
+  /** The background commands that were still running at `taskWaitMs`, and were stopped. */
+  readonly stoppedTasks: readonly StoppedTask[];
   /** How many messages the main agent wrote. */
   readonly iterations: number;
   /** The version of the CLI. */

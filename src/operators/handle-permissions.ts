@@ -1,13 +1,13 @@
 import { AsyncSubject, Observable, switchMap, takeWhile, type MonoTypeOperatorFunction } from 'rxjs';
 import { answerOf } from '../events/awaitable.js';
 import type { AnyEvent } from '../events/claude-event.js';
-import { responderOf } from '../events/pending-permission.js';
+import { offerDecision } from '../events/pending-permission.js';
 import type { PermissionPolicy, PermissionRequest } from '../events/permissions.js';
 
 /**
  * Mirrors the source, and answers each `permission_request` with what `policy` gives. A policy that throws, or ends
  * with no decision, denies the call. One that is still deciding is unsubscribed when its request is withdrawn.
- * Of two in one pipe, the first decides.
+ * Of two in one pipe, the first decides. A request is answered by its `id`, so a copy of the event does as well.
  *
  * @example
  * events$.pipe(handlePermissions(({ toolName }) => (toolName === 'Edit' ? allow() : deny('Edits only.'))));
@@ -21,7 +21,7 @@ export function handlePermissions<Event extends AnyEvent>(policy: PermissionPoli
       function handle(request: Event & PermissionRequest): void {
         const seen$ = new AsyncSubject<void>();
         const decision$ = seen$.pipe(switchMap(() => answerOf(() => policy(request))));
-        subscriber.add(responderOf(request)?.offer(decision$).subscribe({ error }));
+        subscriber.add(offerDecision(request, decision$).subscribe({ error }));
         subscriber.next(request);
         seen$.next();
         seen$.complete();

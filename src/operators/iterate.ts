@@ -16,7 +16,10 @@ class Queue<T> {
   }
 
   shift(): T {
-    if (this.#front.length === 0) [this.#front, this.#back] = [this.#back.reverse(), this.#front];
+    if (this.#front.length === 0) {
+      this.#front = this.#back.reverse();
+      this.#back = [];
+    }
     return this.#front.pop()!;
   }
 }
@@ -54,7 +57,8 @@ export function iterate<T>(source$: Observable<T>, options: BufferOptions = {}):
 
   function end(withFailure?: { error: unknown }): void {
     if (state === 'ended') return;
-    [state, failure] = ['ended', withFailure];
+    state = 'ended';
+    failure = withFailure;
     ended$.next();
     serve();
   }
@@ -81,7 +85,8 @@ export function iterate<T>(source$: Observable<T>, options: BufferOptions = {}):
         serve();
       }),
     return() {
-      [values, failure] = [new Queue(), undefined];
+      values = new Queue();
+      failure = undefined;
       end();
       return Promise.resolve(DONE);
     },

@@ -4,6 +4,7 @@ import type { AnyEvent, ClaudeEvent } from '../events/claude-event.js';
 import type { CompletedResult, Result } from '../events/result.js';
 import type { OutputOf } from './output-of.js';
 import { isTurnWork } from './readers/is-turn-work.js';
+import { oneRunAtATime } from './readers/one-run.js';
 import { TurnReader } from './readers/turn-reader.js';
 
 function answerOrThrow(last: Result | undefined, { costUsd, sessionId, toolsRan }: TurnReader): CompletedResult {
@@ -18,7 +19,7 @@ function answerOrThrow(last: Result | undefined, { costUsd, sessionId, toolsRan 
 /**
  * When the source completes, emits the last turn's answer, with the cost, tokens and tool calls of the whole run.
  * With no answer it errors: with that turn's error, with `aborted` if it was interrupted, or with `incomplete` if it
- * has no result. The source's errors pass through.
+ * has no result. It errors on interleaved runs. The source's errors pass through.
  *
  * @example
  * const { text, costUsd } = await lastValueFrom(claude.query('Count the TODOs').pipe(result()));
@@ -28,7 +29,13 @@ export function result<Event extends AnyEvent>(): OperatorFunction<Event, Comple
     defer(() => {
       const reader = new TurnReader('run');
       let last: Result | undefined;
-      const read = (event: ClaudeEvent) => (last = reader.read(event) ?? (isTurnWork(event) ? undefined : last));
+      const checkRun = oneRunAtATime('result');
+
+      function read(event: ClaudeEvent): void {
+        checkRun(event);
+        last = reader.read(event) ?? (isTurnWork(event) ? undefined : last);
+      }
+
       return events$.pipe(
         tap((event) => read(event as ClaudeEvent)),
         ignoreElements(),

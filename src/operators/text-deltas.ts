@@ -1,6 +1,6 @@
 import type { OperatorFunction } from 'rxjs';
 import type { AnyEvent } from '../events/claude-event.js';
-import { deltasOf } from './readers/fresh-text.js';
+import { deltasOf } from './readers/deltas.js';
 
 /**
  * Emits the main agent's text as it comes: each delta, or a whole block where there were none. It leaves out

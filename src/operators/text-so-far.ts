@@ -1,10 +1,11 @@
-import { defer, filter, map, type OperatorFunction } from 'rxjs';
+import { defer, filter, map, tap, type Observable, type OperatorFunction } from 'rxjs';
 import type { AnyEvent, ClaudeEvent } from '../events/claude-event.js';
-import { GrowingReply } from './readers/growing-reply.js';
+import { TurnText } from '../reply/turn-text.js';
+import { oneRunAtATime } from './readers/one-run.js';
 
 /**
  * Emits all the main agent's text of the current turn, each time it changes. It gets shorter when the CLI abandons a
- * cut stream, or when a retry drops an unfinished message. Each turn starts afresh.
+ * cut stream, or when a retry drops an unfinished message. Each turn starts afresh. It errors on interleaved runs.
  *
  * @example
  * claude.query('Write a haiku').pipe(textSoFar()).subscribe((text) => (preview.textContent = text));
@@ -12,10 +13,12 @@ import { GrowingReply } from './readers/growing-reply.js';
 export function textSoFar(): OperatorFunction<AnyEvent, string> {
   return (events$) =>
     defer(() => {
-      const reply = new GrowingReply();
-      return events$.pipe(
-        filter((event) => reply.apply(event as ClaudeEvent)),
-        map(() => reply.text),
+      const checkRun = oneRunAtATime('textSoFar');
+      const turn = new TurnText();
+      return (events$ as Observable<ClaudeEvent>).pipe(
+        tap(checkRun),
+        filter((event) => turn.apply(event)),
+        map(() => turn.text),
       );
     });
 }

@@ -1,14 +1,28 @@
-import { catchError, concat, defer, filter, map, of, throwError, type OperatorFunction } from 'rxjs';
+import {
+  catchError,
+  concatWith,
+  defer,
+  distinctUntilChanged,
+  filter,
+  map,
+  of,
+  throwError,
+  type OperatorFunction,
+} from 'rxjs';
 import { ConversationBuilder } from '../conversation/conversation-builder.js';
 import type { Conversation } from '../conversation/conversation.js';
-import { ClaudeError, messageOf } from '../errors/claude-error.js';
+import { ClaudeError, messageOf, type ClaudeErrorData } from '../errors/claude-error.js';
 import type { AnyEvent, ClaudeEvent } from '../events/claude-event.js';
+import { oneRunAtATime } from './readers/one-run.js';
+
+const dataOf = (error: unknown): ClaudeErrorData =>
+  error instanceof ClaudeError ? error.toJSON() : { code: 'crashed', message: messageOf(error) };
 
 /**
  * Emits the {@link Conversation} after each event that changes it.
  *
  * Nothing is left looking busy: when the source ends in the middle of a turn, one last state closes that turn.
- * An error shows in that state as `error`, and then passes through.
+ * An error shows in that state as `error`, and then passes through. It errors on interleaved runs.
  *
  * @example
  * claude.query('Tidy the imports').pipe(toConversation()).subscribe(render);
@@ -17,22 +31,27 @@ export function toConversation(): OperatorFunction<AnyEvent, Conversation> {
   return (events$) =>
     defer(() => {
       const builder = new ConversationBuilder();
-      let shown = builder.current;
-      const after = (change: () => void) => (change(), builder.current);
-      const failed = (error: unknown) =>
-        builder.fail(error instanceof ClaudeError ? error.toJSON() : { code: 'crashed', message: messageOf(error) });
+      const checkRun = oneRunAtATime('toConversation');
+      const empty = builder.current;
 
-      return concat(
-        events$.pipe(map((event) => after(() => builder.apply(event as ClaudeEvent)))),
-        defer(() => of(after(() => builder.endHistory()))),
-      ).pipe(
-        catchError((error: unknown) =>
-          concat(
-            of(after(() => failed(error))),
-            throwError(() => error),
-          ),
-        ),
-        filter((state) => shown !== (shown = state)),
+      function after(event: ClaudeEvent): Conversation {
+        checkRun(event);
+        builder.apply(event);
+        return builder.current;
+      }
+
+      function last(failure?: ClaudeErrorData): Conversation {
+        if (failure) builder.fail(failure);
+        builder.endHistory();
+        return builder.current;
+      }
+
+      return events$.pipe(
+        map((event) => after(event as ClaudeEvent)),
+        concatWith(defer(() => of(last()))),
+        catchError((error: unknown) => of(last(dataOf(error))).pipe(concatWith(throwError(() => error)))),
+        distinctUntilChanged(),
+        filter((state) => state !== empty),
       );
     });
 }

@@ -1,6 +1,7 @@
-import { defer, filter, map, mergeAll, type OperatorFunction } from 'rxjs';
+import { defer, filter, map, mergeAll, type Observable, type OperatorFunction } from 'rxjs';
 import type { AnyEvent, ClaudeEvent } from '../events/claude-event.js';
 import type { ToolCall } from '../events/result.js';
+import { PerRun } from './readers/per-run.js';
 import { ToolJoiner } from './readers/tool-joiner.js';
 
 /**
@@ -12,9 +13,9 @@ import { ToolJoiner } from './readers/tool-joiner.js';
 export function toolCalls(): OperatorFunction<AnyEvent, ToolCall> {
   return (events$) =>
     defer(() => {
-      const joiner = new ToolJoiner();
-      return events$.pipe(
-        map((event) => joiner.join(event as ClaudeEvent)),
+      const joiners = new PerRun(() => new ToolJoiner());
+      return (events$ as Observable<ClaudeEvent>).pipe(
+        map((event) => joiners.of(event).join(event)),
         filter((calls) => calls.length > 0),
         mergeAll(),
       );

@@ -83,7 +83,7 @@ describe('tool calls', () => {
     });
     expect(steps).toEqual([
       ['preparing', 'running', 0],
-      ['running', 'running', 0],
+      ['pending', 'running', 0],
       ['awaiting_approval', 'awaiting_approval', 1],
       ['awaiting_approval', 'awaiting_approval', 1],
       ['running', 'running', 0],
@@ -133,7 +133,8 @@ describe('a background subagent', () => {
     expect(builder.current.pendingPermissions).toHaveLength(1);
     for (const event of [build.permissionSettled(askLs), toolResult(inner), text('Found', { parentId: 'agent' })])
       builder.apply(event);
-    expect(builder.current.status).toBe('idle');
+    expect(builder.current.status).toBe('background');
+    builder.apply(system('task_notification', { task_id: 't', status: 'completed' }));
     builder.apply(text('It is done'));
     expect(builder.current.status).toBe('running');
     builder.apply(result());
@@ -149,7 +150,7 @@ describe('a background subagent', () => {
     ['an interrupt', [build.interruptedResult()]],
     ['the end of its task', [result(), system('task_notification', { task_id: 't', status: 'stopped' })]],
   ])('has its open calls ended by %s', (_cause, events) => {
-    expect(outline(after(launched, events))[1]).toBe('assistant: Agent completed [assistant: Bash interrupted]');
+    expect(outline(after(launched, events))[1]).toBe('assistant: Agent interrupted [assistant: Bash interrupted]');
   });
 });
 

@@ -3,7 +3,7 @@ import { build } from 'esbuild';
 import { expect, test } from 'vitest';
 import { ROOT } from '../support/cli.js';
 
-test('rxclaude/operators needs no package but rxjs', async () => {
+test('rxclaude/operators needs no package but rxjs and an LRU', async () => {
   const { metafile } = await build({
     entryPoints: [join(ROOT, 'src/operators/index.ts')],
     bundle: true,
@@ -13,5 +13,5 @@ test('rxclaude/operators needs no package but rxjs', async () => {
     metafile: true,
   });
   const imported = Object.values(metafile.outputs).flatMap(({ imports }) => imports.map(({ path }) => path));
-  expect(new Set(imported)).toEqual(new Set(['rxjs']));
+  expect(new Set(imported)).toEqual(new Set(['rxjs', 'quick-lru']));
 });

@@ -23,6 +23,8 @@ export function openUnion<const Kinds extends readonly [Kind, ...Kind[]]>(
 export const envelope = {
   uuid: z.string().optional(),
   session_id: z.string().optional(),
+  /** When it was written, in ISO 8601. Messages have it. */
+  timestamp: z.string().optional(),
   /** Added by the library. */
   runId: z.string().optional(),
 };

@@ -9,6 +9,7 @@ const modelUsage = z.object({
   cacheReadInputTokens: z.number(),
   cacheCreationInputTokens: z.number(),
   costUSD: z.number(),
+  contextWindow: z.number().optional(),
 });
 
 const permissionDenial = z.object({ tool_name: z.string(), tool_use_id: z.string(), tool_input: jsonObject });

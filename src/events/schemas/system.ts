@@ -51,6 +51,7 @@ export const systemFrames = [
     description: z.string(),
     subagent_type: z.string().optional(),
     is_backgrounded: z.boolean().optional(),
+    ambient: z.boolean().optional(),
   }),
   system('task_progress', {
     task_id: z.string(),
@@ -77,13 +78,18 @@ export const systemFrames = [
   system('hook_progress', hookRun),
   system('hook_response', hookRun),
   system('local_command_output', { content: z.string() }),
+  system('session_title_changed', { title: z.string().nullish() }),
+  system('commands_changed', {
+    commands: z.array(
+      z.object({ name: z.string(), description: z.string().optional(), argumentHint: z.string().optional() }),
+    ),
+  }),
 ] as const;
 
 /** Any other subtype passes as it came. Those known today are named in the type. */
 export const otherSystemFrame = z.object({
   type: z.literal('system'),
   subtype: z.string() as z.ZodType<
-    | 'commands_changed'
     | 'control_request_progress'
     | 'elicitation_complete'
     | 'files_persisted'
@@ -93,7 +99,6 @@ export const otherSystemFrame = z.object({
     | 'notification'
     | 'plugin_install'
     | 'post_turn_summary'
-    | 'session_title_changed'
     | 'session_writes_lost'
     | 'thinking_tokens'
     | 'ui_invalidate'

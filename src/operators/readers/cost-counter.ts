@@ -1,7 +1,7 @@
+import QuickLRU from 'quick-lru';
 import { roundUsd } from '../../budget/usd.js';
 import type { ClaudeEvent } from '../../events/claude-event.js';
 import type { ResultEvent } from '../../events/schemas/result.js';
-import { RecentMap } from './recent-map.js';
 import { RunningTotals } from './running-totals.js';
 import type { ByModel } from './usage.js';
 
@@ -10,13 +10,13 @@ interface Charge {
   readonly usd: number;
 }
 
-/** Counts what a stream spends: by its `cost` events, or while it has shown none, by its `result` frames. */
+/** Counts what a stream spends: by its `cost` events, or for a run that has shown none, by its `result` frames. */
 export class CostCounter {
   totalUsd = 0;
   /** What the latest `result` added. */
   lastByModel: ByModel = {};
-  #hasCostEvents = false;
-  readonly #counted = new RecentMap<true>();
+  readonly #runsWithCostEvents = new QuickLRU<string | undefined, true>({ maxSize: 1000 });
+  readonly #counted = new QuickLRU<string, true>({ maxSize: 1000 });
   readonly #totals = new RunningTotals();
 
   /** The event's charge, which can be 0, if it has one that is new. */
@@ -24,14 +24,14 @@ export class CostCounter {
     if (event.type === 'result') return this.#countResult(event);
     if (event.type === 'conversation_reset') this.#totals.reset(event.session_id);
     if (event.type !== 'cost') return undefined;
-    this.#hasCostEvents = true;
+    this.#runsWithCostEvents.set(event.runId, true);
     return this.#charge(event.id, event.deltaUsd);
   }
 
   #countResult(result: ResultEvent): Charge | undefined {
     const { usd, byModel } = this.#totals.advance(result);
     this.lastByModel = byModel;
-    if (this.#hasCostEvents) return undefined;
+    if (this.#runsWithCostEvents.has(result.runId)) return undefined;
     return this.#charge(result.uuid ?? `${result.session_id}:${this.totalUsd}+${usd}`, usd);
   }
 

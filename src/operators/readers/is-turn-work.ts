@@ -4,5 +4,5 @@ import type { ClaudeEvent } from '../../events/claude-event.js';
 export function isTurnWork(event: ClaudeEvent): boolean {
   if (event.type === 'assistant' || event.type === 'stream_event') return !event.parent_tool_use_id;
   if (event.type === 'system') return event.subtype === 'init';
-  return event.type === 'prompt' || event.type === 'retry';
+  return event.type === 'prompt' || event.type === 'retry' || event.type === 'resumed';
 }

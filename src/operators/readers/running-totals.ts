@@ -1,5 +1,5 @@
+import QuickLRU from 'quick-lru';
 import type { ResultEvent } from '../../events/schemas/result.js';
-import { RecentMap } from './recent-map.js';
 import { addByModel, type ByModel } from './usage.js';
 
 interface Spend {
@@ -11,7 +11,7 @@ const NOTHING: Spend = { usd: 0, byModel: {} };
 
 /** Turns the running totals of `result` frames into what each one adds. */
 export class RunningTotals {
-  readonly #bySession = new RecentMap<Spend>();
+  readonly #bySession = new QuickLRU<string, Spend>({ maxSize: 1000 });
 
   advance(result: ResultEvent): Spend {
     const { session_id, total_cost_usd: usd, modelUsage: byModel = {}, model_usage_since_last_result: added } = result;

@@ -14,6 +14,8 @@ class SpendingCap {
   /** `closing`: the cap is reached, but only more work would make that a cut. */
   state: 'open' | 'closing' | 'cut' = 'open';
   readonly #cost = new CostCounter();
+  /** The runs whose last cost is counted and whose `result` is still to come. */
+  readonly #resultsDue = new Set<string | undefined>();
   #sessionId: string | undefined;
 
   constructor(
@@ -27,7 +29,7 @@ class SpendingCap {
   admits(event: ClaudeEvent): boolean {
     // Other runs can spend a shared budget, so each turn asks anew.
     if ((event.type === 'prompt' || event.type === 'retry') && this.#isSpent()) this.state = 'closing';
-    if (this.state === 'closing' && isTurnWork(event)) {
+    if (this.state === 'closing' && isTurnWork(event) && !this.#awaitsAnotherResult(event)) {
       this.state = 'cut';
       return false;
     }
@@ -35,11 +37,13 @@ class SpendingCap {
     if (charge && typeof this.limit !== 'number') this.limit.charge(charge.id, charge.usd);
     if (event.type === 'cost') {
       this.#sessionId = event.sessionId;
+      if (event.final) this.#resultsDue.add(event.runId);
       if (this.#isSpent()) this.state = event.final ? 'closing' : 'cut';
     } else if (event.type === 'result') {
       this.#sessionId = event.session_id;
+      this.#resultsDue.delete(event.runId);
       // A failed query is about to error, and completing now would hide that.
-      const mayComplete = this.atCap === 'complete' && !event.is_error && !event.failure;
+      const mayComplete = this.atCap === 'complete' && !event.is_error && !event.failure && this.#resultsDue.size === 0;
       if (this.#isSpent()) this.state = mayComplete ? 'cut' : 'closing';
     }
     return true;
@@ -50,6 +54,12 @@ class SpendingCap {
     const costUsd = this.#cost.totalUsd;
     const spent = typeof limit === 'number' ? { usd: limit, spentUsd: costUsd } : (firstSpent([limit]) ?? limit);
     return budgetSpent(spent).with({ costUsd, sessionId: this.#sessionId });
+  }
+
+  /** On a merged stream, the words of a request already made do not cost another run the answer that it has paid for. */
+  #awaitsAnotherResult({ type, runId }: ClaudeEvent): boolean {
+    const isReply = type === 'assistant' || type === 'stream_event';
+    return isReply && this.#resultsDue.size > 0 && !this.#resultsDue.has(runId);
   }
 
   #isSpent(): boolean {

@@ -1,8 +1,9 @@
+import QuickLRU from 'quick-lru';
 import type { ClaudeEvent } from '../../events/claude-event.js';
+import type { PermissionSettledEvent } from '../../events/permissions.js';
 import type { ToolCall } from '../../events/result.js';
 import type { AssistantEvent, UserEvent } from '../../events/schemas/messages.js';
 import { textOf } from '../../events/text-of.js';
-import { RecentMap } from './recent-map.js';
 
 const NONE: readonly ToolCall[] = [];
 
@@ -13,16 +14,18 @@ export function showsToolUse(event: ClaudeEvent): boolean {
   return typeof content !== 'string' && content.some(({ type }) => type === 'tool_use' || type === 'tool_result');
 }
 
-/** Pairs each tool call with its result, by id. */
+/** Pairs each tool call of one run with its result, by id. */
 export class ToolJoiner {
-  readonly #waiting = new RecentMap<Omit<ToolCall, 'output' | 'isError'>>();
+  readonly #waiting = new QuickLRU<string, Omit<ToolCall, 'output' | 'isError'>>({ maxSize: 1000 });
 
   /** The calls that this event finishes. */
   join(event: ClaudeEvent): readonly ToolCall[] {
     if (event.type === 'user') return this.#finish(event);
     if (event.type === 'assistant') this.#start(event);
+    if (event.type === 'permission_settled') this.#takeInput(event);
     // A background subagent outlives the turn, but the main agent's calls do not.
-    if (event.type === 'result') for (const [id, call] of this.#waiting) if (!call.parentId) this.#waiting.delete(id);
+    if (event.type === 'result')
+      for (const [id, call] of [...this.#waiting]) if (!call.parentId) this.#waiting.delete(id);
     return NONE;
   }
 
@@ -32,6 +35,12 @@ export class ToolJoiner {
       const { id, name, input } = block;
       this.#waiting.set(id, parentId ? { id, name, input, parentId } : { id, name, input });
     }
+  }
+
+  /** A policy or a hook may have changed the input. */
+  #takeInput({ toolUseId = '', input }: PermissionSettledEvent): void {
+    const call = this.#waiting.get(toolUseId);
+    if (call && input) this.#waiting.set(toolUseId, { ...call, input });
   }
 
   #finish({ message: { content } }: UserEvent): readonly ToolCall[] {

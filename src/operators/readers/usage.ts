@@ -33,7 +33,10 @@ export class ReplyTokens {
   }
 
   add(reply: Reply): void {
-    if (reply.id !== this.#latest?.id) [this.#earlier, this.count] = [this.total, this.count + 1];
+    if (reply.id !== this.#latest?.id) {
+      this.#earlier = this.total;
+      this.count++;
+    }
     this.#latest = reply;
   }
 }
@@ -43,7 +46,8 @@ const UNUSED: ModelUsage = { ...usageOf(undefined), costUSD: 0 };
 /** Adds model by model, or with a `sign` of -1 subtracts. A model that is left with nothing is dropped. */
 export function addByModel(a: ByModel, b: ByModel, sign = 1): ByModel {
   const sums = Object.keys({ ...a, ...b }).map((model) => {
-    const [x = UNUSED, y = UNUSED] = [a[model], b[model]];
+    const x = a[model] ?? UNUSED;
+    const y = b[model] ?? UNUSED;
     return [model, { ...addUsage(x, y, sign), costUSD: roundUsd(x.costUSD + sign * y.costUSD) }] as const;
   });
   return Object.fromEntries(sums.filter(([, usage]) => Object.values(usage).some((count) => count > 0)));

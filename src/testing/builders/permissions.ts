@@ -1,5 +1,6 @@
 import { AsyncSubject, type Observable } from 'rxjs';
 import { PendingPermission } from '../../events/pending-permission.js';
+import { permissionRegistry } from '../../events/permission-registry.js';
 import type { PermissionDecision, PermissionRequest, PermissionSettledEvent } from '../../events/permissions.js';
 import { idOf } from './ids.js';
 
@@ -13,28 +14,30 @@ export interface LivePermission {
   readonly withdraw: () => void;
 }
 
-/** The CLI asks about the call that `toolUse` builds from the same name and input. */
-export const permissionRequest = (
+/** The CLI asks about the call that `toolUse` builds from the same name and input. It cannot be answered. */
+export function permissionRequest(
   toolName: string,
   input: Record<string, unknown> = {},
   fields: Partial<PermissionRequest> = {},
-): PermissionRequest => ({
-  type: 'permission_request',
-  id: idOf('request', toolName, input, fields.toolUseId),
-  toolName,
-  input,
-  toolUseId: idOf('toolu', toolName, input),
-  ...fields,
-});
+): PermissionRequest {
+  const id = idOf('request', toolName, input, fields.toolUseId);
+  const toolUseId = idOf('toolu', toolName, input);
+  const request: PermissionRequest = { type: 'permission_request', id, toolName, input, toolUseId, ...fields };
+  // It would else pass for a copy of a live request that an earlier test built alike and left open.
+  permissionRegistry().close(request, 'settled');
+  return request;
+}
 
 /** A request, or the request with this id, is no longer pending. */
 export const permissionSettled = (
   request: PermissionRequest | string,
   outcome: PermissionSettledEvent['outcome'] = 'allowed',
+  fields: Partial<PermissionSettledEvent> = {},
 ): PermissionSettledEvent => ({
   type: 'permission_settled',
   id: typeof request === 'string' ? request : request.id,
   outcome,
+  ...fields,
 });
 
 /**
@@ -51,9 +54,13 @@ export function livePermission(
   fields: Partial<PermissionRequest> = {},
 ): LivePermission {
   const decision$ = new AsyncSubject<PermissionDecision>();
-  const pending = new PendingPermission(permissionRequest(toolName, input, fields), (decision) => {
+  const request = permissionRequest(toolName, input, fields);
+  const pending = new PendingPermission(request, (decision) => {
     if (decision) decision$.next(decision);
     decision$.complete();
   });
-  return { request: pending.request, decision$: decision$.asObservable(), withdraw: () => void pending.settle() };
+  const withdraw = (): void => {
+    pending.settle();
+  };
+  return { request, decision$: decision$.asObservable(), withdraw };
 }

@@ -4,7 +4,7 @@ import { roundUsd } from '../../budget/usd.js';
 import type { ClaudeEvent } from '../../events/claude-event.js';
 import type { AssistantEvent, StreamEvent, UserEvent } from '../../events/schemas/messages.js';
 import type { ResultEvent } from '../../events/schemas/result.js';
-import { isMainReply, wholeText } from '../../operators/readers/fresh-text.js';
+import { isMainReply, wholeText } from '../../reply/frames.js';
 import { isRecord } from '../../options/checks.js';
 import { inOrder } from '../../connection/scheduling.js';
 import { build } from '../builders/index.js';
@@ -116,7 +116,7 @@ export class Player {
   }
 
   #message$(frame: AssistantEvent): Step {
-    if (isMainReply(frame)) [this.#text, this.#streamedText] = [wholeText(frame, 'text'), ''];
+    if (isMainReply(frame)) [this.#text, this.#streamedText] = [wholeText(frame), ''];
     this.cli.emit(frame);
     const calls = frame.message.content.filter((block) => block.type === 'tool_use');
     return from(calls).pipe(

@@ -91,7 +91,10 @@ function blocksOf(reply: ModelMessage): { whole: object; start: object; deltas: 
   }
   for (const { name, input } of tools) {
     const whole = { type: 'tool_use', id: newId('toolu'), name, input };
-    const deltas = chunks(JSON.stringify(input), inputChunkLength).map((json) => ({ type: 'input_json_delta', partial_json: json }));
+    const deltas = chunks(JSON.stringify(input), inputChunkLength).map((json) => ({
+      type: 'input_json_delta',
+      partial_json: json,
+    }));
     blocks.push({ whole, start: { ...whole, input: {} }, deltas });
   }
   return blocks;
