@@ -4,6 +4,7 @@ import { realFolder } from '../disk/folders.js';
 import { invalidOptions } from '../errors/claude-error.js';
 import type { PermissionMode } from '../events/permissions.js';
 import { isRecord, uuid } from '../options/checks.js';
+import { isAsStrict } from '../options/guards.js';
 import type { ClientOptions, QueryOptions } from '../options/options.js';
 import { resolveOptions } from '../options/resolve.js';
 import type { JobData } from './format.js';
@@ -11,9 +12,8 @@ import type { JobData } from './format.js';
 /** Whether a job's value is at least as strict as the worker's own. */
 type Rule<Value> = (value: Value, own: Value | undefined) => boolean;
 
-const free = (): boolean => true;
-const atMost: Rule<number> = (value, own = Infinity) => value <= own;
-const onlyOn: Rule<boolean> = (value, own = false) => value || !own;
+/** Nothing beyond the option table, by which any value that restricts a run must be as strict as the worker's. */
+const byTable = (): boolean => true;
 const onlyOff =
   (byDefault: boolean): Rule<boolean> =>
   (value, own = byDefault) =>
@@ -32,44 +32,44 @@ const STRICTER: Record<PermissionMode, readonly PermissionMode[]> = {
 
 /** The options that a job may carry. Any other is the worker's alone, so a new option starts out refused. */
 const RULES: { readonly [Key in keyof QueryOptions]?: Rule<NonNullable<QueryOptions[Key]>> } = {
-  model: free,
-  fallbackModel: free,
-  effort: free,
-  thinking: free,
-  systemPrompt: free,
-  appendSystemPrompt: free,
-  excludeDynamicSections: free,
-  autoCompact: free,
-  jsonSchema: free,
-  retry: free,
-  apiRetries: free,
-  includePartialMessages: free,
-  forwardSubagentText: free,
-  promptSuggestions: free,
-  replayUserMessages: free,
-  title: free,
-  sessionId: free,
-  resume: free,
-  forkSession: free,
-  resumeSessionAt: free,
-  disallowedTools: free,
+  model: byTable,
+  fallbackModel: byTable,
+  effort: byTable,
+  thinking: byTable,
+  systemPrompt: byTable,
+  appendSystemPrompt: byTable,
+  excludeDynamicSections: byTable,
+  autoCompact: byTable,
+  jsonSchema: byTable,
+  retry: byTable,
+  apiRetries: byTable,
+  includePartialMessages: byTable,
+  forwardSubagentText: byTable,
+  promptSuggestions: byTable,
+  replayUserMessages: byTable,
+  title: byTable,
+  sessionId: byTable,
+  resume: byTable,
+  forkSession: byTable,
+  resumeSessionAt: byTable,
+  disallowedTools: byTable,
   // `folderOf` checks it.
-  cwd: free,
+  cwd: byTable,
 
-  maxTurns: atMost,
-  maxToolCalls: atMost,
-  maxBudgetUsd: atMost,
-  maxOutputTokens: atMost,
-  holdMs: atMost,
-  stallMs: atMost,
-  sealed: onlyOn,
-  askAlways: onlyOn,
-  disableSlashCommands: onlyOn,
+  maxTurns: byTable,
+  maxToolCalls: byTable,
+  maxBudgetUsd: byTable,
+  maxOutputTokens: byTable,
+  holdMs: byTable,
+  stallMs: byTable,
+  sealed: byTable,
+  askAlways: byTable,
+  disableSlashCommands: byTable,
   expandPrompt: onlyOff(false),
   persistSession: onlyOff(true),
-  backgroundTasks: onlyOff(true),
+  backgroundTasks: byTable,
   allowedTools: among,
-  tools: (names, own = 'default') => own === 'default' || (names !== 'default' && among(names, own)),
+  tools: byTable,
   permissionMode: (mode, own = 'default') => STRICTER[own].includes(mode),
 };
 
@@ -107,7 +107,8 @@ export async function acceptOptions(
   checkTravels(options);
   for (const [key, value] of Object.entries(options)) {
     const rule = RULES[key as keyof QueryOptions] as Rule<unknown>;
-    if (!rule(value, own[key as keyof ClientOptions])) throw loosens('This value', key);
+    const held = own[key as keyof ClientOptions];
+    if (!rule(value, held) || !isAsStrict(key, value, held)) throw loosens('This value', key);
   }
   // A seal keeps the host tools, but leaves behind the settings and the mode that may be what guards them.
   if (options.sealed && !own.sealed && own.hostTools?.length) throw loosens('"sealed"', 'hostTools');

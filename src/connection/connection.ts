@@ -93,6 +93,7 @@ export class Connection {
       host,
       spending: this.#spending,
       userHooks: this.#userHooks,
+      options: () => this.options,
       stopping: () => this.#stopping$.value,
       mayResume: () => this.options.retry !== undefined && hasTranscript(this.options),
       admitTool: (call) => (call.tool_name === STRUCTURED_OUTPUT ? undefined : this.#listener?.admitTool(call)),

@@ -2,6 +2,8 @@ import { catchError, concat, defer, EMPTY, first, ignoreElements, of, repeat, ta
 import type { Observable } from 'rxjs';
 import type { Frame } from '../events/claude-event.js';
 import type { HookEvent, HookInput, HookOutput } from '../options/hooks.js';
+import type { Options } from '../options/options.js';
+import { checkPrivacy } from '../options/privacy.js';
 import type { Host } from './host.js';
 import { inOrder } from './scheduling.js';
 import { STRUCTURED_OUTPUT, type Spending } from './spending.js';
@@ -23,6 +25,7 @@ export interface GoAheadContext {
   readonly host: Host;
   readonly spending: Spending;
   readonly userHooks: UserHooks;
+  options(): Options;
   /** While the work is being stopped, this completes once the CLI has taken the interrupt. */
   stopping(): Observable<never> | undefined;
   /** Whether a crash may be followed by a resume, which must find the results of all tools that ran. */
@@ -85,7 +88,8 @@ export class GoAhead {
         const stopping$ = this.context.stopping();
         if (stopping$) return concat(stopping$, of(refusal(input)));
         const reason = input.hook_event_name === 'PreToolUse' ? this.context.admitTool(input) : undefined;
-        return of(reason === undefined ? {} : denial(reason));
+        if (reason !== undefined) return of(denial(reason));
+        return of((input.hook_event_name === 'PreToolUse' && checkPrivacy(input, this.context.options())) || {});
       }),
     );
   }

@@ -18,7 +18,8 @@ const RESERVED = [
     '--version',
   ],
   ...['--system-prompt', '--append-system-prompt', '--settings', '--agents', '--json-schema', '--name'],
-  ...['--allowedTools', '--disallowedTools'],
+  // Managed settings outrank the run's own, and can switch its rules and hooks off.
+  ...['--allowedTools', '--disallowedTools', '--managed-settings'],
 ];
 
 export function checkExtraArgs(args: readonly string[]): void {

@@ -2,6 +2,7 @@ import { invalidOptions } from '../errors/claude-error.js';
 import { isRecord } from './checks.js';
 import { HOST_SERVER } from './define-tool.js';
 import { checkExtraArgs } from './extra-args.js';
+import { checkGuardsHold } from './guards.js';
 import type { Options } from './options.js';
 import type { Scope } from './rows.js';
 import { ROWS } from './table.js';
@@ -55,6 +56,7 @@ export function resolveOptions(outer: Options, given: Options | undefined, scope
   const options: Options = Object.fromEntries(merged);
   const conflict = conflictIn(options);
   if (conflict) throw invalidOptions(conflict);
+  checkGuardsHold(outer, options);
   checkExtraArgs(options.args ?? []);
   return options;
 }

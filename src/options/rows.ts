@@ -1,4 +1,4 @@
-import { boolean, type Check } from './checks.js';
+import { boolean, isRecord, type Check } from './checks.js';
 import type { Options } from './options.js';
 
 /** The four ways by which options reach the CLI. `settings` and `initialize` travel on stdin. */
@@ -25,6 +25,10 @@ export interface Row<Value> {
   readonly isHostSide?: true;
   /** Default: the nearer value wins. */
   merge?(outer: Value, nearer: Value): unknown;
+  /** For a plain option that restricts a run: a value that restricts at least as much as each of these. */
+  stricter?(outer: Value, nearer: Value): unknown;
+  /** Set when a run cannot loosen its client's value. Either the two `merge`, or the run's must be the `stricter`. */
+  readonly isGuard?: true;
   /** Whether this value goes against `sealed`. */
   unseals?(value: Value): boolean;
 }
@@ -47,15 +51,24 @@ export const commaFlag = (name: string, check: Check): Row<string | readonly str
   apply: (value, { flags }) => void flags.push(`${name}=${[value].flat().join(',')}`),
 });
 
+/** Sets a variable for an option. The `env` of the run's settings would outrank it, so that loses the name. */
+export function setVariable({ env, settings }: Launch, name: string, value: string | undefined): void {
+  env[name] = value;
+  if (!isRecord(settings.env)) return;
+  settings.env = Object.fromEntries(Object.entries(settings.env).filter(([each]) => each !== name));
+}
+
 export const variable = (name: string, check: Check): Row<string | number | object> => ({
   check,
-  apply: (value, { env }) => void (env[name] = typeof value === 'string' ? value : JSON.stringify(value)),
+  apply: (value, launch) => setVariable(launch, name, typeof value === 'string' ? value : JSON.stringify(value)),
 });
 
 /** A variable that is `1` when the option is `when`. */
 export const switchedBy = (when: boolean, name: string): Row<boolean> => ({
   check: boolean,
-  apply: (value, { env }) => void (value === when && (env[name] = '1')),
+  apply(value, launch) {
+    if (value === when) setVariable(launch, name, '1');
+  },
 });
 
 /** A field of the `initialize` request. */
@@ -70,6 +83,18 @@ export const hostSide = (check: Check): Row<unknown> => ({ check, isHostSide: tr
 export const unsealing = <Value>(row: Row<Value>): Row<Value> => ({
   ...row,
   unseals: (value) => (typeof value === 'object' ? Object.keys(value ?? {}).length > 0 : value !== false),
+});
+
+/** Marks a row whose value a run cannot loosen. */
+export const guard = <Value>(row: Row<Value>): Row<Value> => ({ ...row, isGuard: true });
+
+/** Marks a number that restricts more the lower it is. */
+export const limit = (row: Row<number>): Row<number> => ({ ...row, stricter: Math.min });
+
+/** Marks a switch that restricts when it is `strict`. */
+export const strictWhen = (strict: boolean, row: Row<boolean>): Row<boolean> => ({
+  ...row,
+  stricter: (outer, nearer) => (outer === strict ? outer : nearer),
 });
 
 export const only = <Value>(scopes: readonly Scope[], row: Row<Value>): Row<Value> => ({ ...row, scopes });

@@ -1,8 +1,15 @@
 import { readFileSync } from 'node:fs';
+import { isDeepStrictEqual } from 'node:util';
 import { decodeText, parseJson } from '../disk/json-text.js';
 import { invalidOptions, messageOf } from '../errors/claude-error.js';
 import { isRecord } from './checks.js';
 import type { Options } from './options.js';
+
+/** The CLI's settings, or a part of them. */
+export type Settings = Record<string, unknown>;
+
+/** Keys that forbid something, such as `deny`, `ask`, `deniedModels` and `disableBypassPermissionsMode`. */
+const FORBIDS = /^(den[yi]|ask$|disable|block(?!ReadsExempt))/;
 
 /** The CLI would ignore a broken file in silence, and with it the deny rules in it. */
 export function readSettingsFile(path: string): Record<string, unknown> {
@@ -25,6 +32,43 @@ export function addRules(
   behavior: 'allow' | 'deny' | 'ask',
   rules: readonly string[],
 ): void {
+  if (rules.length === 0) return;
   const permissions = (settings.permissions ?? {}) as Record<string, readonly string[] | undefined>;
   settings.permissions = { ...permissions, [behavior]: [...(permissions[behavior] ?? []), ...rules] };
+}
+
+const holds = (list: readonly unknown[], item: unknown): boolean => list.some((each) => isDeepStrictEqual(each, item));
+
+/** Merges settings key by key. Lists that forbid, and those of hooks, add up; elsewhere the nearer value wins. */
+export function layOver(outer: Settings, nearer: Settings, parentKey?: string): Settings {
+  const merge = (key: string, held: unknown, value: unknown): unknown => {
+    if (isRecord(held) && isRecord(value)) return layOver(held, value, key);
+    const addsUp = Array.isArray(held) && Array.isArray(value) && (FORBIDS.test(key) || parentKey === 'hooks');
+    if (!addsUp) return value ?? held;
+    return [...(held as unknown[]), ...(value as unknown[]).filter((item) => !holds(held, item))];
+  };
+  const laid = Object.entries(nearer).map(([key, value]) => [key, merge(key, outer[key], value)] as const);
+  return { ...outer, ...Object.fromEntries(laid.filter(([, value]) => value !== undefined)) };
+}
+
+/** The settings that forbid something. They hold no secret. */
+export function guardsIn(settings: Settings): Settings {
+  const forbidding = (part: Settings): Settings =>
+    Object.fromEntries(Object.entries(part).filter(([key, value]) => FORBIDS.test(key) && value));
+  const permissions = forbidding(isRecord(settings.permissions) ? settings.permissions : {});
+  return { ...forbidding(settings), ...(Object.keys(permissions).length > 0 && { permissions }) };
+}
+
+/** The path of the first value of `wanted` that `actual` lacks. A list of `actual` may have more items. */
+export function firstUnmet(wanted: Settings, actual: unknown): string | undefined {
+  for (const [key, value] of Object.entries(wanted)) {
+    const found = isRecord(actual) ? actual[key] : undefined;
+    if (isRecord(value)) {
+      const inner = firstUnmet(value, found);
+      if (inner) return `${key}.${inner}`;
+    } else if (Array.isArray(value)) {
+      if (!value.every((item) => Array.isArray(found) && holds(found, item))) return key;
+    } else if (value !== undefined && value !== found) return key;
+  }
+  return undefined;
 }

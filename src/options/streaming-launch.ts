@@ -3,6 +3,7 @@ import { maskCommand } from '../process/mask-command.js';
 import type { Command } from '../process/spawn.js';
 import { compile } from './compile.js';
 import type { Options } from './options.js';
+import { withPrivacy } from './privacy.js';
 import { toCommand } from './to-command.js';
 
 const TRANSPORT = [
@@ -38,7 +39,11 @@ export interface StreamingLaunch {
 
 export function streamingLaunch(options: Options): StreamingLaunch {
   if (options.tmux) throw invalidOptions('"tmux" needs a terminal. Use interactive().');
-  const { flags, env, settings, initialize } = compile({ ...options, maxBudgetUsd: backstopUsd(options) });
+  const { flags, env, settings, initialize } = compile({
+    ...options,
+    autoMemory: options.autoMemory ?? false,
+    maxBudgetUsd: backstopUsd(options),
+  });
   const variables = { CLAUDE_CODE_MAX_RETRIES: API_RETRIES, ...env, ...MANAGED_ENV };
   const command = {
     ...toCommand(options, [...TRANSPORT, ...flags], variables),
@@ -55,5 +60,9 @@ export function streamingLaunch(options: Options): StreamingLaunch {
   const where = (isPlain: boolean): Record<string, string> =>
     Object.fromEntries(pinnable.filter(([name, value]) => (shown[name] === value) === isPlain));
   const pinned = { ...where(true), ...given, ...MANAGED_ENV, CLAUDE_CODE_SIMPLE: '0' };
-  return { command, initialize: { ...initialize, settings: { ...settings, env: pinned } }, unpinned: where(false) };
+  return {
+    command,
+    initialize: { ...initialize, settings: { ...withPrivacy(settings, options), env: pinned } },
+    unpinned: where(false),
+  };
 }

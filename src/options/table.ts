@@ -7,10 +7,12 @@ import { checkMatchers } from './check-matchers.js';
 import { HOOK_EVENTS, matchersOf } from './hooks.js';
 import { isMcpServer } from './mcp-server.js';
 import type { Options } from './options.js';
-import { accumulate, commaFlag, field, flag, hostSide, only, switchedBy, unsealing, variable } from './rows.js';
+import { accumulate, commaFlag, field, flag, guard, hostSide, limit, only, setVariable } from './rows.js';
+import { strictWhen, switchedBy, unsealing, variable } from './rows.js';
 import type { Row, Scope } from './rows.js';
+import { sandboxOf } from './sandbox.js';
 import { outputSchemaOf } from './schema.js';
-import { addRules, settingsOf } from './settings.js';
+import { addRules, layOver, settingsOf } from './settings.js';
 import { parseToolPattern } from './tool-pattern.js';
 
 const RUN: readonly Scope[] = ['query', 'session'];
@@ -54,10 +56,12 @@ const TABLE: { readonly [Key in keyof Options]-?: Row<NonNullable<Options[Key]>>
   },
   settings: {
     check: is.either(is.object, is.word),
-    apply(given, launch) {
+    isGuard: true,
+    merge: (outer, nearer) => layOver(settingsOf(outer), settingsOf(nearer)),
+    apply(given, launch, options) {
       const settings = settingsOf(given);
       gateDefaultMode('"settings"', settings);
-      Object.assign(launch.settings, settings);
+      Object.assign(launch.settings, settings, settings.sandbox && { sandbox: sandboxOf(options) });
     },
   },
 
@@ -66,10 +70,10 @@ const TABLE: { readonly [Key in keyof Options]-?: Row<NonNullable<Options[Key]>>
   effort: {
     check: is.oneOf('low', 'medium', 'high', 'xhigh', 'max'),
     flags: ['--effort'],
-    apply(effort, { flags, env }) {
-      flags.push(`--effort=${effort}`);
+    apply(effort, launch) {
+      launch.flags.push(`--effort=${effort}`);
       // It would beat the flag.
-      env.CLAUDE_CODE_EFFORT_LEVEL = undefined;
+      setVariable(launch, 'CLAUDE_CODE_EFFORT_LEVEL', undefined);
     },
   },
   thinking: {
@@ -83,7 +87,7 @@ const TABLE: { readonly [Key in keyof Options]-?: Row<NonNullable<Options[Key]>>
   systemPrompt: systemPromptField('systemPrompt', (text) => [text]),
   appendSystemPrompt: systemPromptField('appendSystemPrompt', (text) => text),
   excludeDynamicSections: flag('--exclude-dynamic-system-prompt-sections'),
-  maxOutputTokens: variable('CLAUDE_CODE_MAX_OUTPUT_TOKENS', is.integer(1)),
+  maxOutputTokens: guard(limit(variable('CLAUDE_CODE_MAX_OUTPUT_TOKENS', is.integer(1)))),
   extraBody: variable('CLAUDE_CODE_EXTRA_BODY', is.object),
   betas: flag('--betas', words),
   autoCompact: flag('--autocompact', is.either(is.oneOf('auto'), is.integer(1))),
@@ -91,9 +95,15 @@ const TABLE: { readonly [Key in keyof Options]-?: Row<NonNullable<Options[Key]>>
   schema: outputSchema(is.madeWith('a Standard Schema', '~standard')),
   jsonSchema: outputSchema(is.object),
 
-  tools: unsealing(commaFlag('--tools', is.either(words, is.oneOf('default')))),
+  tools: {
+    ...unsealing(commaFlag('--tools', is.either(words, is.oneOf('default')))),
+    stricter(outer, nearer) {
+      if (outer === 'default') return nearer;
+      return nearer === 'default' ? outer : nearer.filter((name) => outer.includes(name));
+    },
+  },
   allowedTools: toolRules('--allowed-tools', 'allow'),
-  disallowedTools: { ...toolRules('--disallowed-tools', 'deny'), merge: accumulate },
+  disallowedTools: guard({ ...toolRules('--disallowed-tools', 'deny'), merge: accumulate, stricter: accumulate }),
   permissionMode: {
     check: mode,
     flags: ['--permission-mode'],
@@ -112,8 +122,13 @@ const TABLE: { readonly [Key in keyof Options]-?: Row<NonNullable<Options[Key]>>
     },
   }),
   onPermission: hostSide(is.either(is.oneOf('deny', 'hold'), is.callback)),
-  holdMs: hostSide(is.duration(0)),
-  askAlways: { check: is.boolean, apply: (isOn, { settings }) => void (isOn && addRules(settings, 'ask', ['*'])) },
+  holdMs: limit(hostSide(is.duration(0))),
+  askAlways: guard(
+    strictWhen(true, {
+      check: is.boolean,
+      apply: (isOn, { settings }) => addRules(settings, 'ask', isOn ? ['*'] : []),
+    }),
+  ),
   hostTools: {
     check: is.listOf(is.madeWith('made by defineTool()', 'toolName')),
     apply(tools, { flags, initialize }) {
@@ -122,7 +137,7 @@ const TABLE: { readonly [Key in keyof Options]-?: Row<NonNullable<Options[Key]>>
       flags.push(`--allowed-tools=mcp__${HOST_SERVER}`);
     },
   },
-  maxToolCalls: hostSide(is.integer(0)),
+  maxToolCalls: guard(limit(hostSide(is.integer(0)))),
   hooks: {
     check: is.check(
       `an object whose keys are among ${HOOK_EVENTS.join(', ')}, each a list of { matcher?, hooks: [function] }`,
@@ -131,41 +146,51 @@ const TABLE: { readonly [Key in keyof Options]-?: Row<NonNullable<Options[Key]>>
         is.listOf(is.oneOf(...HOOK_EVENTS)).accepts(Object.keys(hooks as object)),
     ),
     apply: checkMatchers,
+    isGuard: true,
     merge: (outer, nearer) =>
       Object.fromEntries(
         HOOK_EVENTS.map((event) => [event, accumulate(matchersOf(outer, event), matchersOf(nearer, event))]),
       ),
   },
-  sealed: { check: is.boolean },
+  sealed: guard(strictWhen(true, { check: is.boolean })),
   sandbox: {
     check: is.object,
-    apply(sandbox, { settings }) {
-      // Left to itself, the CLI runs commands unconfined when its sandbox cannot start.
-      const required = sandbox.enabled === true && { failIfUnavailable: true };
-      settings.sandbox = { ...required, ...(settings.sandbox as object), ...sandbox };
+    isGuard: true,
+    merge: layOver,
+    apply(_, { settings }, options) {
+      settings.sandbox = sandboxOf(options);
     },
   },
   bashTimeoutMs: variable('BASH_DEFAULT_TIMEOUT_MS', is.integer(1)),
-  bashMaxTimeoutMs: variable('BASH_MAX_TIMEOUT_MS', is.integer(1)),
-  backgroundTasks: switchedBy(false, 'CLAUDE_CODE_DISABLE_BACKGROUND_TASKS'),
   keepDaemons: { check: is.boolean },
+  bashMaxTimeoutMs: guard(limit(variable('BASH_MAX_TIMEOUT_MS', is.integer(1)))),
+  backgroundTasks: strictWhen(false, switchedBy(false, 'CLAUDE_CODE_DISABLE_BACKGROUND_TASKS')),
   enableFileCheckpointing: switchedBy(true, 'CLAUDE_CODE_ENABLE_SDK_FILE_CHECKPOINTING'),
 
-  budget: { check: is.oneOrMore(is.madeWith('a Budget from createBudget()', 'admit')), merge: accumulate },
-  maxBudgetUsd: flag('--max-budget-usd', is.dollars),
-  maxTurns: flag('--max-turns', is.integer(1)),
+  budget: {
+    check: is.oneOrMore(is.madeWith('a Budget from createBudget()', 'admit')),
+    isGuard: true,
+    merge: accumulate,
+  },
+  maxBudgetUsd: guard(limit(flag('--max-budget-usd', is.dollars))),
+  maxTurns: guard(limit(flag('--max-turns', is.integer(1)))),
   retry: hostSide(is.check('an object of backoff options', (retry) => is.isRecord(retry) && !!createBackoff(retry))),
   apiRetries: variable('CLAUDE_CODE_MAX_RETRIES', is.integer(0)),
-  signal: { check: is.oneOrMore(is.madeWith('an AbortSignal', 'aborted')), isHostSide: true, merge: accumulate },
-  timeoutMs: hostSide(is.duration(1)),
-  stallMs: hostSide(is.duration(1)),
+  signal: {
+    check: is.oneOrMore(is.madeWith('an AbortSignal', 'aborted')),
+    isHostSide: true,
+    isGuard: true,
+    merge: accumulate,
+  },
+  timeoutMs: guard(limit(hostSide(is.duration(1)))),
+  stallMs: guard(limit(hostSide(is.duration(1)))),
   idleMs: only(['client', 'session'], hostSide(is.duration(0))),
 
   settingSources: unsealing(commaFlag('--setting-sources', is.listOf(is.oneOf('user', 'project', 'local')))),
-  hermetic: { check: is.boolean },
-  autoMemory: unsealing(switchedBy(false, 'CLAUDE_CODE_DISABLE_AUTO_MEMORY')),
+  hermetic: strictWhen(true, { check: is.boolean }),
+  autoMemory: strictWhen(false, unsealing(switchedBy(false, 'CLAUDE_CODE_DISABLE_AUTO_MEMORY'))),
   safeMode: { ...flag('--safe-mode'), unseals: (isOn) => !isOn },
-  restricted: flag('--restricted'),
+  restricted: guard(strictWhen(true, flag('--restricted'))),
   mcpServers: unsealing(
     field('mcpServers', is.recordOf(is.check('{ command } or { type: "http", "sse" or "ws", url }', isMcpServer))),
   ),
@@ -195,7 +220,7 @@ const TABLE: { readonly [Key in keyof Options]-?: Row<NonNullable<Options[Key]>>
     apply: (plugins, { flags }) =>
       void flags.push(...plugins.map((p) => (p.type === 'url' ? `--plugin-url=${p.url}` : `--plugin-dir=${p.path}`))),
   }),
-  disableSlashCommands: flag('--disable-slash-commands'),
+  disableSlashCommands: strictWhen(true, flag('--disable-slash-commands')),
   brief: unsealing(flag('--brief')),
   ide: unsealing(flag('--ide')),
   chrome: unsealing({

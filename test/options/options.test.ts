@@ -153,7 +153,7 @@ test('defineTool names what is wrong with a definition', () => {
 });
 
 test('sandbox is laid over the sandbox of settings', () => {
-  const settings = { sandbox: { failIfUnavailable: false, allowUnsandboxedCommands: false } };
+  const settings = { sandbox: { failIfUnavailable: false, allowUnsandboxedCommands: true } };
 
   expect(launch({ settings, sandbox: { enabled: true } }).initialize.settings.sandbox).toEqual({
     ...settings.sandbox,
