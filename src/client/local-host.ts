@@ -8,6 +8,7 @@ import { localSpawn } from '../process/local-spawn.js';
 import type { Command } from '../process/spawn.js';
 import type { Host, Transcripts } from '../connection/host.js';
 import { isTranscriptPath } from '../session/bookmark.js';
+import { withWorktree } from './with-worktree.js';
 
 /** Loaded on first use, since most runs never read a transcript. */
 const disk = () => import('../disk/transcript.js');
@@ -37,7 +38,7 @@ const immediate$ = new Observable<void>((subscriber) => {
 });
 
 export const localHost: Host = {
-  spawn: localSpawn,
+  spawn: withWorktree(localSpawn),
   transcripts,
   // The timer wins only in virtual time. In real time it would cost each go-ahead a millisecond.
   nextTask$: race(immediate$, timer(0)),

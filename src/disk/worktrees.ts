@@ -1,9 +1,8 @@
 import { basename, resolve } from 'node:path';
 import { ClaudeError } from '../errors/claude-error.js';
 import { definedOnly } from '../events/defined-only.js';
-import { capture } from '../process/capture.js';
-import { localSpawn } from '../process/local-spawn.js';
 import type { Spawn } from '../process/spawn.js';
+import { git } from './git.js';
 import { listReader, type Reader } from './reader.js';
 
 /** A checkout of a git repository. */
@@ -50,17 +49,9 @@ function worktreeOf(block: string, index: number): Worktree {
   return { name: basename(path), path, isMain: index === 0, isBare: field('bare') !== undefined, ...known };
 }
 
-async function list({
-  cwd = '.',
-  spawn = localSpawn,
-  timeoutMs = 30_000,
-  signal,
-}: WorktreeOptions): Promise<Worktree[]> {
-  const args = ['-C', cwd, '-c', 'core.quotePath=false', 'worktree', 'list', '--porcelain'];
-  // Inside a git hook these name the hook's repository, and would outrank the folder.
-  const unsetEnv = ['GIT_DIR', 'GIT_WORK_TREE', 'GIT_COMMON_DIR'];
-  const command = { file: 'git', args, env: {}, inheritEnv: true, unsetEnv };
-  const { stdout, stderr, exitCode, timedOut } = await capture(spawn, command, { timeoutMs, signal });
+async function list({ cwd = '.', spawn, timeoutMs = 30_000, signal }: WorktreeOptions): Promise<Worktree[]> {
+  const args = ['-c', 'core.quotePath=false', 'worktree', 'list', '--porcelain'];
+  const { stdout, stderr, exitCode, timedOut } = await git(cwd, args, { spawn, timeoutMs, signal });
   if (timedOut) throw new ClaudeError('timeout', `git did not list the worktrees within ${timeoutMs} ms.`);
   if (exitCode !== 0) {
     const message = `git cannot list the worktrees of ${resolve(cwd)}: ${stderr.trim()}`;

@@ -1,6 +1,6 @@
 import type { ClaudeError } from '../errors/claude-error.js';
 import type { BlockCitation } from './schemas/content.js';
-import type { ModelUsage, PermissionDenial, ResultEvent, StoppedTask } from './schemas/result.js';
+import type { ModelUsage, PermissionDenial, ResultEvent, ResultWorktree, StoppedTask } from './schemas/result.js';
 
 /** Token counts. */
 export interface Usage {
@@ -66,6 +66,8 @@ export interface TurnReport<Output = unknown> {
   readonly iterations: number;
   /** The version of the CLI. */
   readonly cliVersion: string | undefined;
+  /** The git worktree that it worked in. One that holds no work is removed when the process ends. */
+  readonly worktree?: ResultWorktree;
   /** The frame that ended the turn. */
   readonly raw: ResultEvent<Output>;
 }

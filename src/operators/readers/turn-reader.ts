@@ -86,6 +86,7 @@ export class TurnReader {
       stoppedTasks,
       iterations,
       cliVersion: this.#cliVersion,
+      ...(raw.worktree && { worktree: raw.worktree }),
       raw,
     };
     const error = classifyTurnError(this.#signs, raw, { now: asyncScheduler.now() });
