@@ -11,9 +11,11 @@ export type {
   HookFields,
   HookInput,
   HookMatcher,
+  HookModelSwitch,
   HookOutput,
   Hooks,
   HookToolCall,
+  StopFailureKind,
 } from './options/hooks.js';
 export type { McpRemoteServer, McpServer, McpStdioServer } from './options/mcp-server.js';
 export type {

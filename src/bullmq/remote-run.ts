@@ -17,7 +17,7 @@ import {
 } from 'rxjs';
 import { ClaudeError } from '../errors/claude-error.js';
 import type { ClaudeEvent } from '../events/claude-event.js';
-import { checkOutput$ } from '../connection/structured-output.js';
+import { createStructuredOutput } from '../connection/structured-output.js';
 import { CallerDesk } from './caller-desk.js';
 import type { Report } from './format.js';
 import type { Link } from './link.js';
@@ -102,7 +102,8 @@ export class RemoteRun {
     }
     if (report.type !== 'event' || report.event.type !== 'result' || report.event.failure || !schema) return of(report);
     // The worker has unwrapped the value already. With an object's JSON Schema, the check takes it as it is.
-    return checkOutput$(report.event, { schema, jsonSchema: { type: 'object' } }, this.#stopped$).pipe(
+    const output = createStructuredOutput({ schema, jsonSchema: { type: 'object' } });
+    return output.checkOutput$(report.event, this.#stopped$).pipe(
       tap(({ failure }) => (this.#failure = failure && ClaudeError.from(failure))),
       map((event) => ({ type: 'event', event })),
     );

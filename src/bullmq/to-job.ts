@@ -41,7 +41,7 @@ function asStored(job: JobData): JobData {
 
 export function toJob(link: Link, prompt: Prompt, given: QueryOptions | undefined): SplitQuery {
   const { signal, timeoutMs, onPermission, schema, budget = [], ...plain } = resolveOptions({}, given, 'query');
-  const jsonSchema = schema && toJsonSchema('The "schema" option', { ...plain, schema });
+  const jsonSchema = schema && toJsonSchema({ ...plain, schema });
   const options = { ...plain, ...definedOnly({ jsonSchema }) };
   checkTravels(options);
   toUserMessage(prompt, options);

@@ -7,7 +7,7 @@ import { allow } from '../events/decisions.js';
 import type { CliRequest } from '../events/schemas/control.js';
 import type { ResultEvent } from '../events/schemas/result.js';
 import { hasTranscript } from '../options/compile.js';
-import type { HookEvent, HookInput } from '../options/hooks.js';
+import { mergeHooks, type HookEvent, type HookInput } from '../options/hooks.js';
 import type { Options } from '../options/options.js';
 import { streamingLaunch, type StreamingLaunch } from '../options/streaming-launch.js';
 import { Activity } from './activity.js';
@@ -22,7 +22,7 @@ import { Inspector } from './inspector.js';
 import { after, inOrder, serially } from './scheduling.js';
 import { Spending, STRUCTURED_OUTPUT } from './spending.js';
 import { StallTimer } from './stall-timer.js';
-import { checkOutput$ } from './structured-output.js';
+import { createStructuredOutput, type StructuredOutput } from './structured-output.js';
 import { UserHooks } from './user-hooks.js';
 import { toUserFrame, type UserMessage } from './user-message.js';
 
@@ -50,6 +50,7 @@ export class Connection {
   readonly #channel: Channel;
   readonly #meter: CostMeter;
   readonly #spending: Spending;
+  readonly #output: StructuredOutput;
   readonly #userHooks: UserHooks;
   readonly #goAhead: GoAhead;
   readonly #hostTools: HostTools;
@@ -82,7 +83,8 @@ export class Connection {
       onFault: (error) => serially(() => this.#fault(error)),
     });
     this.#spending = new Spending(this.#meter, budgets, () => this.options.model ?? 'default');
-    this.#userHooks = new UserHooks(options.hooks);
+    this.#output = createStructuredOutput(options);
+    this.#userHooks = new UserHooks(mergeHooks(options.hooks, this.#output.hooks));
     this.#hostTools = new HostTools(options.hostTools ?? [], this.#stop$);
     this.#inspector = new Inspector(options);
     this.#stall = new StallTimer(
@@ -261,7 +263,7 @@ export class Connection {
     if (this.#failure) return this.#listener?.onEvent(cost);
     // A user's schema may be async, and nothing may overtake the result.
     this.#channel.inbox.pause();
-    const checked$ = checkOutput$(this.#userHooks.explain(result), this.options, this.#stop$).pipe(inOrder());
+    const checked$ = this.#output.checkOutput$(this.#userHooks.explain(result), this.#stop$).pipe(inOrder());
     checked$.subscribe((checked) => {
       this.#listener?.onResult(checked, cost);
       this.#channel.inbox.resume();

@@ -8,7 +8,15 @@ import type { HookCallback, HookEvent, HookInput, HookOutput, Hooks } from '../o
 import { runHostCode } from './host-code.js';
 
 /** Where a broken hook must let nothing through. Elsewhere blocking does harm: in `Stop` it buys another request. */
-const GUARDS: readonly HookEvent[] = ['UserPromptSubmit', 'PreToolUse', 'PermissionRequest', 'PostToolBatch'];
+const GUARDS: readonly HookEvent[] = [
+  'UserPromptSubmit',
+  'UserPromptExpansion',
+  'PreToolUse',
+  'PreSkillShellCommand',
+  'PermissionRequest',
+  'PostToolBatch',
+  'PreModelSwitch',
+];
 
 /** The caller's hooks, each under an id by which the CLI calls it. */
 export class UserHooks {

@@ -4,7 +4,7 @@ import { gateDefaultMode, gateMode, requireBypassAllowed } from './bypass-gate.j
 import * as is from './checks.js';
 import { HOST_SERVER } from './define-tool.js';
 import { checkMatchers } from './check-matchers.js';
-import { HOOK_EVENTS, matchersOf } from './hooks.js';
+import { mergeHooks } from './hooks.js';
 import { isMcpServer } from './mcp-server.js';
 import type { Options } from './options.js';
 import { accumulate, commaFlag, field, flag, guard, hostSide, limit, only, setVariable } from './rows.js';
@@ -139,18 +139,10 @@ const TABLE: { readonly [Key in keyof Options]-?: Row<NonNullable<Options[Key]>>
   },
   maxToolCalls: guard(limit(hostSide(is.integer(0)))),
   hooks: {
-    check: is.check(
-      `an object whose keys are among ${HOOK_EVENTS.join(', ')}, each a list of { matcher?, hooks: [function] }`,
-      (hooks) =>
-        is.recordOf(is.optional(hookMatchers)).accepts(hooks) &&
-        is.listOf(is.oneOf(...HOOK_EVENTS)).accepts(Object.keys(hooks as object)),
-    ),
-    apply: checkMatchers,
+    check: is.recordOf(is.optional(hookMatchers)),
+    apply: (hooks, _, options) => checkMatchers(hooks, options),
     isGuard: true,
-    merge: (outer, nearer) =>
-      Object.fromEntries(
-        HOOK_EVENTS.map((event) => [event, accumulate(matchersOf(outer, event), matchersOf(nearer, event))]),
-      ),
+    merge: mergeHooks,
   },
   sealed: guard(strictWhen(true, { check: is.boolean })),
   sandbox: {

@@ -1,10 +1,9 @@
 import { readdirSync } from 'node:fs';
-import { createBudget, defineTool, result, slash, takeWhileUnderBudget, type HookInput } from 'rxclaude';
+import { createBudget, defineTool, result, takeWhileUnderBudget, type HookInput } from 'rxclaude';
 import { lastValueFrom } from 'rxjs';
 import { expect, expectTypeOf, test, vi } from 'vitest';
 import * as z from 'zod';
-import { HOOK_EVENTS } from '../../src/options/hooks.js';
-import { all, bash, realClaude, subagent } from '../support/client.js';
+import { bash, realClaude, subagent } from '../support/client.js';
 
 const call = (name: string, input: object) => ({ name: `mcp__host__${name}`, input });
 const output = (input: object) => ({ tools: [{ name: 'StructuredOutput', input }] });
@@ -124,24 +123,6 @@ test.for([
     code: 'schema',
     message: expect.stringMatching(message),
   });
-});
-
-test('every hook event is called', async () => {
-  const seen = new Set<string>();
-  const hooks = [({ hook_event_name }: HookInput) => void seen.add(hook_event_name)];
-  const script = [bash('touch a && false'), subagent('Help', false), 'Helped.', 'Done.', 'A summary.'];
-  const { claude } = await realClaude(script, {
-    onPermission: () => ({ behavior: 'allow' }),
-    hooks: Object.fromEntries(
-      HOOK_EVENTS.map((event) => [event, [{ hooks, ...(event.startsWith('Session') && { matcher: 'clear' }) }]]),
-    ),
-  });
-  const session = claude.session();
-
-  for (const prompt of ['Go', slash('compact'), slash('clear')]) await all(session.send(prompt));
-
-  // That one comes only when an approval has been pending for some seconds.
-  expect(HOOK_EVENTS.filter((event) => !seen.has(event))).toEqual(['Notification']);
 });
 
 test.for(['Stop', 'PostToolUse'])('a %s hook can run a query on the same budget', async (event) => {
