@@ -1,3 +1,8 @@
+export type { AgUiEvent, AgUiMessage } from './ag-ui/ag-ui-event.js';
+export { toAgUiEvents, type AgUiOptions } from './ag-ui/to-ag-ui-events.js';
+export { serveChat } from './ai-sdk/serve-chat.js';
+export { toUIMessageStream } from './ai-sdk/to-ui-message-stream.js';
+export type { UIMessageChunk } from './ai-sdk/ui-message.js';
 export { connectSession, type ConnectedSession, type ConnectOptions, type RemoteDecision } from './connect-session.js';
 export type { Port, PortEvents } from './port.js';
 export type { ErrorWording, ViewOptions } from './public-view.js';
@@ -5,5 +10,3 @@ export type { ServedSession } from './run-command.js';
 export type { ServeOptions } from './serve-options.js';
 export { servePort } from './serve-port.js';
 export { serveSession } from './serve-session.js';
-export { toUIMessageStream } from './to-ui-message-stream.js';
-export type { UIMessageChunk } from './ui-chunks.js';

@@ -1,7 +1,8 @@
 import { createParser } from 'eventsource-parser';
 import type { ClaudeEvent, Conversation } from 'rxclaude/operators';
+import { build } from 'rxclaude/testing';
 import { serveSession, type ConnectedSession, type ServeOptions } from 'rxclaude/web';
-import { BehaviorSubject } from 'rxjs';
+import { asyncScheduler, BehaviorSubject, concatMap, from, of, scheduled } from 'rxjs';
 import { onTestFinished, vi } from 'vitest';
 import { builderAfter } from '../conversation/support.js';
 
@@ -72,3 +73,31 @@ export function useFakeTime() {
   vi.useFakeTimers({ toFake: ['setTimeout', 'setInterval', 'clearTimeout', 'clearInterval', 'Date'] });
   onTestFinished(() => void vi.useRealTimers());
 }
+
+/** The events one task apart, so that a reader sees each state. */
+export const slowly = (events: ClaudeEvent[]) =>
+  from(events).pipe(concatMap((event) => scheduled(of(event), asyncScheduler)));
+
+const m1 = { messageId: 'm1' };
+const ls = build.toolUse('Bash', { command: 'ls' }, m1);
+const read = build.toolUse('Read', { file_path: 'x' }, { ...m1, id: 'read' });
+
+/** Reasoning, text, a call that works, one that fails, and a subagent's text. */
+export const FULL_TURN = [
+  build.prompt('Look'),
+  ...[build.thinkingDelta('Let me ', m1), build.thinkingDelta('see', m1), build.thinking('Let me see', m1)],
+  ...[build.text('Looking.', m1), ls, read, build.toolResult(ls, 'a.txt')],
+  ...[build.text('Inner', { parentId: 'read' }), build.toolResult(read, 'No such file', { isError: true })],
+  ...build.streamedText(['One ', 'file.']),
+  build.result(),
+];
+
+const cut = { messageId: 'cut' };
+
+/** A call, then a response whose stream is cut, and the one that replaces it. */
+export const CUT_TURN = [
+  ...[build.prompt('Look'), build.text('Looking.', m1), ls, build.toolResult(ls, 'a.txt')],
+  ...[build.thinkingDelta('Hm', cut), build.textDelta('Half a', { ...cut, index: 1 }), build.abandoned('cut')],
+  ...build.streamedText(['One ', 'file.']),
+  build.result(),
+];

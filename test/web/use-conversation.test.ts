@@ -1,17 +1,13 @@
 import { act, createElement, StrictMode } from 'react';
-import { createRoot } from 'react-dom/client';
 import { renderToString } from 'react-dom/server';
 import { useConversation } from 'rxclaude/react';
 import { build } from 'rxclaude/testing';
 import { expect, test, vi } from 'vitest';
 import { outline } from '../conversation/support.js';
+import { newRoot } from './react-root.js';
 import { served } from './support.js';
 
-// The component renders nothing, so React needs no more of a page than this.
 vi.stubGlobal('IS_REACT_ACT_ENVIRONMENT', true);
-vi.stubGlobal('window', { HTMLIFrameElement: class {} });
-const newRoot = () =>
-  createRoot({ nodeType: 9, addEventListener() {}, firstChild: null, documentElement: null } as any);
 
 function probe() {
   const seen: { lines?: string[] | undefined } = {};

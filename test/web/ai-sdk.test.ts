@@ -1,0 +1,201 @@
+import { readdirSync } from 'node:fs';
+import { useChat } from '@ai-sdk/react';
+import { createUIMessageStreamResponse, DefaultChatTransport, validateUIMessages } from 'ai';
+import { lastAssistantMessageIsCompleteWithApprovalResponses, type UIMessage } from 'ai';
+import { createElement } from 'react';
+import type { ClaudeEvent } from 'rxclaude/operators';
+import { build } from 'rxclaude/testing';
+import { serveChat, toUIMessageStream } from 'rxclaude/web';
+import { concat, from, Subject, throwError } from 'rxjs';
+import { describe, expect, onTestFinished, test } from 'vitest';
+import { realClaude, subagent } from '../support/client.js';
+import { newRoot } from './react-root.js';
+import { CUT_TURN, FULL_TURN, served, slowly, URL } from './support.js';
+
+function label(part: any): string[] {
+  if (part.type === 'text') return [part.text];
+  if (part.type === 'reasoning') return [`(${part.text})`];
+  if (part.type === 'steering-message') return [`> ${part.parts[0].text}`];
+  return part.type === 'dynamic-tool' ? [`${part.toolName} ${part.state}`] : [];
+}
+
+/** A mounted `useChat`, whose requests go straight to a handler. */
+async function mountChat(handle: (request: Request) => Promise<Response>, options: { resume?: boolean } = {}) {
+  const transport = new DefaultChatTransport({ api: URL, fetch: (url, init) => handle(new Request(url, init)) });
+  const sendAutomaticallyWhen = lastAssistantMessageIsCompleteWithApprovalResponses;
+  let chat: ReturnType<typeof useChat<UIMessage>>;
+  const root = newRoot();
+  await new Promise<void>((mounted) => {
+    function Probe() {
+      chat = useChat({ transport, sendAutomaticallyWhen, ...options });
+      mounted();
+      return null;
+    }
+    root.render(createElement(Probe));
+  });
+  onTestFinished(() => root.unmount());
+  const lines = () => chat.messages.map(({ parts }) => parts.flatMap(label).join(' | '));
+  const parts = (): any[] => chat.messages.at(-1)!.parts.filter(({ type }) => type !== 'step-start');
+  return {
+    now: () => chat,
+    parts,
+    shows: (status: string, ...expected: string[]) =>
+      expect.poll(() => [chat.status, ...lines()]).toEqual([status, ...expected]),
+    answer(approved: boolean, reason?: string) {
+      const { id } = parts().find(({ state }) => state === 'approval-requested').approval;
+      return chat.addToolApprovalResponse({ id, approved, ...(reason && { reason }) });
+    },
+  };
+}
+
+async function chatOn(source: Parameters<typeof toUIMessageStream>[0]) {
+  const chat = await mountChat(async () => createUIMessageStreamResponse({ stream: toUIMessageStream(source) }));
+  void chat.now().sendMessage({ text: 'Go' });
+  return chat;
+}
+
+describe('toUIMessageStream, through useChat', () => {
+  test.each([
+    ['event by event', slowly(FULL_TURN)],
+    ['all at once', from(FULL_TURN)],
+  ])('gives text, reasoning and tool parts that come %s', async (_how, events$) => {
+    const { shows, parts } = await chatOn(events$);
+    await shows('ready', 'Go', '(Let me see) | Looking. | Bash output-available | Read output-error | One file.');
+    expect(parts()).toMatchObject([
+      { state: 'done' },
+      { state: 'done' },
+      { input: { command: 'ls' }, output: 'a.txt' },
+      { errorText: 'No such file' },
+      { state: 'done' },
+    ]);
+  });
+
+  test('takes back the text of a cut stream', async () => {
+    const events$ = new Subject<ClaudeEvent>();
+    const { shows } = await chatOn(concat(CUT_TURN.slice(0, 6), events$));
+    await shows('streaming', 'Go', 'Looking. | Bash output-available | (Hm) | Half a');
+    slowly(CUT_TURN.slice(6)).subscribe(events$);
+    await shows('ready', 'Go', 'Looking. | Bash output-available | One file.');
+  });
+
+  test('has the right text for events that start in the middle of a block', async () => {
+    const { shows } = await chatOn(slowly([...build.streamedText(['One ', 'two ', 'three']).slice(3), build.result()]));
+    await shows('ready', 'Go', 'One two three');
+  });
+
+  test("has a session's turn from its start, with a prompt that joins it, and not the next turn", async () => {
+    const [start, rest] = [
+      build.streamedText(['One ', 'two']).slice(0, 3),
+      build.streamedText(['One ', 'two']).slice(3),
+    ];
+    const { session, emit } = served([...FULL_TURN, build.prompt('Count'), ...start]);
+    const { shows } = await chatOn(session);
+    await shows('streaming', 'Go', 'One ');
+    emit(...rest, { ...build.prompt('In French'), joined: true }, build.text('Un deux'), build.result());
+    emit(build.prompt('Next'), build.text('Other'));
+    await shows('ready', 'Go', 'One two | > In French | Un deux');
+    expect(session.state$.observed).toBe(false);
+  });
+
+  test('shows a request, and what was decided elsewhere', async () => {
+    const events$ = new Subject<ClaudeEvent>();
+    const [call, request] = [
+      build.toolUse('Bash', { command: 'rm x' }),
+      build.permissionRequest('Bash', { command: 'rm x' }),
+    ];
+    const { shows, now } = await chatOn(concat([call, request], events$));
+    await shows('streaming', 'Go', 'Bash approval-requested');
+    const after = [build.permissionSettled(request, 'denied'), build.toolResult(call, 'No', { isError: true })];
+    slowly([...after, build.result()]).subscribe(events$);
+    await shows('ready', 'Go', 'Bash output-denied');
+    await validateUIMessages({ messages: now().messages });
+  });
+
+  test.each([
+    ['a failed turn', slowly(build.apiFailure('overloaded')), 'The model is overloaded. Try again shortly.'],
+    ['an error', throwError(() => new Error('ENOENT /srv/private')), 'The agent failed (crashed).'],
+  ])('gives %s as an error, and not as text', async (_what, ending$, message) => {
+    const { shows, now } = await chatOn(concat(slowly([build.text('So far'), build.toolUse('Read')]), ending$));
+    await shows('error', 'Go', 'So far | Read output-error');
+    expect(now().error?.message).toBe(message);
+  });
+
+  test('ends the text at an interrupt, which is no error', async () => {
+    const { shows, parts } = await chatOn(slowly([build.textDelta('Hal'), build.interruptedResult()]));
+    await shows('ready', 'Go', 'Hal');
+    expect(parts()).toMatchObject([{ state: 'done' }]);
+  });
+
+  test('stops the run when it is cancelled', async () => {
+    const events$ = new Subject<ClaudeEvent>();
+    const reader = toUIMessageStream(events$).getReader();
+    void reader.read();
+    await expect.poll(() => events$.observed).toBe(true);
+    await reader.cancel();
+    expect(events$.observed).toBe(false);
+  });
+});
+
+describe('serveChat, through useChat', () => {
+  const touch = (name: string) => ({ name: 'Bash', input: { command: `touch ${name}` } });
+
+  test("takes an approval and a denial of two calls in one message, and a subagent's, on the real CLI", async () => {
+    const { claude, cwd, model } = await realClaude(({ prompt, toolResults }) => {
+      if (toolResults.length > 0) return 'Done';
+      if (prompt.includes('Delegate')) return subagent('Inner', false);
+      return prompt.includes('Inner') ? { tools: [touch('c')] } : { text: 'Both.', tools: [touch('a'), touch('b')] };
+    });
+    const { now, shows, answer } = await mountChat(serveChat(claude.session()));
+    void now().sendMessage({ text: 'Touch' });
+    await shows('ready', 'Touch', 'Both. | Bash approval-requested');
+    await answer(true);
+    await shows('ready', 'Touch', 'Both. | Bash output-available | Bash approval-requested');
+    await answer(false, 'Not that one');
+    const first = ['Touch', 'Both. | Bash output-available | Bash output-denied | Done'];
+    await shows('ready', ...first);
+    expect(model.requests.at(-1)!.toolResults[1]!.text).toContain('Not that one');
+
+    void now().sendMessage({ text: 'Delegate' });
+    await shows('ready', ...first, 'Delegate', 'Agent input-available | Bash approval-requested');
+    await answer(true);
+    await shows('ready', ...first, 'Delegate', 'Agent output-available | Bash output-available | Done');
+    expect(readdirSync(cwd).sort()).toEqual(['a', 'c']);
+    await validateUIMessages({ messages: now().messages });
+  });
+
+  test('resumes a turn in this page and in a new one, and stops it, on the real CLI', async () => {
+    const { claude, model } = await realClaude(() => ({ text: 'Cut short', fault: 'hang' }));
+    const handle = serveChat(claude.session());
+    expect((await handle(new Request(URL))).status).toBe(204);
+    const first = await mountChat(handle);
+    void first.now().sendMessage({ text: 'Ramble' });
+    await first.shows('streaming', 'Ramble', 'Cut ');
+    await first.now().stop();
+    await first.shows('ready', 'Ramble', 'Cut ');
+
+    void first.now().resumeStream();
+    const second = await mountChat(handle, { resume: true });
+    await first.shows('streaming', 'Ramble', 'Cut ');
+    await second.shows('streaming', 'Cut ');
+    await handle(new Request(URL, { method: 'DELETE' }));
+    await expect.poll(() => [first.now().status, second.now().status]).toEqual(['ready', 'ready']);
+    expect(model.requests).toHaveLength(1);
+  });
+
+  test('passes files on, and says why it refuses a prompt', async () => {
+    const { session } = served();
+    const { now, shows } = await mountChat(serveChat(session));
+    const file = (mediaType: string, url: string) => ({ type: 'file' as const, mediaType, url });
+    const files = [file('image/png', 'data:image/png;base64,AAAA'), file('text/csv', 'data:text/csv;base64,w6k=')];
+    await now().sendMessage({ text: 'See', files });
+    expect(session.submit.mock.calls[0]![0]).toEqual([
+      { type: 'image', source: { type: 'base64', media_type: 'image/png', data: 'AAAA' } },
+      { type: 'document', source: { type: 'text', media_type: 'text/plain', data: 'é' } },
+      { type: 'text', text: 'See' },
+    ]);
+    await now().sendMessage({ text: 'Fetch', files: [file('image/png', `${URL}/a.png`)] });
+    await shows('error', 'See', '', 'Fetch');
+    expect(now().error?.message).toBe('A file must be a data: URL in base64.');
+    expect(session.submit).toHaveBeenCalledOnce();
+  });
+});
