@@ -1,6 +1,6 @@
 import type { Stats } from 'node:fs';
 import { readdir, readFile, realpath, stat } from 'node:fs/promises';
-import { join } from 'node:path';
+import { join, sep } from 'node:path';
 import type * as z from 'zod';
 import { messageOf } from '../errors/claude-error.js';
 import { decodeText, parseJson } from './json-text.js';
@@ -13,6 +13,10 @@ export const isMissing = (error: unknown): boolean =>
   ['ENOENT', 'ENOTDIR'].includes((error as NodeJS.ErrnoException).code ?? '');
 
 /** The rule of every reader: what is missing is absent, and what cannot be read is reported and then absent. */
+export function skipped(path: string, options: SkipOptions, error: unknown): undefined {
+  if (!isMissing(error)) options.onSkip?.({ path, reason: messageOf(error) });
+}
+
 export async function attempt<T>(
   path: string,
   options: SkipOptions,
@@ -21,8 +25,7 @@ export async function attempt<T>(
   try {
     return await read(path);
   } catch (error) {
-    if (!isMissing(error)) options.onSkip?.({ path, reason: messageOf(error) });
-    return undefined;
+    return skipped(path, options, error);
   }
 }
 
@@ -52,10 +55,11 @@ export async function newestFirst(paths: readonly string[], options: SkipOptions
 /** The paths in a folder whose names match, sorted. */
 export async function pathsIn(folder: string, options: SkipOptions, pattern = /^/): Promise<string[]> {
   const names = (await attempt(folder, options, () => readdir(folder))) ?? [];
+  const prefix = join(folder, sep);
   return names
     .filter((name) => pattern.test(name))
     .sort()
-    .map((name) => join(folder, name));
+    .map((name) => prefix + name);
 }
 
 /** The files at any depth below a folder. It follows links, and enters each folder once. */

@@ -11,9 +11,12 @@ export { plans, type Plan } from './plans.js';
 export { projects, type Project } from './projects.js';
 export type { DiskOptions, FileInfo, ProjectOptions, Reader, Skipped, SkipOptions } from './reader.js';
 export type { Scope, ScopeOptions } from './scopes.js';
+export type { SessionEditOptions } from './session-edits.js';
 export type { SessionExtras, SubagentRun } from './session-extras.js';
-export type { SessionSummary } from './session-summary.js';
-export { sessions, type SessionListOptions } from './sessions.js';
+export type { SessionListOptions } from './session-list.js';
+export type { SessionKey, SessionStore, SessionStoreEntry } from './session-store.js';
+export type { SessionInfo, SessionSummary, SessionTotals } from './session-summary.js';
+export { sessions, type Sessions } from './sessions.js';
 export type { SettingsValues } from './settings-file.js';
 export {
   settings,

@@ -1,10 +1,10 @@
 import { stat } from 'node:fs/promises';
 import { basename } from 'node:path';
 import { definedOnly } from '../events/defined-only.js';
-import { attempt, newestFirst, pathsIn, readEach } from './files.js';
-import { readLine } from './raw-line.js';
-import { fileName, inConfig, type DiskOptions, type FileInfo, type Reader } from './reader.js';
-import { fileSource } from './transcript-source.js';
+import { attempt, pathsIn, readEach, skipped } from './files.js';
+import { fileName, inConfig, type DiskOptions, type Reader } from './reader.js';
+import { sessionFiles, type SessionFile } from './session-files.js';
+import { summarizeEnds } from './summarize.js';
 
 /** A folder in which the CLI has run. */
 export interface Project {
@@ -14,29 +14,28 @@ export interface Project {
   readonly path: string;
   /** The working folder itself, where a transcript names it. */
   readonly cwd?: string;
-  /** How many transcripts it has. */
+  /** How many sessions it has. */
   readonly sessionCount: number;
   /** When the newest of them last changed, in ISO 8601. */
   readonly modifiedAt?: string;
 }
 
-async function firstCwd(transcripts: readonly FileInfo[], options: DiskOptions): Promise<string | undefined> {
-  for (const { path } of transcripts) {
-    const cwd = await attempt(path, options, async () => {
-      for await (const batch of (await fileSource(path)).forwards())
-        for (const raw of batch) {
-          const { cwd } = readLine(raw);
-          if (cwd) return cwd;
-        }
-    });
-    if (cwd) return cwd;
+function firstCwd(transcripts: readonly SessionFile[], options: DiskOptions): string | undefined {
+  for (const { path, sizeBytes } of transcripts) {
+    try {
+      const { cwd, relocatedCwd = cwd } = summarizeEnds(path, sizeBytes);
+      if (relocatedCwd) return relocatedCwd;
+    } catch (error) {
+      skipped(path, options, error);
+    }
   }
 }
 
 async function readProject(path: string, options: DiskOptions): Promise<Project | undefined> {
   if (!(await stat(path)).isDirectory()) return undefined;
-  const transcripts = await newestFirst(await pathsIn(path, options, /\.jsonl$/), options);
-  const known = definedOnly({ cwd: await firstCwd(transcripts, options), modifiedAt: transcripts[0]?.modifiedAt });
+  const transcripts = await sessionFiles([path], options);
+  const modifiedAt = transcripts[0] && new Date(transcripts[0].modifiedMs).toISOString();
+  const known = definedOnly({ cwd: firstCwd(transcripts, options), modifiedAt });
   return { slug: basename(path), path, sessionCount: transcripts.length, ...known };
 }
 

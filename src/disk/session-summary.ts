@@ -1,24 +1,23 @@
-import { basename, dirname } from 'node:path';
 import { roundUsd } from '../budget/usd.js';
 import { definedOnly } from '../events/defined-only.js';
 import type { Usage } from '../events/result.js';
 import { textOf } from '../events/text-of.js';
 import { ReplyTokens } from '../operators/readers/usage.js';
-import { readLine } from './raw-line.js';
-import { fileSource } from './transcript-source.js';
-import type { FileInfo, SkipOptions } from './reader.js';
-import { promptOf } from './transcript-line.js';
+import type { FileInfo } from './reader.js';
 import { addedUsd } from './transcript-events.js';
+import { promptOf, type TranscriptLine } from './transcript-line.js';
 
-/** What a transcript comes to. Give its `path` to `readTranscript` for the conversation itself. */
-export interface SessionSummary extends FileInfo {
+/** What a list shows of a session, wherever it is kept. */
+export interface SessionInfo {
   /** What `resume` takes. */
   readonly id: string;
   /** The slug of its project. */
   readonly project: string;
+  /** When it last changed, in ISO 8601. */
+  readonly modifiedAt: string;
   /** The name that the user gave it, else the one that the CLI did. */
   readonly title?: string;
-  /** The first 160 characters of the first prompt. */
+  /** The first 160 characters of the first prompt, without the notes that an editor adds. */
   readonly firstPrompt?: string;
   /** The folder that it started in. */
   readonly cwd?: string;
@@ -28,50 +27,100 @@ export interface SessionSummary extends FileInfo {
   readonly startedAt?: string;
   /** The time of the last. */
   readonly endedAt?: string;
+  /** What it has cost, as of the last time that its process exited. A list can lack it while a later one runs. */
+  readonly costUsd?: number;
+}
+
+/** A session on disk. Give its `path` to `readTranscript` for the conversation itself. */
+export interface SessionSummary extends SessionInfo, FileInfo {}
+
+/** What takes a whole transcript to count. */
+export interface SessionTotals {
   /** Its prompts and model replies, rewound ones too. */
   readonly messageCount: number;
-  /** What it has cost, as of the last time that its process exited. Unset before that. */
-  readonly costUsd?: number;
-  /** The tokens of its own replies. Those of subagents and of compaction are not in its transcript. */
+  /** The tokens of its own replies, without those of subagents and of compaction. */
   readonly usage: Usage;
 }
 
-export async function summarize(file: FileInfo, options: SkipOptions): Promise<SessionSummary> {
-  const replies = new ReplyTokens();
-  let title, aiTitle, firstPrompt, cwd, gitBranch, startedAt, endedAt, costUsd: number | undefined;
-  let promptCount = 0;
-  let totalUsd = 0;
+/** What an editor or the CLI puts before the user's words. */
+const LEADING_NOTE = /^\s*<(ide_\w+|system-reminder|session-start-hook)>.*?<\/\1>/s;
 
-  let number = 0;
-  for await (const batch of (await fileSource(file.path)).forwards())
-    for (const raw of batch) {
-      number += 1;
-      const line = readLine(raw, (reason) => options.onSkip?.({ path: file.path, line: number, reason }));
-      const prompt = line.type === 'user' && !line.message?.content ? undefined : promptOf(line);
-      title = line.customTitle ?? title;
-      aiTitle = line.aiTitle ?? aiTitle;
-      cwd ??= line.cwd;
-      gitBranch = line.gitBranch ?? gitBranch;
-      startedAt ??= line.timestamp;
-      endedAt = line.timestamp ?? endedAt;
-      if (prompt) {
-        promptCount += 1;
-        firstPrompt ??= /^.{0,160}/su.exec(textOf(prompt.content))?.[0];
-      } else if (line.type === 'assistant' && line.message && line.message.model !== '<synthetic>') {
-        replies.add(line.message);
-      } else if (typeof line.totalCostUSD === 'number') {
-        costUsd = roundUsd((costUsd ?? 0) + addedUsd(totalUsd, line.totalCostUSD));
-        totalUsd = line.totalCostUSD;
-      }
+function wordsOf(text: string): string | undefined {
+  while (LEADING_NOTE.test(text)) text = text.replace(LEADING_NOTE, '');
+  return /^.{1,160}/su.exec(text.trimStart())?.[0];
+}
+
+function promptTextOf(line: TranscriptLine): string | undefined {
+  const prompt = line.message?.content !== undefined || line.attachment ? promptOf(line) : undefined;
+  return prompt && textOf(prompt.content);
+}
+
+/** Sums up a transcript from its lines, given in order. All but `totals` need only the lines at its two ends. */
+export class Summarizer {
+  firstPrompt: string | undefined;
+  /** Where it started. */
+  cwd: string | undefined;
+  /** Where it has moved to, and where it was opened if it started in a worktree of its own. */
+  relocatedCwd: string | undefined;
+  originalCwd: string | undefined;
+  #title: string | undefined;
+  #aiTitle: string | undefined;
+  #gitBranch: string | undefined;
+  #startedAt: string | undefined;
+  #endedAt: string | undefined;
+  #costUsd: number | undefined;
+  #totalUsd = 0;
+  #hasSubagentLines = false;
+  readonly #promptIds = new Set<unknown>();
+  readonly #replies = new ReplyTokens();
+
+  add(line: TranscriptLine): void {
+    this.#title = line.customTitle ?? this.#title;
+    this.#aiTitle = line.aiTitle ?? this.#aiTitle;
+    this.cwd ??= line.cwd;
+    this.relocatedCwd = line.relocatedCwd ?? this.relocatedCwd;
+    this.originalCwd ??= line.worktreeSession?.originalCwd;
+    this.#gitBranch = line.gitBranch || this.#gitBranch;
+    this.#startedAt ??= line.timestamp;
+    this.#endedAt = line.timestamp ?? this.#endedAt;
+    if (line.isSidechain) {
+      this.#hasSubagentLines = true;
+      return;
     }
+    const prompt = promptTextOf(line);
+    if (prompt !== undefined) {
+      this.#promptIds.add(line.uuid ?? line);
+      this.firstPrompt ??= wordsOf(prompt);
+    } else if (line.type === 'assistant' && line.message && line.message.model !== '<synthetic>') {
+      this.#replies.add(line.message);
+    } else if (typeof line.totalCostUSD === 'number') {
+      this.#costUsd = roundUsd((this.#costUsd ?? 0) + addedUsd(this.#totalUsd, line.totalCostUSD));
+      this.#totalUsd = line.totalCostUSD;
+    }
+  }
 
-  const known = definedOnly({ title: title || aiTitle, firstPrompt, cwd, gitBranch, startedAt, endedAt, costUsd });
-  return {
-    id: basename(file.path, '.jsonl'),
-    project: basename(dirname(file.path)),
-    ...file,
-    ...known,
-    messageCount: promptCount + replies.count,
-    usage: replies.total,
-  };
+  get isEmpty(): boolean {
+    return this.#promptIds.size + this.#replies.count === 0;
+  }
+
+  /** Older releases gave some subagents a file that is named like a session's. */
+  get isSubagent(): boolean {
+    return this.#hasSubagentLines && this.isEmpty;
+  }
+
+  get info(): Omit<SessionInfo, 'id' | 'project' | 'modifiedAt'> {
+    return definedOnly({
+      title: this.#title || this.#aiTitle,
+      firstPrompt: this.firstPrompt,
+      cwd: this.cwd,
+      gitBranch: this.#gitBranch,
+      startedAt: this.#startedAt,
+      endedAt: this.#endedAt,
+      costUsd: this.#costUsd,
+    });
+  }
+
+  get totals(): SessionTotals {
+    return { messageCount: this.#promptIds.size + this.#replies.count, usage: this.#replies.total };
+  }
 }

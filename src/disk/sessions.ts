@@ -1,52 +1,49 @@
-import { invalidOptions } from '../errors/claude-error.js';
-import { attempt, newestFirst, pathsIn, readEach } from './files.js';
-import { projectSlug } from './folders.js';
-import { inConfig, type DiskOptions, type Reader } from './reader.js';
+import { attempt, statFile } from './files.js';
+import { inConfig, type DiskOptions } from './reader.js';
+import { removeSession, renameSession, type SessionEditOptions } from './session-edits.js';
 import { extrasOf, type SessionExtras } from './session-extras.js';
-import { summarize, type SessionSummary } from './session-summary.js';
+import { listSessions, summaryOf, type SessionListOptions } from './session-list.js';
+import type { SessionStore } from './session-store.js';
+import type { SessionInfo, SessionSummary, SessionTotals } from './session-summary.js';
+import { summarizeAll } from './summarize.js';
+import { fileSource } from './transcript-source.js';
 import { findTranscript } from './transcript.js';
 
-/** Which sessions to list, and in what order. */
-export interface SessionListOptions extends DiskOptions {
-  /** Only those run in this folder. Default: those of every project. */
-  readonly cwd?: string | undefined;
-  /** `recent`, the default, reads no transcript past the page. `name` goes by title, else id, and reads them all. */
-  readonly sort?: 'recent' | 'name' | undefined;
-  /** Leave out those with no messages. */
-  readonly hideEmpty?: boolean | undefined;
-  /** How many to pass over. */
-  readonly offset?: number | undefined;
-  /** The most to give. */
-  readonly limit?: number | undefined;
+/** The saved sessions, by id. */
+export interface Sessions {
+  /** The sessions on disk, each read whole for its totals. */
+  list(
+    options: SessionListOptions & { readonly totals: true; readonly sessionStore?: undefined },
+  ): Promise<(SessionSummary & SessionTotals)[]>;
+  /** The sessions on disk. Only the two ends of each transcript are read. */
+  list(options?: SessionListOptions & { readonly sessionStore?: undefined }): Promise<SessionSummary[]>;
+  /** The sessions of one folder in a store. */
+  list(
+    options: SessionListOptions & { readonly sessionStore?: SessionStore | undefined },
+  ): Promise<(SessionInfo & Partial<SessionTotals>)[]>;
+  /** The session with this id in any project on disk, or `undefined`. It reads the whole transcript. */
+  get(id: string, options?: DiskOptions): Promise<(SessionSummary & SessionTotals & SessionExtras) | undefined>;
+  /** Gives a session a title, which the CLI shows too. An unknown id is an `invalid_options` error. */
+  rename(id: string, title: string, options?: SessionEditOptions): Promise<void>;
+  /** Deletes a session and what is kept beside it, and says whether there was one. It refuses one that a CLI has open. */
+  remove(id: string, options?: SessionEditOptions): Promise<boolean>;
 }
 
-async function list(options: SessionListOptions = {}): Promise<SessionSummary[]> {
-  const { cwd, sort = 'recent', hideEmpty, offset = 0, limit = Infinity } = options;
-  if (!(offset >= 0 && limit >= 0)) throw invalidOptions('"offset" and "limit" must be numbers, 0 or more.');
-  const root = inConfig(options, 'projects');
-  const folders =
-    cwd === undefined ? await pathsIn(root, options) : [inConfig(options, 'projects', await projectSlug(cwd))];
-  const paths = await readEach(folders, options, (folder) => pathsIn(folder, options, /\.jsonl$/));
+const get: Sessions['get'] = async (id, options = {}) => {
+  const found = await findTranscript(inConfig(options), id);
+  if (!found) return undefined;
+  return attempt(found, options, async (path) => {
+    const { size, mtimeMs } = await statFile(path);
+    const summarizer = await summarizeAll(await fileSource(path), options);
+    const summary = summaryOf({ path, sizeBytes: size, modifiedMs: mtimeMs }, summarizer);
+    return { ...summary, ...summarizer.totals, ...(await extrasOf(path, options)) };
+  });
+};
 
-  const found: SessionSummary[] = [];
-  for (const file of await newestFirst(paths.flat(), options)) {
-    if (sort === 'recent' && found.length >= offset + limit) break;
-    const summary = await attempt(file.path, options, () => summarize(file, options));
-    if (summary && (summary.messageCount > 0 || !hideEmpty)) found.push(summary);
-  }
-  if (sort === 'name') found.sort((a, b) => (a.title ?? a.id).localeCompare(b.title ?? b.id));
-  return found.slice(offset, offset + limit);
-}
-
-async function get(id: string, options: DiskOptions = {}): Promise<(SessionSummary & SessionExtras) | undefined> {
-  const path = await findTranscript(inConfig(options), id);
-  const [file] = await newestFirst(path ? [path] : [], options);
-  if (!file) return undefined;
-  return attempt(file.path, options, async () => ({
-    ...(await summarize(file, options)),
-    ...(await extrasOf(file.path, options)),
-  }));
-}
-
-/** The saved sessions, by id. `get` looks in every project. */
-export const sessions: Reader<SessionSummary, SessionListOptions, SessionSummary & SessionExtras> = { list, get };
+/** The saved sessions, by id. */
+export const sessions: Sessions = {
+  list: listSessions as Sessions['list'],
+  get,
+  rename: renameSession,
+  remove: removeSession,
+};

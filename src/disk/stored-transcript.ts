@@ -1,3 +1,4 @@
+import { ClaudeError, messageOf } from '../errors/claude-error.js';
 import type { SessionKey, SessionStore } from './session-store.js';
 import { entrySource, type Subagents, type TranscriptSource } from './transcript-source.js';
 
@@ -6,6 +7,15 @@ export const OWN_SUBKEYS = 'rxclaude/';
 
 /** The type of the entries that stand for a subagent's `.meta.json`. The last one holds. */
 export const AGENT_METADATA = 'agent_metadata';
+
+/** Calls a store, whose failure becomes a `storage` error. */
+export async function fromStore<T>(task: string, call: () => Promise<T>): Promise<T> {
+  try {
+    return await call();
+  } catch (cause) {
+    throw new ClaudeError('storage', `The session store could not ${task}: ${messageOf(cause)}`, { cause });
+  }
+}
 
 /** The subkeys of a conversation that are the CLI's. A store that cannot list them has none. */
 export async function transcriptSubkeys(store: SessionStore, key: SessionKey): Promise<string[]> {

@@ -43,6 +43,7 @@ export interface TranscriptLine {
   leafUuid?: string | null;
   /** The folder to which the session has moved, such as a worktree. */
   relocatedCwd?: string;
+  worktreeSession?: { originalCwd?: string } | null;
 }
 
 /** How the text begins that the CLI itself writes in the user's role. */

@@ -7,7 +7,7 @@ import { linesBackwards } from './json-lines.js';
 import { readLine } from './raw-line.js';
 import { fileName, type SkipOptions } from './reader.js';
 import type { SessionStore, SessionStoreEntry } from './session-store.js';
-import { storedSubagents } from './stored-transcript.js';
+import { fromStore, storedSubagents } from './stored-transcript.js';
 import { eventBatches } from './transcript-events.js';
 import { blocksOf } from './transcript-line.js';
 import { entrySource, fileSource, fileSubagents } from './transcript-source.js';
@@ -46,15 +46,13 @@ async function* batchesInFile(path: string, options: TranscriptOptions): AsyncGe
 
 async function* batchesInStore(stored: StoredTranscript, options: TranscriptOptions): AsyncGenerator<ClaudeEvent[]> {
   const { sessionStore, projectKey, sessionId } = stored;
-  try {
-    const entries = await sessionStore.load({ projectKey, sessionId });
-    if (!entries) return;
-    const subagents = options.subagents ? await storedSubagents(sessionStore, { projectKey, sessionId }) : undefined;
-    yield* eventBatches(entrySource(sessionId, entries), subagents, options);
-  } catch (cause) {
-    const message = `Cannot load the conversation ${sessionId} from its store: ${messageOf(cause)}`;
-    throw new ClaudeError('storage', message, { cause, sessionId });
-  }
+  const key = { projectKey, sessionId };
+  const entries = await fromStore(`load ${sessionId}`, () => sessionStore.load(key));
+  if (!entries) return;
+  const subagents = options.subagents
+    ? await fromStore(`load the subagents of ${sessionId}`, () => storedSubagents(sessionStore, key))
+    : undefined;
+  yield* eventBatches(entrySource(sessionId, entries), subagents, options);
 }
 
 /**
