@@ -68,6 +68,13 @@ const scaling = (title, target, work, small, large) => async () => {
   return `${title}: ${show(few)} at ${small}, ${show(many)} at ${large}; ratio ${verdict(many / few, target)}`;
 };
 
+const disk =
+  (title, target, work, limit = '') =>
+  async () => {
+    const [ours, official] = await medians(['rxclaude', 'official'].map((who) => ['disk', work, who, limit]));
+    return `${title}: rxclaude ${show(ours)}, official ${show(official)}; ratio ${verdict(ours / official, target)}`;
+  };
+
 const growth = (title, work, amount) => async () =>
   `${title}: ${(await medians([['scaling', work, amount]]))[0].toFixed(2)}`;
 
@@ -80,6 +87,9 @@ const ROWS = {
   fromStart: versus("ms from Node's start to first text", 1.15, 'fromStart'),
   stop: versus('ms from a stop to the process being gone', 0.05, 'stop'),
   loop: versus('ms for a 50-step tool loop', 1.1, 'loop'),
+  list: disk('ms to list 500 sessions of 1 MB', 0.5, 'list'),
+  page: disk('ms to list the latest 20 of them', 0.5, 'list', 20),
+  transcript: disk('ms to read a 50 MB transcript', 1, 'read'),
   reducer: scaling('CPU µs per delta in toConversation, by messages', 1.5, 'reducer', 200, 2000),
   wire: scaling('CPU µs per delta over SSE, by messages', 1.5, 'wire', 200, 2000),
   sessions: scaling('CPU µs per event, by sessions', 1.3, 'sessions', 1, 32),
