@@ -1,6 +1,6 @@
 import { of, switchMap, type Observable } from 'rxjs';
 import { ClaudeError } from '../errors/claude-error.js';
-import type { Budget } from './budget.js';
+import type { Budget, BudgetClaim } from './budget.js';
 
 /** The budgets and all their parents, each once, and always in the same order, so that two runs cannot deadlock. */
 export function withParents(budgets: readonly Budget[]): Budget[] {
@@ -18,15 +18,22 @@ export const firstSpent = (budgets: readonly Budget[]): Budget | undefined =>
 export const budgetSpent = ({ usd, spentUsd }: Pick<Budget, 'usd' | 'spentUsd'>): ClaudeError =>
   new ClaudeError('budget', `The budget of $${usd} is spent ($${spentUsd} so far). Give the run a new one to go on.`);
 
+const noRoom = ({ usd }: Budget): ClaudeError =>
+  new ClaudeError(
+    'budget',
+    `Claude Code began a request that cannot wait, such as the rest of a reply that reached its output limit, and ` +
+      `other requests hold all that is left of the budget of $${usd}. Resume the session to go on.`,
+  );
+
 /** Emits once every budget has admitted a request, and holds their reservations until unsubscribed. Errors if one refuses. */
-export const admitAll = (budgets: readonly Budget[], kind: string): Observable<unknown> =>
+export const admitAll = (budgets: readonly Budget[], kind: string, claim?: BudgetClaim): Observable<unknown> =>
   budgets.reduce<Observable<unknown>>(
     (earlier$, budget) =>
       earlier$.pipe(
-        switchMap(() => budget.admit(kind)),
+        switchMap(() => budget.admit(kind, claim)),
         switchMap((isAdmitted) => {
-          if (!isAdmitted) throw budgetSpent(budget);
-          return of(true);
+          if (isAdmitted) return of(true);
+          throw claim?.replacesUsd !== undefined && budget.remainingUsd > 0 ? noRoom(budget) : budgetSpent(budget);
         }),
       ),
     of(true),

@@ -20,14 +20,26 @@ export interface Budget {
   readonly exceeded$: Observable<number>;
   /**
    * Books spending here and in every parent, once per `id`. An amount that is not positive and finite is ignored.
-   * With `kind`, the amount also teaches the budget what a request of that kind costs.
+   * Runs give the model's name as `kind`, where they know it.
    */
   charge(id: string, usd: number, kind?: string): void;
   /**
    * Asks leave of this budget alone for one model request of a kind, which is the model's name. Runs call this.
-   * Emits `false` when the budget is spent, or `true` once there is room, which stays reserved until unsubscribed.
+   * Emits `false` to refuse it, or `true` once there is room, which stays reserved until unsubscribed.
+   * With no `claim`, it reserves the most that any request to that model can cost.
    */
-  admit(kind: string): Observable<boolean>;
+  admit(kind: string, claim?: BudgetClaim): Observable<boolean>;
+}
+
+/** The room that one model request needs in a {@link Budget}. */
+export interface BudgetClaim {
+  /** The most that it can cost, in US dollars. */
+  readonly maxUsd: number;
+  /**
+   * Set for a request that cannot wait, because the CLI makes it unasked. It is admitted or refused at once, and takes
+   * the place of a reservation of this many dollars, which may be 0.
+   */
+  readonly replacesUsd?: number;
 }
 
 /** How to set up a {@link Budget}. */

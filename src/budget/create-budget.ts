@@ -1,14 +1,12 @@
 import QuickLRU from 'quick-lru';
 import { AsyncSubject, BehaviorSubject, Observable, type Subscriber } from 'rxjs';
 import { invalidOptions } from '../errors/claude-error.js';
-import type { Budget, BudgetOptions } from './budget.js';
+import { judge, largestClaim } from './admission.js';
+import type { Budget, BudgetClaim, BudgetOptions } from './budget.js';
 import { checkUsd, roundUsd } from './usd.js';
 
-/** Requests grow as a conversation does, so each reserves this many times the dearest of its kind so far. */
-export const RESERVE_FACTOR = 2;
-
-interface Applicant {
-  readonly kind: string;
+interface Ticket {
+  readonly claim: BudgetClaim;
   readonly subscriber: Subscriber<boolean>;
 }
 
@@ -16,7 +14,7 @@ let created = 0;
 
 /**
  * A cap for any number of queries and sessions, given to them as the `budget` option.
- * It is asked before each model request, and near the cap admits them one at a time.
+ * Each model request first reserves the most that it can cost, so near the cap fewer of them run at once.
  *
  * @example
  * const budget = createBudget({ usd: 20, warnAtUsd: 15 });
@@ -35,30 +33,28 @@ export function createBudget(options: BudgetOptions = {}): Budget {
   const warning$ = new AsyncSubject<number>();
   const exceeded$ = new AsyncSubject<number>();
   const charged = new QuickLRU<string, true>({ maxSize: 10_000 });
-  const dearest = new Map<string, number>();
-  const waiting = new Set<Applicant>();
-  const admitted = new Set<Applicant>();
+  const waiting = new Set<Ticket>();
+  const admitted = new Set<Ticket>();
   let isServing = false;
 
-  const reserveFor = ({ kind }: Applicant): number => (dearest.get(kind) ?? Infinity) * RESERVE_FACTOR;
-
-  /** The first request in flight needs no room, or the last of a budget could never be used. */
-  function hasRoomFor(applicant: Applicant): boolean {
-    if (cap === Infinity || admitted.size === 0) return true;
-    return [...admitted, applicant].reduce((sum, each) => sum + reserveFor(each), total) <= cap;
+  /** Answers a ticket, unless it must wait. */
+  function serve(ticket: Ticket): boolean {
+    let reservedUsd = 0;
+    // With no cap, any number may be admitted, and the sum decides nothing.
+    if (cap < Infinity) for (const { claim } of admitted) reservedUsd += claim.maxUsd;
+    const verdict = judge({ capUsd: cap, spentUsd: total, reservedUsd }, ticket.claim);
+    if (verdict === 'wait') return false;
+    waiting.delete(ticket);
+    if (verdict === 'admit') admitted.add(ticket);
+    ticket.subscriber.next(verdict === 'admit');
+    return true;
   }
 
   function serveWaiting(): void {
-    // An applicant can leave as it is served. The loop below sees that, and recursion would overflow on a long queue.
+    // A request can leave as it is served. The loop below sees that, and recursion would overflow on a long queue.
     if (isServing) return;
     isServing = true;
-    for (const applicant of waiting) {
-      const isSpent = total >= cap;
-      if (!isSpent && !hasRoomFor(applicant)) break;
-      waiting.delete(applicant);
-      if (!isSpent) admitted.add(applicant);
-      applicant.subscriber.next(!isSpent);
-    }
+    for (const ticket of waiting) if (!serve(ticket)) break;
     isServing = false;
   }
 
@@ -90,22 +86,22 @@ export function createBudget(options: BudgetOptions = {}): Budget {
     charge(id, amount, kind) {
       if (!(amount > 0 && Number.isFinite(amount)) || charged.has(id)) return;
       charged.set(id, true);
-      if (kind !== undefined) dearest.set(kind, Math.max(amount, dearest.get(kind) ?? 0));
       total = roundUsd(total + amount);
       parent?.charge(id, amount, kind);
       spent$.next(total);
       fireAlarms();
       serveWaiting();
     },
-    admit: (kind) =>
+    admit: (kind, claim = largestClaim(kind)) =>
       new Observable<boolean>((subscriber) => {
-        const applicant = { kind, subscriber };
+        const ticket = { claim, subscriber };
         subscriber.add(() => {
-          waiting.delete(applicant);
-          admitted.delete(applicant);
+          waiting.delete(ticket);
+          admitted.delete(ticket);
           serveWaiting();
         });
-        waiting.add(applicant);
+        if (claim.replacesUsd === undefined) waiting.add(ticket);
+        else serve(ticket);
         serveWaiting();
       }),
   };

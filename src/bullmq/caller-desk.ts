@@ -25,7 +25,7 @@ export class CallerDesk {
   take(report: Report): void {
     if (report.type === 'event') this.#onEvent(report.event);
     else if (report.type === 'tool') this.reply({ id: report.id });
-    else if (report.type === 'admit') this.#admit(report.id, report.kind);
+    else if (report.type === 'admit') this.#admit(report);
     else if (report.type === 'release') this.#reservations.get(report.id)?.unsubscribe();
     else if (report.type === 'claim') this.clear();
     else if (report.type === 'charge') {
@@ -40,11 +40,11 @@ export class CallerDesk {
       this.#onEvent({ type: 'permission_settled', id, outcome: 'withdrawn' });
   }
 
-  #admit(id: string, kind: string): void {
+  #admit({ id, kind, claim }: Report & { type: 'admit' }): void {
     const reservation = new Subscription(() => this.#reservations.delete(id));
     this.#reservations.set(id, reservation);
     reservation.add(
-      admitAll(this.query.callerBudgets, kind).subscribe({
+      admitAll(this.query.callerBudgets, kind, claim).subscribe({
         next: () => this.reply({ id }),
         error: (error: unknown) => this.reply({ id, error: dataOf(error) }),
       }),

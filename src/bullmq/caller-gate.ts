@@ -19,10 +19,10 @@ export const callerBudget = (log: RunLog): Budget => ({
   warning$: NEVER,
   exceeded$: NEVER,
   charge: (id, usd, kind) => log.report({ type: 'charge', id, usd, kind }),
-  admit: (kind) =>
+  admit: (kind, claim) =>
     defer(() => {
       const id = randomUUID();
-      log.report({ type: 'admit', id, kind });
+      log.report({ type: 'admit', id, kind, claim });
       return concat(log.replyTo(id).pipe(map(() => true)), NEVER).pipe(
         finalize(() => log.report({ type: 'release', id })),
       );

@@ -1,5 +1,6 @@
 // What is stored in Redis. A change here needs a new version, and a change to docs/fleet.md.
 import * as z from 'zod';
+import type { BudgetClaim } from '../budget/budget.js';
 import type { ClaudeErrorData } from '../errors/claude-error.js';
 import type { ClaudeEvent } from '../events/claude-event.js';
 import type { PermissionDecision } from '../events/permissions.js';
@@ -44,7 +45,7 @@ export type JobData = z.infer<typeof jobSchema>;
 export type Report =
   | { type: 'claim' }
   | { type: 'event'; event: ClaudeEvent }
-  | { type: 'admit'; id: string; kind: string }
+  | { type: 'admit'; id: string; kind: string; claim?: BudgetClaim | undefined }
   | { type: 'release'; id: string }
   | { type: 'charge'; id: string; usd: number; kind: string | undefined }
   | { type: 'tool'; id: string }

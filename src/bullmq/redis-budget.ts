@@ -17,7 +17,8 @@ import {
   takeUntil,
   type Observable,
 } from 'rxjs';
-import type { Budget, BudgetOptions } from '../budget/budget.js';
+import { judge, largestClaim, type Ledger, type Verdict } from '../budget/admission.js';
+import type { Budget, BudgetClaim, BudgetOptions } from '../budget/budget.js';
 import { checkUsd, roundUsd } from '../budget/usd.js';
 import { invalidOptions } from '../errors/claude-error.js';
 import { LEDGER_SCRIPT } from './ledger-script.js';
@@ -35,7 +36,7 @@ export interface FleetBudget extends Budget {
   refresh(): Promise<number>;
 }
 
-type Step = 'read' | 'charge' | 'admit' | 'renew' | 'release';
+type Step = 'read' | 'charge' | 'queue' | 'hold' | 'release';
 
 export class RedisBudget implements FleetBudget {
   readonly id: string;
@@ -108,23 +109,34 @@ export class RedisBudget implements FleetBudget {
     if (this.#isNew(id, usd)) await this.#step('charge', id, kind, usd);
   }
 
-  admit(kind: string): Observable<boolean> {
+  admit(kind: string, claim = largestClaim(kind)): Observable<boolean> {
     return defer(() => {
       const ticket = randomUUID();
       const link = this.#link;
       const renewing$ = link.beat$.pipe(
-        exhaustMap(() => this.#step('renew', ticket, kind).catch(noop)),
+        exhaustMap(() => this.#step('hold', ticket, kind, claim.maxUsd).catch(noop)),
         ignoreElements(),
       );
       return link
-        .watch(`${this.#key}:ledger`, () => this.#step('admit', ticket, kind))
+        .watch(`${this.#key}:ledger`, () => this.#ask$(ticket, kind, claim))
         .pipe(
           link.inReach(),
-          first((verdict) => verdict !== 'waiting'),
-          switchMap((verdict) => (verdict === 'admitted' ? concat(of(true), renewing$) : of(false))),
+          first((verdict) => verdict !== 'wait'),
+          switchMap((verdict) => (verdict === 'admit' ? concat(of(true), renewing$) : of(false))),
           finalize(() => void this.#step('release', ticket).catch(noop)),
         );
     });
+  }
+
+  /**
+   * A request holds its room first and is judged on what it then finds, so of two that ask at once, the later sees the
+   * earlier. One that can wait takes no room until its turn has come.
+   */
+  #ask$(ticket: string, kind: string, claim: BudgetClaim): Observable<Verdict> {
+    const verdict$ = (step: Step): Observable<Verdict> =>
+      defer(() => this.#step(step, ticket, kind, claim.maxUsd)).pipe(map((ledger) => judge(ledger, claim)));
+    if (claim.replacesUsd !== undefined) return verdict$('hold');
+    return verdict$('queue').pipe(switchMap((verdict) => (verdict === 'admit' ? verdict$('hold') : of(verdict))));
   }
 
   #isNew(id: string, usd: number): boolean {
@@ -134,11 +146,11 @@ export class RedisBudget implements FleetBudget {
   }
 
   /** Steps go out on one connection, so a charge is booked before the release that follows it. */
-  async #step(step: Step, id = '', kind = '', usd = this.usd ?? Infinity): Promise<string> {
+  async #step(step: Step, id = '', kind = '', usd = 0): Promise<Ledger> {
     const keys = ['ledger', 'tickets', 'charged'].map((part) => `${this.#key}:${part}`);
-    const args = [step, id, kind, usd === Infinity ? '' : usd, this.#link.leaseMs];
-    const [total, verdict] = await this.#link.run<[string, string]>('ledger', LEDGER_SCRIPT, keys, ...args);
+    const args = [step, id, kind, usd, this.#link.leaseMs];
+    const [total, reserved] = await this.#link.run<[string, string]>('ledger', LEDGER_SCRIPT, keys, ...args);
     this.#total = Number(total);
-    return verdict;
+    return { capUsd: this.usd ?? Infinity, spentUsd: this.#total, reservedUsd: Number(reserved) };
   }
 }

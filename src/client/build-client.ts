@@ -10,6 +10,7 @@ import { resolveOptions } from '../options/resolve.js';
 import type { Spawn } from '../process/spawn.js';
 import { Connection } from '../connection/connection.js';
 import type { Host } from '../connection/host.js';
+import { RateLimits } from '../connection/rate-limits.js';
 import { duplex, query } from '../query/query.js';
 import type { Runtime } from '../session/runtime.js';
 import type { Session } from '../session/session.js';
@@ -26,9 +27,10 @@ export function buildClient(given: ClientOptions | undefined, base: Host): Claud
   // A refused bypass or an unreadable settings file shows now, and not at the first run.
   compile(options);
   const host = { ...base, spawn: options.spawn ?? base.spawn };
+  const rateLimits = new RateLimits();
   const pool = new ProcessPool(
     options.maxProcesses ?? DEFAULT_MAX_PROCESSES,
-    (launched) => new Connection({ ...host, spawn: traced(host.spawn, launched) }, launched),
+    (launched) => new Connection({ ...host, spawn: traced(host.spawn, launched) }, launched, rateLimits),
   );
   const warm = new WarmPool(pool, options, options.warm ?? 0);
   const connect: Runtime['connect'] = (launched, isNested) => {

@@ -7,20 +7,20 @@ import { allow } from '../events/decisions.js';
 import type { CliRequest } from '../events/schemas/control.js';
 import type { ResultEvent } from '../events/schemas/result.js';
 import { hasTranscript } from '../options/compile.js';
-import { mergeHooks, type HookEvent, type HookInput } from '../options/hooks.js';
+import { mergeHooks, type HookInput } from '../options/hooks.js';
 import type { Options } from '../options/options.js';
 import { streamingLaunch, type StreamingLaunch } from '../options/streaming-launch.js';
 import { Activity } from './activity.js';
 import { Channel } from './channel.js';
 import type { ConnectionListener } from './connection-listener.js';
-import { CostMeter } from './cost-meter.js';
 import { GO_AHEAD_ID, GoAhead } from './go-ahead.js';
 import { handshake$ } from './handshake.js';
 import { HostTools } from './host-tools.js';
 import type { Host } from './host.js';
 import { Inspector } from './inspector.js';
+import type { RateLimits } from './rate-limits.js';
 import { after, inOrder, serially } from './scheduling.js';
-import { Spending, STRUCTURED_OUTPUT } from './spending.js';
+import { BudgetReservations, STRUCTURED_OUTPUT } from './spending.js';
 import { StallTimer } from './stall-timer.js';
 import { createStructuredOutput, type StructuredOutput } from './structured-output.js';
 import { UserHooks } from './user-hooks.js';
@@ -30,14 +30,6 @@ import { toUserFrame, type UserMessage } from './user-message.js';
 const HANDSHAKE_MS = 120_000;
 /** How long the CLI has to obey an interrupt. It gets no go-ahead meanwhile. */
 const INTERRUPT_MS = 5000;
-/** Hooks that can find the main agent holding room in a budget, with no request in flight. */
-const BETWEEN_REQUESTS: readonly HookEvent[] = [
-  'UserPromptSubmit',
-  'Stop',
-  'PreCompact',
-  'PostCompact',
-  'SessionStart',
-];
 
 /** One process of the CLI, from the handshake to its exit. Call it only from within `serially`. */
 export class Connection {
@@ -48,8 +40,7 @@ export class Connection {
   isEnding = false;
 
   readonly #channel: Channel;
-  readonly #meter: CostMeter;
-  readonly #spending: Spending;
+  readonly #spending: BudgetReservations;
   readonly #output: StructuredOutput;
   readonly #userHooks: UserHooks;
   readonly #goAhead: GoAhead;
@@ -59,30 +50,31 @@ export class Connection {
   readonly #lifetime = new Subscription();
   /** Set while no go-ahead is given. It completes once the CLI has taken the interrupt. */
   readonly #stopping$ = new BehaviorSubject<AsyncSubject<never> | undefined>(undefined);
-  readonly #isInTurn$ = new BehaviorSubject(false);
   readonly #stop$ = this.#stopping$.pipe(filter(Boolean));
   #listener: ConnectionListener | undefined;
-  #sending: Subscription | undefined;
   /** Set once the process cannot be trusted or used. Nothing more that it says is passed on. */
   #failure: ClaudeError | undefined;
 
   constructor(
     host: Host,
     public options: Options,
+    rateLimits: RateLimits,
   ) {
     const launch = streamingLaunch(options);
-    const budgets = [options.budget ?? []].flat();
     this.#channel = new Channel(host.spawn, launch.command, {
       onFrame: (frame) => this.#onFrame(frame),
       onRequest: (request) => this.#onRequest(request),
       onStderr: (text) => of(text).subscribe(this.options.stderr),
       onGone: (error) => this.#onGone(error),
     });
-    this.#meter = new CostMeter(host.newId(), this.#channel, budgets, {
+    this.#spending = new BudgetReservations({
+      id: host.newId(),
+      rateLimits,
+      request: (subtype, fields) => this.request(subtype, fields),
+      options: () => this.options,
       onCost: (cost) => this.#listener?.onEvent(cost),
       onFault: (error) => serially(() => this.#fault(error)),
     });
-    this.#spending = new Spending(this.#meter, budgets, () => this.options.model ?? 'default');
     this.#output = createStructuredOutput(options);
     this.#userHooks = new UserHooks(mergeHooks(options.hooks, this.#output.hooks));
     this.#hostTools = new HostTools(options.hostTools ?? [], this.#stop$);
@@ -141,23 +133,10 @@ export class Connection {
   }
 
   send(uuid: string, message: UserMessage): void {
-    // A command such as /compact pays for a request and passes no gate, so it is admitted here.
-    const admitted$ = concat(this.#spending.settle$({}), this.#spending.admit$({}).pipe(inOrder()), of(true));
-    // A turn that the CLI begins by itself takes the main agent's place at the budgets, so this applies again after it.
-    const admission$ = message.isLiteral
-      ? EMPTY
-      : this.#isInTurn$.pipe(
-          switchMap((isInTurn) => (isInTurn ? EMPTY : admitted$)),
-          first(),
-        );
-    this.#sending = admission$.subscribe({
-      error: (error: unknown) => this.#fault(error),
-      complete: () => {
-        this.activity.onSend(uuid);
-        this.#stall.start();
-        this.#channel.write(toUserFrame(uuid, message));
-      },
-    });
+    this.#spending.onSend(message.content);
+    this.activity.onSend(uuid);
+    this.#stall.start();
+    this.#channel.write(toUserFrame(uuid, message));
   }
 
   /** Withholds the go-ahead, stops all work and books its cost. A process that does not obey is ended. */
@@ -165,14 +144,13 @@ export class Connection {
     if (this.isStopping || !this.isReady) return;
     const taken$ = new AsyncSubject<never>();
     this.#stopping$.next(taken$);
-    this.#sending?.unsubscribe();
     this.#stall.stop();
     const deadline = after(INTERRUPT_MS, () => this.#kill());
     const quiet$ = defer(() => (this.activity.isQuiet ? EMPTY : this.change$.pipe(first(() => this.activity.isQuiet))));
     const stopped$ = concat(
       this.request('interrupt', { cancel_queued: true }).pipe(tap(() => taken$.complete())),
       quiet$,
-      this.#meter.sync$(),
+      this.#spending.lastReading$(),
     );
     this.#lifetime.add(deadline);
     this.#lifetime.add(
@@ -181,7 +159,6 @@ export class Connection {
         complete: () => {
           deadline.unsubscribe();
           this.#spending.releaseAll();
-          this.#isInTurn$.next(false);
           if (this.isEnding) return this.#channel.close();
           this.#stopping$.next(undefined);
           this.#changed();
@@ -204,12 +181,11 @@ export class Connection {
   }
 
   #shakeHands(launch: StreamingLaunch): void {
-    const { resume, fromPr } = this.options;
     const deadline = after(HANDSHAKE_MS, () =>
       this.#fail(new ClaudeError('stalled', `Claude Code was not ready after ${HANDSHAKE_MS / 1000} s.`)),
     );
     const ready$ = handshake$(this.#channel, launch, this.#goAhead.registrations(), this.options).pipe(
-      switchMap(() => ((resume ?? fromPr ?? this.options.continue) ? this.#meter.baseline$() : of(0))),
+      switchMap((reply) => concat(this.#spending.start$(reply), of(true))),
     );
     this.#lifetime.add(deadline);
     this.#lifetime.add(
@@ -234,7 +210,6 @@ export class Connection {
     if (!this.isStopping) this.#stall.observe(frame);
     // Nearly all frames are deltas, and nothing below is about them.
     if (frame.type === 'stream_event' && frame.event.type === 'content_block_delta') return this.#pass(frame);
-    if (frame.session_id) this.#meter.sessionId = frame.session_id;
     if (frame.type === 'result') return this.#onResult(frame);
     const hasChanged = this.activity.observe(frame);
     this.#goAhead.observe(frame);
@@ -258,12 +233,12 @@ export class Connection {
         new ClaudeError('protocol', 'A result came before any prompt.');
       return this.#fail(error);
     }
+    const explained = this.#userHooks.explain(this.#spending.explain(result));
     const cost = this.#spending.onResult(result);
-    this.#isInTurn$.next(false);
     if (this.#failure) return this.#listener?.onEvent(cost);
     // A user's schema may be async, and nothing may overtake the result.
     this.#channel.inbox.pause();
-    const checked$ = this.#output.checkOutput$(this.#userHooks.explain(result), this.#stop$).pipe(inOrder());
+    const checked$ = this.#output.checkOutput$(explained, this.#stop$).pipe(inOrder());
     checked$.subscribe((checked) => {
       this.#listener?.onResult(checked, cost);
       this.#channel.inbox.resume();
@@ -284,13 +259,11 @@ export class Connection {
     const input = request.input as HookInput;
     if (!input.agent_id) this.#stall.stop();
     if (request.callback_id !== GO_AHEAD_ID) {
-      if (!input.agent_id && BETWEEN_REQUESTS.includes(input.hook_event_name)) this.#spending.standAside();
       return this.#userHooks.call$(request.callback_id, input, request.tool_use_id ?? undefined);
     }
     const breach = this.#inspector.onHook(input.hook_event_name);
     if (breach) this.#fail(breach);
     if (input.hook_event_name === 'UserPromptSubmit') {
-      this.#isInTurn$.next(true);
       this.#listener?.onPrompt(input);
     }
     return this.#goAhead.answer$(input);
@@ -318,9 +291,7 @@ export class Connection {
     const cause = this.#failure ?? (this.isEnding ? undefined : error);
     this.isEnding = true;
     this.#lifetime.unsubscribe();
-    this.#sending?.unsubscribe();
     this.#stall.stop();
-    this.#meter.report(0);
     this.#spending.releaseAll();
     this.change$.complete();
     this.#listener?.onGone(cause);

@@ -1,12 +1,13 @@
-import { catchError, concat, defer, EMPTY, first, ignoreElements, of, repeat, tap, timer } from 'rxjs';
-import type { Observable } from 'rxjs';
+import { catchError, concat, defaultIfEmpty, defer, EMPTY, first, ignoreElements, last, of, repeat } from 'rxjs';
+import { switchMap, tap, timer, type Observable } from 'rxjs';
 import type { Frame } from '../events/claude-event.js';
 import type { HookEvent, HookInput, HookOutput } from '../options/hooks.js';
 import type { Options } from '../options/options.js';
 import { checkPrivacy } from '../options/privacy.js';
+import { agentOf } from './forecast.js';
 import type { Host } from './host.js';
 import { inOrder } from './scheduling.js';
-import { STRUCTURED_OUTPUT, type Spending } from './spending.js';
+import { STRUCTURED_OUTPUT, type BudgetReservations } from './spending.js';
 import type { UserHooks } from './user-hooks.js';
 
 export const GO_AHEAD_ID = 'go-ahead';
@@ -23,7 +24,7 @@ const STOPPED = 'The host stopped this turn.';
 
 export interface GoAheadContext {
   readonly host: Host;
-  readonly spending: Spending;
+  readonly spending: BudgetReservations;
   readonly userHooks: UserHooks;
   options(): Options;
   /** While the work is being stopped, this completes once the CLI has taken the interrupt. */
@@ -54,18 +55,19 @@ export class GoAhead {
   /** The `hooks` of `initialize`. The caller's come first, so that they have been called when the go-ahead is. */
   registrations(): Partial<Record<HookEvent, object[]>> {
     const { registrations } = this.context.userHooks;
-    // A caller's `Stop` hook can buy another request.
-    const events: HookEvent[] = [
-      ...GATES,
-      'SubagentStart',
-      'SubagentStop',
-      ...(registrations.Stop ? ['Stop' as const] : []),
-    ];
+    const events: HookEvent[] = [...GATES, 'SubagentStart', 'SubagentStop'];
+    // A `Stop` hook can buy another request, and a summary is one too.
+    if (this.context.spending.hasBudgets) events.push('Stop', 'PreCompact', 'PostCompact', 'SessionStart');
+    else if (registrations.Stop) events.push('Stop');
     const entries = events.map((event) => {
       const onFailure = GATES.includes(event) ? 'block' : undefined;
+      const matcher = event === 'SessionStart' ? 'compact' : undefined;
       return [
         event,
-        [...(registrations[event] ?? []), { hookCallbackIds: [GO_AHEAD_ID], timeout: GATE_TIMEOUT, onFailure }],
+        [
+          ...(registrations[event] ?? []),
+          { matcher, hookCallbackIds: [GO_AHEAD_ID], timeout: GATE_TIMEOUT, onFailure },
+        ],
       ];
     });
     return { ...registrations, ...(Object.fromEntries(entries) as object) };
@@ -77,48 +79,60 @@ export class GoAhead {
   }
 
   answer$(input: HookInput): Observable<HookOutput> {
-    const conditions$ = defer(() => (this.context.stopping() ? EMPTY : this.#conditions$(input))).pipe(
+    const conditions$ = defer(() => (this.context.stopping() ? EMPTY : this.conditions$(input))).pipe(
       inOrder(),
       catchError((error: unknown) => (this.context.onFault(error), EMPTY)),
     );
     // `inOrder` puts the decision behind whatever a subscriber did on seeing the events that came before it.
-    return concat(
-      conditions$.pipe(inOrder()),
-      defer(() => {
+    return conditions$.pipe(
+      defaultIfEmpty<HookOutput, HookOutput>({}),
+      inOrder(),
+      last(),
+      switchMap((output) => {
         const stopping$ = this.context.stopping();
         if (stopping$) return concat(stopping$, of(refusal(input)));
         const reason = input.hook_event_name === 'PreToolUse' ? this.context.admitTool(input) : undefined;
         if (reason !== undefined) return of(denial(reason));
-        return of((input.hook_event_name === 'PreToolUse' && checkPrivacy(input, this.context.options())) || {});
+        return of((input.hook_event_name === 'PreToolUse' && checkPrivacy(input, this.context.options())) || output);
       }),
     );
   }
 
-  /** Completes when all that must come before this go-ahead has happened. */
-  #conditions$(input: HookInput): Observable<never> {
+  /**
+   * Completes when all that must come before this go-ahead has happened, and errors if it may not be given. Just before
+   * it completes it may emit one answer, to give in place of `{}`.
+   */
+  conditions$(input: HookInput): Observable<HookOutput> {
     const { host, spending, userHooks } = this.context;
-    const nextTask$ = host.nextTask$.pipe(ignoreElements(), inOrder());
+    const agent = agentOf(input);
+    const nextTask$ = host.nextTask$.pipe(ignoreElements());
     // A hook may start a run on the same budget, so nothing is reserved until the hooks are done.
-    const hooksDone$ = concat(nextTask$, userHooks.finished$(input).pipe(inOrder()));
+    const hooksDone$ = concat(nextTask$, userHooks.finished$(input)).pipe(inOrder());
     const admission$ = concat(hooksDone$, spending.admit$(input));
-    const ifSentBack$ = defer(() =>
-      userHooks.takeSentBack(input) ? concat(spending.settle$(input), admission$) : EMPTY,
-    );
+    const ifSentBack$ = defer(() => {
+      const isSentBack = userHooks.takeSentBack(input) || (!input.agent_id && spending.isSentBack);
+      return isSentBack ? concat(spending.settle$(agent), admission$) : spending.admitForSettingsHooks$(input);
+    });
     switch (input.hook_event_name) {
       case 'PreToolUse':
         spending.onToolStart(input);
         return nextTask$;
       case 'PostToolBatch':
         if (this.#endsTurn(input)) return EMPTY;
-        return concat(spending.settle$(input), this.#transcriptWritten$(input), admission$);
+        return concat(spending.settle$(agent), this.#transcriptWritten$(input), admission$);
       case 'Stop':
-        return concat(hooksDone$, ifSentBack$);
+        return concat(spending.standAside$(agent), hooksDone$, ifSentBack$);
       case 'SubagentStop':
-        return concat(input.agent_type ? spending.settle$(input) : EMPTY, hooksDone$, ifSentBack$);
+        // One with no type wrote a summary, which is settled at the gates of its own agent.
+        return input.agent_type ? concat(spending.settle$(agent), hooksDone$, ifSentBack$) : hooksDone$;
+      case 'SessionStart':
+        return spending.standAside$(agent);
+      case 'PostCompact':
+        return concat(spending.standAside$(agent), input.trigger === 'auto' ? admission$ : EMPTY);
       default:
         // It is left over if the last turn was stopped just then.
         userHooks.takeSentBack(input);
-        return admission$;
+        return concat(spending.standAside$(agent), admission$);
     }
   }
 

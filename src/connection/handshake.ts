@@ -1,5 +1,5 @@
 import { compare, validate } from 'compare-versions';
-import { catchError, of, switchMap, tap, type Observable } from 'rxjs';
+import { catchError, map, of, switchMap, tap, type Observable } from 'rxjs';
 import { ClaudeError, invalidOptions, messageOf } from '../errors/claude-error.js';
 import type { Options } from '../options/options.js';
 import type { StreamingLaunch } from '../options/streaming-launch.js';
@@ -48,13 +48,13 @@ function checkSettings({ effective, sources = [], errors = [] }: SettingsReply, 
   }
 }
 
-/** Emits once the CLI is ready, new enough, and set up as it was asked to be. */
+/** Emits the reply to `initialize` once the CLI is ready, new enough, and set up as it was asked to be. */
 export function handshake$(
   channel: Channel,
   launch: StreamingLaunch,
   hooks: object,
   options: Options,
-): Observable<unknown> {
+): Observable<object> {
   const mayDiffer = options.settings ?? options.sandbox ?? Object.keys(launch.unpinned)[0];
   const settings$ = channel.request<SettingsReply>('get_settings').pipe(tap((reply) => checkSettings(reply, launch)));
   return channel.request<InitializeReply>('initialize', { ...launch.initialize, hooks }).pipe(
@@ -62,6 +62,6 @@ export function handshake$(
       throw invalidOptions(`Claude Code refused its options: ${messageOf(error)}`);
     }),
     tap(checkHandshake),
-    switchMap(() => (mayDiffer ? settings$ : of(undefined))),
+    switchMap((reply) => (mayDiffer ? settings$.pipe(map(() => reply)) : of(reply))),
   );
 }

@@ -1,136 +1,363 @@
-import { catchError, concat, defer, EMPTY, first, ignoreElements, Observable, of, repeat } from 'rxjs';
-import { shareReplay, tap, Subscription, timer } from 'rxjs';
+import { catchError, concat, defer, EMPTY, endWith, filter, first, map, Observable, of, repeat } from 'rxjs';
+import { shareReplay, Subject, Subscription, switchMap, takeUntil, tap, timer } from 'rxjs';
 import { admitAll, withParents } from '../budget/admit-all.js';
-import type { Budget } from '../budget/budget.js';
+import type { Budget, BudgetClaim } from '../budget/budget.js';
+import { toClaudeError, type ClaudeError } from '../errors/claude-error.js';
 import type { CostEvent, Frame } from '../events/claude-event.js';
 import type { ResultEvent } from '../events/schemas/result.js';
-import type { BaseHookInput } from '../options/hooks.js';
-import type { CostMeter } from './cost-meter.js';
-import { inOrder } from './scheduling.js';
+import type { HookInput, HookOutput } from '../options/hooks.js';
+import type { Options } from '../options/options.js';
+import { CostMeter, type Account, type CostMeterContext } from './cost-meter.js';
+import { agentOf, atGate, atToolCall, MAIN, maxUsdOf, modelOf, NO_FORECAST, observeForecast } from './forecast.js';
+import { isFromModel, withPrompt, withResult, withSummary, type Catalog, type ContextSummary } from './forecast.js';
+import { RateLimitGate } from './rate-limit-gate.js';
+import type { RateLimits } from './rate-limits.js';
 
 export const STRUCTURED_OUTPUT = 'StructuredOutput';
 
-/** The main agent, or a subagent. Each makes one request at a time. */
-export type Loop = Pick<BaseHookInput, 'agent_id' | 'agent_type'>;
+/** How often a response whose end cannot be seen is asked after: for about ten seconds. */
+const POLLS = { count: 15, delay: (count: number) => timer(Math.min(10 * 2 ** count, 1000)) };
 
-/** How often a request whose end cannot be seen is asked after: for about ten seconds. */
-const POLLS = { count: 15, delay: (count: number) => timer(Math.min(10 * 2 ** count, 1000)).pipe(inOrder()) };
+export interface SpendingContext extends CostMeterContext {
+  readonly rateLimits: RateLimits;
+  /** The options as they are now. */
+  readonly options: () => Options;
+}
 
-/** Follows each model request from its admission by the budgets until its cost is booked. */
-export class Spending {
+/** The room that one agent holds, or waits for, in the budgets. An agent makes one request at a time. */
+interface Reservation {
+  readonly hold: Subscription;
+  readonly maxUsd: number;
+  isAdmitted: boolean;
+  /** What the process had spent when it was admitted. Unset where a rise could be another agent's. */
+  bookedUsd?: number | undefined;
+}
+
+/** What the frames have shown of the main agent's latest request. */
+interface MainRequest {
+  readonly stage: 'sent' | 'streaming' | 'answered';
+  readonly lastTool?: string;
+  /** The reading of the total that covers all of its response, if one has been asked for. */
+  readonly reading$?: Observable<never> | undefined;
+  /** Whether the CLI has since written a message of its own, which another request will answer. */
+  readonly isSentBack?: boolean;
+  /** Why the request after it was not admitted. */
+  readonly refusal?: ClaudeError;
+}
+
+const SENT: MainRequest = { stage: 'sent' };
+
+function observeMain(main: MainRequest, frame: Frame): MainRequest {
+  if (frame.type === 'stream_event') {
+    if (frame.event.type === 'message_start') return { stage: 'streaming' };
+    return frame.event.type === 'message_stop' ? { ...main, stage: 'answered', reading$: undefined } : main;
+  }
+  if (frame.type === 'user')
+    return frame.isSynthetic && !frame.parent_tool_use_id ? { ...main, isSentBack: true } : main;
+  if (!isFromModel(frame) || frame.parent_tool_use_id) return main;
+  const lastTool = frame.message.content.find((block) => block.type === 'tool_use')?.name ?? main.lastTool;
+  return { stage: main.stage === 'sent' ? 'answered' : main.stage, ...(lastTool && { lastTool }) };
+}
+
+const run$ = (task: () => void): Observable<never> =>
+  defer(() => {
+    task();
+    return EMPTY;
+  });
+
+/**
+ * All that one process has to do with money. It follows each model request from its admission, by the client's rate
+ * limits and the budgets, until its cost is booked.
+ */
+export class BudgetReservations {
   readonly #budgets: readonly Budget[];
-  readonly #reservations = new Map<string | undefined, Subscription>();
-  /** The reading that covers the main agent's last response, if one has been asked for. */
-  #reading$: Observable<unknown> | undefined;
-  #isStreaming = false;
-  #hasUnreadResponse = false;
-  #lastTool: string | undefined;
+  readonly #meter: CostMeter;
+  readonly #rateLimit: RateLimitGate;
+  readonly #reservations = new Map<string, Reservation>();
+  readonly #finishedCall$ = new Subject<string>();
+  readonly #turnEnd$ = new Subject<void>();
+  readonly #tell$ = run$(() => this.#meter.tell());
+  #forecast = NO_FORECAST;
+  #main = SENT;
 
-  constructor(
-    private readonly meter: CostMeter,
-    budgets: readonly Budget[],
-    private readonly model: () => string,
-  ) {
-    this.#budgets = withParents(budgets);
+  constructor(private readonly context: SpendingContext) {
+    this.#budgets = withParents([context.options().budget ?? []].flat());
+    this.#meter = new CostMeter(context, this.#budgets);
+    this.#rateLimit = new RateLimitGate(context.rateLimits, context.options, (agent) => this.#modelOf(agent));
   }
 
-  /** Completes once the budgets admit a request of this loop, and errors if one is spent. */
-  admit$(loop: Loop): Observable<never> {
-    if (this.#budgets.length === 0) return EMPTY;
-    return new Observable<never>((subscriber) => {
-      this.#reservations.get(loop.agent_id)?.unsubscribe();
-      const reservation = new Subscription(() => this.#reservations.delete(loop.agent_id));
-      this.#reservations.set(loop.agent_id, reservation);
-      let isAdmitted = false;
-      const admission = admitAll(this.#budgets, this.#kindOf(loop)).subscribe({
-        next: () => ((isAdmitted = true), subscriber.complete()),
-        error: (error: unknown) => subscriber.error(error),
-      });
-      reservation.add(admission);
-      return () => isAdmitted || reservation.unsubscribe();
-    });
+  get hasBudgets(): boolean {
+    return this.#budgets.length > 0;
   }
 
-  /** Completes once all that this loop has spent is booked, and its reservation is given back. */
-  settle$(loop: Loop): Observable<never> {
-    return defer(() => {
-      const reservation = this.#reservations.get(loop.agent_id);
-      const reading$ = (loop.agent_id ? undefined : this.#reading$) ?? this.meter.sync$(this.#kindOf(loop));
-      if (!loop.agent_id) this.#hasUnreadResponse = false;
-      return concat(
-        reading$,
-        defer(() => of(reservation?.unsubscribe())),
-      ).pipe(ignoreElements());
-    });
+  // For the connection
+
+  /** Takes the reply to `initialize`. For a resumed conversation, it completes once what was spent before is known. */
+  start$(reply: object): Observable<never> {
+    const { account, models = [], agents = [] } = reply as Catalog & { account?: Account };
+    const { resume, fromPr, continue: continues } = this.context.options();
+    this.#meter.useAccount(account);
+    this.#forecast = { ...this.#forecast, catalog: { models, agents } };
+    return (resume ?? fromPr ?? continues) ? this.#meter.baseline$() : EMPTY;
   }
 
-  /** A tool can take hours. Where no frame shows the end of the response that asked for it, the total is watched. */
-  onToolStart(loop: Loop): void {
-    const reservation = this.#reservations.get(loop.agent_id);
-    if (!reservation || (!loop.agent_id && (this.#isStreaming || this.#reading$))) return;
-    if (this.#lastTool === STRUCTURED_OUTPUT) return;
-    const priced$ = this.meter.sync$(this.#kindOf(loop)).pipe(
-      repeat(POLLS),
-      first((deltaUsd) => deltaUsd > 0, 0),
-      catchError(() => EMPTY),
-    );
-    reservation.add(priced$.subscribe(() => reservation.unsubscribe()));
+  /** The gate of a prompt shows only its text, and a document costs far more. */
+  onSend(content: unknown): void {
+    if (this.hasBudgets) this.#forecast = withPrompt(this.#forecast, content);
   }
 
-  /** Gives the main agent's room back ahead of its result, since host code may start a run that needs it. */
-  standAside(): void {
-    const reservation = this.#reservations.get(undefined);
-    if (!reservation) return;
-    this.#inBackground(this.meter.syncBudgets$(this.#kindOf({})).pipe(tap(() => reservation.unsubscribe())));
-  }
-
+  /** Takes each frame but content deltas and results, after the subscribers have had it. */
   observe(frame: Frame): void {
-    if (frame.type === 'stream_event') {
-      if (frame.event.type === 'message_start') this.#isStreaming = true;
-      else if (frame.event.type === 'message_stop') this.#onResponseEnd();
-    } else if (frame.type === 'assistant') {
-      const call = frame.message.content.find((block) => block.type === 'tool_use');
-      this.#lastTool = call?.name ?? this.#lastTool;
-      if (!frame.parent_tool_use_id) [this.#reading$, this.#hasUnreadResponse] = [undefined, true];
+    if (frame.session_id) this.#meter.sessionId = frame.session_id;
+    this.#forecast = observeForecast(this.#forecast, frame);
+    this.#main = observeMain(this.#main, frame);
+    this.#rateLimit.observe(frame);
+    if (frame.type === 'stream_event' && frame.event.type === 'message_stop') {
+      if (frame.abandoned_blocks) this.#onUngatedRequest();
+      else this.#onResponseEnd();
+    } else if (frame.type === 'user' && typeof frame.message.content !== 'string') {
+      for (const block of frame.message.content) {
+        if (block.type === 'tool_result') this.#finishedCall$.next(block.tool_use_id);
+      }
     } else if (frame.type === 'conversation_reset') {
-      this.meter.reset();
+      this.#meter.reset();
     } else if (frame.type === 'system' && frame.subtype === 'status' && frame.status === 'requesting') {
-      // A continuation passes no gate, but what came before it is still reported.
-      if (this.#hasUnreadResponse) this.#inBackground(this.meter.sync$(this.#kindOf({})));
-      [this.#reading$, this.#lastTool, this.#hasUnreadResponse] = [undefined, undefined, false];
+      if (this.#main.stage !== 'sent') this.#onUngatedRequest();
+    } else if (frame.type === 'system' && frame.subtype === 'model_fallback') {
+      const heldUsd = this.#reservations.get(MAIN)?.maxUsd ?? Infinity;
+      if (this.#maxUsdOf(MAIN) > heldUsd) this.#onUngatedRequest();
     } else if (frame.type === 'system' && frame.subtype === 'task_notification') {
       // A subagent that fails or is stopped calls no hook.
-      if (this.#reservations.has(frame.task_id)) this.#inBackground(this.settle$({ agent_id: frame.task_id }));
+      if (this.#reservations.has(frame.task_id)) this.#inBackground(this.settle$(frame.task_id));
     }
   }
 
-  /** Books the rest of a turn. */
+  /** Corrects the two results that do not show whether a refused request was needed. */
+  explain(result: ResultEvent): ResultEvent {
+    const { refusal, isSentBack } = this.#main;
+    if (!refusal) return result;
+    const failed = { ...result, failure: refusal.toJSON() };
+    // A `/compact` that was stopped reports success.
+    if (result.num_turns === 0) return failed;
+    if (result.terminal_reason !== 'stop_hook_prevented') return result;
+    return isSentBack ? failed : { ...result, terminal_reason: 'completed' };
+  }
+
+  /** Books the rest of a turn, and gives its last `cost` event. Call `explain` first. */
   onResult(result: ResultEvent): CostEvent {
-    const cost = this.meter.book(result.total_cost_usd, this.#kindOf({}));
-    this.#reservations.get(undefined)?.unsubscribe();
-    [this.#reading$, this.#hasUnreadResponse] = [undefined, false];
+    this.#meter.sessionId = result.session_id || this.#meter.sessionId;
+    this.#forecast = withResult(this.#forecast, result);
+    this.#endTurn();
+    this.#rateLimit.onResult(result);
+    const cost = this.#meter.onResult(result, this.#modelOf(MAIN));
+    this.#release(MAIN);
     return cost;
   }
 
-  releaseAll(): void {
-    for (const reservation of [...this.#reservations.values()]) reservation.unsubscribe();
+  /** Books and reports what no result has, once an interrupt has left the CLI with nothing to do. */
+  lastReading$(): Observable<never> {
+    return concat(this.#meter.read$(this.#modelOf(MAIN)), this.#tell$);
   }
 
-  /** The cost of an answer waits for its `result`, so that a cap cannot cut off what has been paid for. */
+  /** After a stop, and when the process is gone. */
+  releaseAll(): void {
+    this.#endTurn();
+    this.#meter.tell();
+    for (const agent of [...this.#reservations.keys()]) this.#release(agent);
+  }
+
+  // For the gates
+
+  /** Completes once the request at this gate may start. Errors if a budget is spent or a pause is too long. */
+  admit$(input: HookInput): Observable<never> {
+    const agent = agentOf(input);
+    const admission$ = concat(
+      defer(() => this.#forecast$(input)),
+      defer(() => this.#waitForRoom$(agent)),
+    );
+    if (agent !== MAIN) return admission$;
+    return admission$.pipe(
+      tap({
+        complete: () => (this.#main = SENT),
+        error: (error: unknown) => (this.#main = { ...this.#main, refusal: toClaudeError(error) }),
+      }),
+    );
+  }
+
+  /** Completes once all that this agent has spent is booked and reported, and its room is given back. */
+  settle$(agent: string): Observable<never> {
+    return this.#releaseAfter$(agent, concat(this.#book$(agent), this.#tell$));
+  }
+
+  /** Gives room back and tells only the budgets. The cost of an answer waits for its result, or a cap would cut it off. */
+  standAside$(agent: string): Observable<never> {
+    return defer(() => (this.#reservations.has(agent) ? this.#releaseAfter$(agent, this.#book$(agent)) : EMPTY));
+  }
+
+  /** Whether the CLI is known to be sending the main agent back to work, as to remind it of structured output. */
+  get isSentBack(): boolean {
+    return this.#main.isSentBack === true;
+  }
+
+  /**
+   * A hook in settings runs beside the gate of `Stop` or `SubagentStop`, and nothing says whether it will buy another
+   * request. So that request is admitted in advance. With nothing left for it, this emits the answer that ends the turn.
+   */
+  admitForSettingsHooks$(input: HookInput): Observable<HookOutput> {
+    if (!this.hasBudgets) return EMPTY;
+    const admission$ = input.agent_id
+      ? this.admit$(input)
+      : this.admit$(input).pipe(catchError(() => of({ continue: false })));
+    return this.context.request<{ hooks?: { event: string }[] }>('get_hooks_listing').pipe(
+      map(({ hooks = [] }) => hooks.some(({ event }) => event === input.hook_event_name)),
+      // A release that cannot list its hooks may have one.
+      catchError(() => of(true)),
+      switchMap((hasHook) => (hasHook ? admission$ : EMPTY)),
+    );
+  }
+
+  /** A tool can take hours. Where no frame shows the end of the response that asked for it, the total is watched. */
+  onToolStart(call: HookInput<'PreToolUse'>): void {
+    const agent = agentOf(call);
+    const reservation = this.#reservations.get(agent);
+    this.#forecast = atToolCall(atGate(this.#forecast, call), call);
+    if (!reservation || call.tool_name === STRUCTURED_OUTPUT) return;
+    if (agent === MAIN && (this.#main.stage === 'streaming' || this.#main.reading$)) return;
+    const priced$ = concat(this.#meter.read$(this.#modelOf(agent)), this.#tell$).pipe(
+      endWith(undefined),
+      repeat(POLLS),
+      first(() => this.#meter.bookedUsd > (reservation.bookedUsd ?? Infinity), undefined),
+      // Once the tool has ended, the agent's next gate is near, or its response is still going.
+      takeUntil(this.#finishedCall$.pipe(filter((id) => id === call.tool_use_id))),
+      catchError(() => EMPTY),
+    );
+    reservation.hold.add(priced$.subscribe(() => reservation.hold.unsubscribe()));
+  }
+
+  /** Brings the forecast up to the request at this gate. It asks the CLI only where something could hold that up. */
+  #forecast$(input: HookInput): Observable<never> {
+    const { request, options, rateLimits } = this.context;
+    const update$ = (forcedModel?: string): Observable<never> =>
+      run$(() => (this.#forecast = atGate(this.#forecast, input, forcedModel)));
+    if (!this.hasBudgets && !rateLimits.isActive) return update$();
+    if (input.hook_event_name === 'SubagentStart') {
+      return request<{ effective?: { env?: NodeJS.ProcessEnv } }>('get_settings').pipe(
+        switchMap(({ effective }) =>
+          update$({ ...process.env, ...effective?.env }.CLAUDE_CODE_SUBAGENT_MODEL || undefined),
+        ),
+      );
+    }
+    // `/compact` passes no gate for its prompt.
+    const isPrompt = input.hook_event_name === 'UserPromptSubmit' || ('trigger' in input && input.trigger === 'manual');
+    if (!isPrompt || input.agent_id) return update$();
+    return request<ContextSummary>('get_context_usage', { detail: 'summary' }).pipe(
+      tap((summary) => (this.#forecast = withSummary(this.#forecast, summary, options()))),
+      switchMap(() => update$()),
+    );
+  }
+
+  /** No room is held through a pause, and a pause can begin during the wait for room. */
+  #waitForRoom$(agent: string): Observable<never> {
+    return concat(
+      run$(() => this.#release(agent)),
+      defer(() => (this.context.rateLimits.isActive ? this.#rateLimit.turn$(agent) : EMPTY)),
+      defer(() => (this.hasBudgets ? this.#reserve$(agent, { maxUsd: this.#maxUsdOf(agent) }) : EMPTY)),
+      defer(() => (this.#rateLimit.isPaused(agent) ? this.#waitForRoom$(agent) : EMPTY)),
+    );
+  }
+
+  /** Completes on admission. The room then stays held, in place of any that the agent held before. */
+  #reserve$(agent: string, claim: BudgetClaim): Observable<never> {
+    return new Observable<never>((subscriber) => {
+      const earlier = this.#reservations.get(agent);
+      const reservation: Reservation = { hold: new Subscription(), maxUsd: claim.maxUsd, isAdmitted: false };
+      this.#reservations.set(agent, reservation);
+      reservation.hold.add(earlier?.hold);
+      reservation.hold.add(() => {
+        if (this.#reservations.get(agent) === reservation) this.#reservations.delete(agent);
+      });
+      const admission = admitAll(this.#budgets, this.#modelOf(agent), claim).subscribe({
+        next: () => {
+          earlier?.hold.unsubscribe();
+          this.#onAdmitted(reservation);
+          subscriber.complete();
+        },
+        error: (error: unknown) => subscriber.error(error),
+      });
+      reservation.hold.add(admission);
+      // After a refusal the earlier room stays held, since the request may have left already.
+      return () => reservation.isAdmitted || admission.unsubscribe();
+    });
+  }
+
+  #onAdmitted(reservation: Reservation): void {
+    const others = [...this.#reservations.values()].filter(({ isAdmitted }) => isAdmitted);
+    for (const other of others) other.bookedUsd = undefined;
+    reservation.isAdmitted = true;
+    if (others.length === 0) reservation.bookedUsd = this.#meter.bookedUsd;
+  }
+
   #onResponseEnd(): void {
-    this.#isStreaming = false;
-    if (this.#lastTool === undefined) return;
-    if (this.#lastTool === STRUCTURED_OUTPUT) return this.standAside();
-    this.#reading$ = this.meter.sync$(this.#kindOf({})).pipe(shareReplay({ bufferSize: 1, refCount: false }));
-    this.#inBackground(this.settle$({}));
+    const { lastTool } = this.#main;
+    // While the tools run, so that the next gate has nothing to wait for.
+    if (lastTool) this.#inBackground(lastTool === STRUCTURED_OUTPUT ? this.standAside$(MAIN) : this.settle$(MAIN));
+  }
+
+  /**
+   * The CLI makes some requests unasked: the rest of a reply that reached its limit, a repeat, a change of model. Such a
+   * one cannot be held, so it is admitted at once or the work is stopped.
+   */
+  #onUngatedRequest(): void {
+    const admitted$ = defer(() => {
+      const claim = { maxUsd: this.#maxUsdOf(MAIN), replacesUsd: this.#reservations.get(MAIN)?.maxUsd ?? 0 };
+      return this.hasBudgets ? this.#reserve$(MAIN, claim) : EMPTY;
+    });
+    concat(this.#book$(MAIN), this.#tell$, admitted$)
+      .pipe(takeUntil(this.#turnEnd$))
+      .subscribe({ error: (error: unknown) => this.context.onFault(error) });
+    this.#main = SENT;
+  }
+
+  /** The main agent's response is read once, however many wait for that. */
+  #book$(agent: string): Observable<never> {
+    return defer(() => {
+      const read$ = this.#meter.read$(this.#modelOf(agent));
+      if (agent !== MAIN) return read$;
+      const reading$ = this.#main.reading$ ?? read$.pipe(shareReplay({ bufferSize: 1, refCount: false }));
+      this.#main = { ...this.#main, reading$ };
+      return reading$;
+    });
+  }
+
+  #releaseAfter$(agent: string, booked$: Observable<never>): Observable<never> {
+    return defer(() => {
+      const reservation = this.#reservations.get(agent);
+      return concat(
+        booked$,
+        run$(() => reservation?.hold.unsubscribe()),
+      );
+    });
+  }
+
+  #release(agent: string): void {
+    this.#reservations.get(agent)?.hold.unsubscribe();
+  }
+
+  #endTurn(): void {
+    this.#main = SENT;
+    this.#turnEnd$.next();
   }
 
   /** A failed reading is made up for by the next, and at a gate it stops the run. */
-  #inBackground(reading$: Observable<unknown>): void {
+  #inBackground(reading$: Observable<never>): void {
     reading$.pipe(catchError(() => EMPTY)).subscribe();
   }
 
-  #kindOf({ agent_id, agent_type }: Loop): string {
-    return agent_id ? `${this.model()} ${agent_type}` : this.model();
+  #modelOf(agent: string): string {
+    return modelOf(this.#forecast, agent);
+  }
+
+  #maxUsdOf(agent: string): number {
+    return maxUsdOf(this.#forecast, agent, this.context.options());
   }
 }

@@ -19,6 +19,8 @@ export interface BackoffOptions {
 /** The longest delay that a JavaScript timer takes. A longer one fires at once. */
 export const MAX_TIMER_MS = 2_147_483_647;
 
+export const DEFAULT_MAX_RETRY_AFTER_MS = 600_000;
+
 const RANGES = {
   count: [0, Infinity],
   initialMs: [0, MAX_TIMER_MS],
@@ -38,7 +40,8 @@ export function createBackoff(options: BackoffOptions): Backoff {
     if (value === undefined || (typeof value === 'number' && value >= least && value <= most)) continue;
     throw invalidOptions(`The retry option "${key}" must be a number from ${least} to ${most}.`);
   }
-  const { count = 3, initialMs = 1000, maxMs = 30_000, factor = 2, jitter = 0.25, maxRetryAfterMs = 600_000 } = options;
+  const { count = 3, initialMs = 1000, maxMs = 30_000, factor = 2, jitter = 0.25 } = options;
+  const { maxRetryAfterMs = DEFAULT_MAX_RETRY_AFTER_MS } = options;
   return ({ retryable, retryAfterMs = 0 }, attempt) => {
     if (!retryable || attempt > count || retryAfterMs > maxRetryAfterMs) return undefined;
     const waitMs = initialMs && Math.min(initialMs * factor ** (attempt - 1), maxMs);

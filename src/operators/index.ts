@@ -23,7 +23,7 @@ export { turnResults } from './turn-results.js';
 
 export type * from '../conversation/conversation.js';
 
-export type { Budget, BudgetOptions } from '../budget/budget.js';
+export type { Budget, BudgetClaim, BudgetOptions } from '../budget/budget.js';
 export { createBudget } from '../budget/create-budget.js';
 
 export type { BackoffOptions } from '../errors/backoff.js';

@@ -1,3 +1,4 @@
+import { priceCeiling, worstCaseUsd } from '../budget/worst-case.js';
 import { invalidOptions } from '../errors/claude-error.js';
 import { maskCommand } from '../process/mask-command.js';
 import type { Command } from '../process/spawn.js';
@@ -21,10 +22,20 @@ const API_RETRIES = '5';
 /** How long the CLI has to exit once its stdin is closed. */
 const GRACE_MS = 2000;
 
+/** The least that the CLI's own cap leaves for the request that crosses a budget, and the context that it allows for. */
+const LAST_REQUEST = { usd: 5, inputTokens: 200_000 };
+
 /** The CLI's own cap throws a paid answer away, so it stands well above the budgets, for when the go-ahead fails. */
-function backstopUsd({ budget = [], maxBudgetUsd = Infinity }: Options): number | undefined {
+function backstopUsd({
+  budget = [],
+  maxBudgetUsd = Infinity,
+  model = '',
+  maxOutputTokens,
+}: Options): number | undefined {
   const remainingUsd = Math.min(...[budget].flat().map((each) => each.remainingUsd));
-  const usd = Math.min(maxBudgetUsd, Math.ceil(remainingUsd * 2 + 5));
+  const size = { inputTokens: LAST_REQUEST.inputTokens, outputTokens: maxOutputTokens };
+  const lastRequestUsd = Math.max(worstCaseUsd(priceCeiling(model), size), LAST_REQUEST.usd);
+  const usd = Math.min(maxBudgetUsd, Math.ceil(remainingUsd * 2 + lastRequestUsd));
   return usd === Infinity ? undefined : usd;
 }
 

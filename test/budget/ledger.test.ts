@@ -1,10 +1,10 @@
-import { createBudget, type Budget } from 'rxclaude/operators';
+import { createBudget, type Budget, type BudgetClaim } from 'rxclaude/operators';
 import { describe, expect, test } from 'vitest';
 import { admitAll, withParents } from '../../src/budget/admit-all.js';
 
-function apply(budget: Budget, kind = 'sonnet') {
+function apply(budget: Budget, claim: BudgetClaim = { maxUsd: 2 }) {
   const answers: boolean[] = [];
-  const subscription = budget.admit(kind).subscribe((answer) => answers.push(answer));
+  const subscription = budget.admit('sonnet', claim).subscribe((answer) => answers.push(answer));
   return { answers, leave: () => subscription.unsubscribe() };
 }
 
@@ -70,12 +70,31 @@ describe('admission', () => {
     ]);
   });
 
-  test('is one at a time until a request of that kind has been priced', () => {
-    const budget = createBudget({ usd: 100 });
-    const applicants = [apply(budget), apply(budget), apply(budget, 'opus')];
-    expect(applicants.map(({ answers }) => answers)).toEqual([[true], [], []]);
-    budget.charge('a', 1, 'sonnet');
-    expect(applicants.map(({ answers }) => answers)).toEqual([[true], [true], []]);
+  test('is for as many as fit at their worst, from the first request on, whatever an earlier one cost', () => {
+    const budget = createBudget({ usd: 106 });
+    budget.charge('dear', 100, 'sonnet');
+    expect([1, 2, 3, 4].map(() => apply(budget).answers)).toEqual([[true], [true], [true], []]);
+  });
+
+  test('with no claim, reserves the most that the model can cost', () => {
+    const admittedOf = (model: string) => {
+      const budget = createBudget({ usd: 40 });
+      let admitted = 0;
+      for (let count = 0; count < 20; count++) budget.admit(model).subscribe(() => admitted++);
+      return admitted;
+    };
+    expect(['haiku', 'claude-sonnet-4-6', 'claude-opus-5-6', 'unheard-of'].map(admittedOf)).toEqual([15, 5, 3, 1]);
+  });
+
+  test('of a request that cannot wait comes at once, ahead of the queue, if the others leave anything', () => {
+    const budget = createBudget({ usd: 6 });
+    const [first, , , waiting] = [apply(budget), apply(budget), apply(budget), apply(budget)];
+    budget.charge('a', 1.5);
+    const continuation = apply(budget, { maxUsd: 2, replacesUsd: 2 });
+    first.leave();
+    budget.charge('b', 0.5);
+    const another = apply(budget, { maxUsd: 2, replacesUsd: 2 });
+    expect([continuation, another, waiting].map(({ answers }) => answers)).toEqual([[true], [false], []]);
   });
 
   test('is one at a time near the cap, skips whoever left, and refuses the rest at the cap', () => {
@@ -91,7 +110,8 @@ describe('admission', () => {
 
   test('lets 20 endless runs overshoot by less than one request', () => {
     const budget = createBudget({ usd: 10 });
-    const runs = Array.from({ length: 20 }, () => apply(budget));
+    const claim = { maxUsd: 0.6 };
+    const runs = Array.from({ length: 20 }, () => apply(budget, claim));
     let mostInFlight = 0;
     for (let round = 0; round < 100; round++) {
       const inFlight = runs.filter(({ answers }) => answers[0]);
@@ -99,7 +119,7 @@ describe('admission', () => {
       for (const [index, run] of inFlight.entries()) {
         budget.charge(`${round}.${index}`, 0.3, 'sonnet');
         run.leave();
-        runs[runs.indexOf(run)] = apply(budget);
+        runs[runs.indexOf(run)] = apply(budget, claim);
       }
     }
     expect(budget.spentUsd).toBe(10.2);

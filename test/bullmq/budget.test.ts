@@ -1,5 +1,5 @@
 import fc from 'fast-check';
-import { createBudget, enforceBudget, type Budget } from 'rxclaude';
+import { createBudget, enforceBudget, type Budget, type BudgetClaim } from 'rxclaude';
 import { firstValueFrom, of, type Subscription } from 'rxjs';
 import { expect, test } from 'vitest';
 import { outcomeOf } from '../support/client.js';
@@ -7,19 +7,20 @@ import { useRedis } from './support.js';
 
 const redis = useRedis();
 
-function apply(budget: Budget, kind = 'model') {
+function apply(budget: Budget, claim?: BudgetClaim) {
   const applicant = { verdict: undefined as boolean | undefined, subscription: undefined as unknown as Subscription };
-  applicant.subscription = budget.admit(kind).subscribe((verdict) => (applicant.verdict = verdict));
+  applicant.subscription = budget.admit('model', claim).subscribe((verdict) => (applicant.verdict = verdict));
   return applicant;
 }
 
 test('admits what a local budget admits, in the same order', async () => {
   const fleet = redis.fleet();
-  const kind = fc.constantFrom('small', 'large');
+  const maxUsd = fc.constantFrom(0.006, 0.02, 0.04);
   const step = fc.oneof(
-    fc.record({ admit: kind }),
+    fc.record({ admit: fc.record({ maxUsd }) }),
+    fc.record({ admit: fc.record({ maxUsd, replacesUsd: fc.constant(0) }) }),
     fc.record({ release: fc.nat(4) }),
-    fc.record({ charge: fc.constantFrom(0.003, 0.01, 0.02), kind }),
+    fc.record({ charge: fc.constantFrom(0.003, 0.01, 0.02) }),
   );
   let runs = 0;
   const property = fc.asyncProperty(fc.array(step, { minLength: 12, maxLength: 20 }), async (steps) => {
@@ -33,7 +34,7 @@ test('admits what a local budget admits, in the same order', async () => {
       for (const { budget, open } of sides) {
         if ('admit' in next) open.push(apply(budget, next.admit));
         else if ('release' in next) open.splice(next.release, 1)[0]?.subscription.unsubscribe();
-        else budget.charge(`${index}`, next.charge, next.kind);
+        else budget.charge(`${index}`, next.charge);
       }
       expect(await shared.refresh()).toBe(sides[0]!.budget.spentUsd);
       await expect.poll(() => verdicts(1), { interval: 1 }).toEqual(verdicts(0));
@@ -58,6 +59,22 @@ test('is one ledger for every process, which books an id once and tells those wh
   await mine!.refresh();
   expect(mine).toMatchObject({ id: 'fleet:team', spentUsd: 0.03, remainingUsd: 0 });
   expect(await firstValueFrom(mine!.admit('model'))).toBe(false);
+});
+
+test('goes on with a ledger that 0.1.0 left, and counts the tickets of its workers', async () => {
+  const budget = redis.fleet().budget('old', { usd: 1 });
+  budget.charge('new', 0.25);
+  await budget.refresh();
+  const [ledger] = await redis.keys('budget:old:ledger');
+  const tickets = ledger!.replace(/ledger$/, 'tickets');
+  await redis.admin().hset(ledger!, { total: '0.5000000000', 'dearest:model': '0.1', places: 7 });
+  await redis
+    .admin()
+    .hset(tickets, 'theirs', JSON.stringify({ kind: 'model', place: 7, admitted: true, expires: 9e12 }));
+
+  expect(await firstValueFrom(budget.admit('model', { maxUsd: 0.25 }))).toBe(true);
+  expect(await firstValueFrom(budget.admit('model', { maxUsd: 0.5, replacesUsd: 0 }))).toBe(false);
+  expect(budget.spentUsd).toBe(0.5);
 });
 
 test('a charge counts at once, so that an operator cuts where it would locally', async () => {

@@ -22,7 +22,6 @@ type Input =
 const PLAIN_REPLIES: Readonly<Record<string, object>> = {
   mcp_status: { mcpServers: [] },
   rewind_files: { canRewind: true },
-  get_context_usage: { categories: [], totalTokens: 0, maxTokens: 200_000, percentage: 0 },
 };
 
 export const flagValues = ({ args }: Command, flag: string): string[] =>
@@ -95,6 +94,8 @@ export class FakeCli implements Cli {
         return this.turn ? this.turn.interrupt(reply) : reply();
       case 'get_usage':
         return reply({ session: { total_cost_usd: this.conversation.totalUsd } });
+      case 'get_context_usage':
+        return reply({ categories: [], totalTokens: 0, maxTokens: 200_000, percentage: 0, model: this.#model });
       default:
         [this.#model, this.#mode] = [request.model ?? this.#model, request.mode ?? this.#mode];
         return reply(PLAIN_REPLIES[request.subtype]);

@@ -1,0 +1,188 @@
+// What is known of each agent's next request before it is made, and so the most that it can cost. All of it is pure.
+import { LARGEST_CONTEXT_TOKENS, priceCeiling, worstCaseUsd, type Price } from '../budget/worst-case.js';
+import type { Frame } from '../events/claude-event.js';
+import type { AssistantEvent } from '../events/schemas/messages.js';
+import type { ModelUsage, ResultEvent } from '../events/schemas/result.js';
+import type { HookInput } from '../options/hooks.js';
+import type { Options } from '../options/options.js';
+
+/** The key of the main agent. A subagent's is its `agent_id`. */
+export const MAIN = '';
+
+/** The models and subagents in the reply to `initialize`. */
+export interface Catalog {
+  readonly models?: readonly { value: string; resolvedModel?: string; description?: string }[];
+  readonly agents?: readonly { name: string; model?: string }[];
+}
+
+/** The reply to `get_context_usage`. */
+export interface ContextSummary {
+  readonly model?: string;
+  readonly totalTokens?: number;
+}
+
+interface NextRequest {
+  /** The model, or each one that it may turn out to be. */
+  readonly models: readonly string[];
+  readonly inputTokens: number;
+}
+
+export interface Forecast {
+  readonly catalog: Catalog;
+  readonly agents: Readonly<Record<string, NextRequest>>;
+  /** The models that `Agent` calls have asked for. The gate of a subagent does not say which call started it. */
+  readonly askedModels: readonly string[];
+  /** The longest input of an `Agent` call so far, or of the prompt last sent. */
+  readonly promptTokens: number;
+  /** By model, how many times its assumed price the CLI has been seen to charge, as with an organisation's own rates. */
+  readonly markups: Readonly<Record<string, number>>;
+}
+
+export const NO_FORECAST: Forecast = { catalog: {}, agents: {}, askedModels: [], promptTokens: 0, markups: {} };
+
+const UNKNOWN: NextRequest = { models: ['unknown'], inputTokens: LARGEST_CONTEXT_TOKENS };
+
+/** For the reminders and listings that the CLI adds to a request. */
+const ADDED_TOKENS = 8000;
+/** For a subagent's own instructions and tools. */
+const SUBAGENT_TOKENS = 40_000;
+/** Before the first response, the size of the context is only the CLI's estimate. */
+const ESTIMATE_FACTOR = 1.5;
+
+/** No token is shorter than a byte. */
+const tokensIn = (content: unknown): number => Buffer.byteLength(JSON.stringify(content) ?? '');
+
+/** Frames and hook inputs carry these, though the CLI's types do not always say so. */
+export const agentOf = (source: object): string => (source as { agent_id?: string }).agent_id ?? MAIN;
+
+/** The CLI writes assistant frames of its own, to report an error or a command's output. */
+export const isFromModel = (frame: Frame): frame is AssistantEvent =>
+  frame.type === 'assistant' && frame.message.model !== '<synthetic>';
+
+const nextOf = ({ agents }: Forecast, agent: string): NextRequest => agents[agent] ?? UNKNOWN;
+
+const withNext = (forecast: Forecast, agent: string, changes: Partial<NextRequest>): Forecast => ({
+  ...forecast,
+  agents: { ...forecast.agents, [agent]: { ...nextOf(forecast, agent), ...changes } },
+});
+
+const grown = (forecast: Forecast, agent: string, tokens: number): Forecast =>
+  withNext(forecast, agent, { inputTokens: nextOf(forecast, agent).inputTokens + tokens });
+
+/** The full id that an alias stands for, without a suffix such as `[1m]`. */
+const resolved = ({ models = [] }: Catalog, name: string): string =>
+  (models.find(({ value }) => value === name)?.resolvedModel ?? name).replace(/\[.*]$/, '');
+
+/** The model of an agent's next request, or the likeliest. */
+export const modelOf = (forecast: Forecast, agent: string): string =>
+  resolved(forecast.catalog, nextOf(forecast, agent).models[0] ?? '');
+
+/** The CLI gives prices only as display text, such as `$2/$10 per Mtok`. Where it names two tiers, the higher counts. */
+function assumedPrice(catalog: Catalog, model: string): Price {
+  const listed = (catalog.models ?? [])
+    .filter(({ value }) => resolved(catalog, value) === model)
+    .flatMap(({ description = '' }) => [...description.matchAll(/\$(\d[\d.]*)\/\$(\d[\d.]*)/g)]);
+  if (listed.length === 0) return priceCeiling(model);
+  const highest = (group: number): number => Math.max(...listed.map((match) => Number(match[group])));
+  return { input: highest(1), output: highest(2) };
+}
+
+/** The most that an agent's next request can cost, on whichever model ends up serving it. */
+export function maxUsdOf(forecast: Forecast, agent: string, options: Options): number {
+  const { catalog, markups } = forecast;
+  const next = nextOf(forecast, agent);
+  const overridden = options.extraBody?.max_tokens;
+  const size = {
+    inputTokens: Math.min(next.inputTokens + ADDED_TOKENS, LARGEST_CONTEXT_TOKENS),
+    outputTokens: typeof overridden === 'number' ? overridden : options.maxOutputTokens,
+  };
+  const models = [...next.models, options.fallbackModel ?? []].flat().map((name) => resolved(catalog, name));
+  return Math.max(...models.map((model) => worstCaseUsd(assumedPrice(catalog, model), size) * (markups[model] ?? 1)));
+}
+
+export const withPrompt = (forecast: Forecast, content: unknown): Forecast => ({
+  ...forecast,
+  promptTokens: tokensIn(content),
+});
+
+/** At a prompt, whose gate names no model and follows whatever a resume, a rewind or `setModel` has changed. */
+export function withSummary(forecast: Forecast, { model, totalTokens }: ContextSummary, options: Options): Forecast {
+  return withNext(forecast, MAIN, {
+    models: [model ?? options.model ?? 'default'],
+    inputTokens: totalTokens === undefined ? UNKNOWN.inputTokens : totalTokens * ESTIMATE_FACTOR,
+  });
+}
+
+function subagentModels({ catalog, agents, askedModels }: Forecast, type: string, forced?: string): string[] {
+  const definition = catalog.agents?.find(({ name }) => name === type);
+  const inherited = Object.values(agents).flatMap(({ models }) => models);
+  const own = definition ? (definition.model ?? 'inherit') : 'unknown';
+  const models = [forced ?? [], own === 'inherit' ? inherited : own, askedModels].flat(2);
+  return models.length > 0 ? [...new Set(models)] : [...UNKNOWN.models];
+}
+
+/** Takes in what a gate says of the request that it holds. `forcedModel` is the one that all subagents are set to use. */
+export function atGate(before: Forecast, input: HookInput, forcedModel?: string): Forecast {
+  const agent = agentOf(input);
+  const { model } = input as { model?: string };
+  const forecast = model ? withNext(before, agent, { models: [model] }) : before;
+  switch (input.hook_event_name) {
+    case 'UserPromptSubmit':
+      return grown(forecast, agent, Math.max(tokensIn(input.prompt), forecast.promptTokens));
+    case 'PostToolBatch':
+      return grown(forecast, agent, tokensIn(input.tool_calls));
+    case 'SubagentStart':
+      // A fork, or a subagent that is taken up again, starts with a history.
+      return withNext(forecast, agent, {
+        models: subagentModels(forecast, input.agent_type, forcedModel),
+        inputTokens: SUBAGENT_TOKENS + forecast.promptTokens + (forecast.agents[MAIN]?.inputTokens ?? 0),
+      });
+    default:
+      return forecast;
+  }
+}
+
+/** Takes in a tool call that is about to run. */
+export function atToolCall(forecast: Forecast, { tool_name, tool_input }: HookInput<'PreToolUse'>): Forecast {
+  if (tool_name !== 'Agent' && tool_name !== 'Task') return forecast;
+  const asked = typeof tool_input.model === 'string' && tool_input.model !== 'inherit' ? [tool_input.model] : [];
+  return {
+    ...forecast,
+    askedModels: [...new Set([...forecast.askedModels, ...asked])],
+    promptTokens: Math.max(forecast.promptTokens, tokensIn(tool_input)),
+  };
+}
+
+export function observeForecast(forecast: Forecast, frame: Frame): Forecast {
+  if (isFromModel(frame)) {
+    const { usage } = frame.message;
+    if (!usage || (frame.parent_tool_use_id && agentOf(frame) === MAIN)) return forecast;
+    const inputTokens =
+      (usage.input_tokens ?? 0) + (usage.cache_read_input_tokens ?? 0) + (usage.cache_creation_input_tokens ?? 0);
+    return withNext(forecast, agentOf(frame), { inputTokens: inputTokens + (usage.output_tokens ?? 0) });
+  }
+  if (frame.type === 'stream_event' && frame.event.type === 'message_delta') {
+    return grown(forecast, MAIN, frame.event.usage?.output_tokens ?? 0);
+  }
+  if (frame.type !== 'system') return forecast;
+  if (frame.subtype === 'init') return withNext(forecast, MAIN, { models: [frame.model] });
+  if (frame.subtype === 'model_fallback') return withNext(forecast, MAIN, { models: [frame.fallback_model] });
+  if (frame.subtype !== 'task_notification') return forecast;
+  const others = Object.entries(forecast.agents).filter(([agent]) => agent !== frame.task_id);
+  return { ...forecast, agents: Object.fromEntries(others) };
+}
+
+function markupOf(price: Price, usage: ModelUsage): number {
+  const inputTokens = usage.inputTokens + usage.cacheCreationInputTokens + usage.cacheReadInputTokens / 10;
+  const assumedUsd = worstCaseUsd(price, { inputTokens, outputTokens: usage.outputTokens });
+  return assumedUsd > 0 ? Math.max(usage.costUSD / assumedUsd, 1) : 1;
+}
+
+/** Learns from a turn's exact figures where the CLI charges more than was assumed. */
+export function withResult(forecast: Forecast, { modelUsage = {} }: ResultEvent): Forecast {
+  const markups = Object.entries(modelUsage).map(([name, usage]) => {
+    const model = resolved(forecast.catalog, name);
+    return [model, markupOf(assumedPrice(forecast.catalog, model), usage)] as const;
+  });
+  return { ...forecast, markups: { ...forecast.markups, ...Object.fromEntries(markups) } };
+}
