@@ -92,19 +92,26 @@ test('a request, a stop and a failure are told, in words for a browser', async (
   expect(JSON.stringify([stopped, failed])).not.toContain('private');
 });
 
-test("a turn's events pass the verifier in any order", async () => {
-  const word = fc.constantFrom('a', 'b');
-  const place = fc.record({ messageId: fc.constantFrom('m1', 'm2'), index: fc.nat(1) });
-  const event: fc.Arbitrary<ClaudeEvent> = fc.oneof(
-    ...[build.textDelta, build.thinkingDelta, build.text].map((make) =>
-      fc.tuple(word, place).map((args) => make(...args)),
-    ),
-    fc.tuple(word, place).map(([id, at]) => build.toolUse('Bash', {}, { id, ...at })),
-    word.map((id) => build.toolResult(id, id)),
-    fc.constantFrom<ClaudeEvent>(build.abandoned('m1'), build.abandoned('m2', 1), build.retry()),
-  );
-  const property = fc.asyncProperty(fc.array(event, { size: 'medium' }), async (events) => {
-    expect((await verified(events)).at(-1)!.type).toBe('RUN_FINISHED');
+test('a turn passes the verifier, whatever its responses hold and however they end', async () => {
+  function responseWith(messageId: string): fc.Arbitrary<ClaudeEvent[]> {
+    const piece = fc.tuple(
+      fc.constantFrom('a', 'b'),
+      fc.record({ messageId: fc.constant(messageId), index: fc.nat(1) }),
+    );
+    const event = fc.oneof(
+      ...[build.textDelta, build.thinkingDelta, build.text].map((make) => piece.map((args) => make(...args))),
+      piece.map(([id]) => build.toolUse('Bash', {}, { id: messageId + id, messageId })),
+    );
+    const ending = fc.constantFrom<ClaudeEvent>(
+      build.toolResult(`${messageId}a`),
+      build.abandoned(messageId),
+      build.abandoned(messageId, 1),
+      build.retry(),
+    );
+    return fc.tuple(fc.array(event), ending).map((events) => events.flat());
+  }
+  const property = fc.asyncProperty(fc.tuple(...['m1', 'm2', 'm3'].map(responseWith)), async (responses) => {
+    expect((await verified(responses.flat())).at(-1)!.type).toBe('RUN_FINISHED');
   });
   await fc.assert(property, { seed: 3, numRuns: 100 });
 });
