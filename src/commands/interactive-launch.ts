@@ -19,7 +19,7 @@ export interface InteractiveLaunch {
 /** These need the host on the line, or the CLI obeys them only in print mode. To drop one would drop a guard. */
 const NEED_A_QUERY = [
   ...['hooks', 'hostTools', 'budget', 'sealed', 'maxToolCalls', 'maxTurns', 'maxBudgetUsd'],
-  ...['schema', 'jsonSchema', 'resumeSessionAt'],
+  ...['schema', 'jsonSchema', 'resumeSessionAt', 'skills', 'toolAliases', 'planModeInstructions', 'taskBudget'],
 ];
 /** These shape a stream of events, so they mean nothing here. They may still be a client's defaults. */
 const ABOUT_EVENTS = ['includeHookEvents', 'forwardSubagentText', 'promptSuggestions', 'replayUserMessages'];

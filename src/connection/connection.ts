@@ -24,7 +24,7 @@ import { BudgetReservations, STRUCTURED_OUTPUT } from './spending.js';
 import { StallTimer } from './stall-timer.js';
 import { createStructuredOutput, type StructuredOutput } from './structured-output.js';
 import { UserHooks } from './user-hooks.js';
-import { toUserFrame, type UserMessage } from './user-message.js';
+import { checkCommand, toUserFrame, type KnownCommand, type UserMessage } from './user-message.js';
 
 /** MCP servers can be slow to start, and many processes may start at once. */
 const HANDSHAKE_MS = 120_000;
@@ -52,6 +52,7 @@ export class Connection {
   readonly #stopping$ = new BehaviorSubject<AsyncSubject<never> | undefined>(undefined);
   readonly #stop$ = this.#stopping$.pipe(filter(Boolean));
   #listener: ConnectionListener | undefined;
+  #commands: readonly KnownCommand[] | undefined;
   /** Set once the process cannot be trusted or used. Nothing more that it says is passed on. */
   #failure: ClaudeError | undefined;
 
@@ -133,6 +134,8 @@ export class Connection {
   }
 
   send(uuid: string, message: UserMessage): void {
+    const refusal = checkCommand(message, this.#commands);
+    if (refusal) return this.#fault(refusal);
     this.#spending.onSend(message.content);
     this.activity.onSend(uuid);
     this.#stall.start();
@@ -185,6 +188,7 @@ export class Connection {
       this.#fail(new ClaudeError('stalled', `Claude Code was not ready after ${HANDSHAKE_MS / 1000} s.`)),
     );
     const ready$ = handshake$(this.#channel, launch, this.#goAhead.registrations(), this.options).pipe(
+      tap(({ commands }) => (this.#commands = commands)),
       switchMap((reply) => concat(this.#spending.start$(reply), of(true))),
     );
     this.#lifetime.add(deadline);
@@ -211,6 +215,7 @@ export class Connection {
     // Nearly all frames are deltas, and nothing below is about them.
     if (frame.type === 'stream_event' && frame.event.type === 'content_block_delta') return this.#pass(frame);
     if (frame.type === 'result') return this.#onResult(frame);
+    if (frame.type === 'system' && frame.subtype === 'commands_changed') this.#commands = frame.commands;
     const hasChanged = this.activity.observe(frame);
     this.#goAhead.observe(frame);
     this.#pass(frame);

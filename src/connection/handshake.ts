@@ -1,15 +1,20 @@
 import { compare, validate } from 'compare-versions';
-import { catchError, map, of, switchMap, tap, type Observable } from 'rxjs';
+import { catchError, concat, EMPTY, ignoreElements, of, switchMap, tap, type Observable } from 'rxjs';
 import { ClaudeError, invalidOptions, messageOf } from '../errors/claude-error.js';
 import type { Options } from '../options/options.js';
 import type { StreamingLaunch } from '../options/streaming-launch.js';
 import type { Channel } from './channel.js';
+import { awaitMcpServers$, checkDirectories$, checkPlugins$, checkSettings } from './check-set-up.js';
+import type { Request, SettingsReply } from './check-set-up.js';
+import { hasCommand, isCalled, type KnownCommand } from './user-message.js';
 
 /** The oldest release of the CLI that has all that the protocol needs. */
 const MIN_CLI_VERSION = '2.1.327';
 
 interface InitializeReply {
   readonly claude_code_version?: string;
+  readonly agents?: readonly { readonly name: string }[];
+  readonly commands?: readonly KnownCommand[];
   readonly hooks_applied?: boolean;
   readonly settings_applied?: boolean;
 }
@@ -28,40 +33,45 @@ function checkHandshake({ claude_code_version: version, hooks_applied, settings_
     throw invalidOptions('Claude Code did not take "settings". Check the type of each key.');
 }
 
-interface SettingsReply {
-  readonly effective?: { readonly env?: Readonly<Record<string, unknown>> };
-  readonly sources?: readonly { readonly source: string }[];
-  readonly errors?: readonly { readonly path?: string; readonly message: string }[];
+function checkNames({ agents, commands }: InitializeReply, { agent, skills }: Options): void {
+  const names = agents?.map(({ name }) => name);
+  if (agent && names?.some((name) => isCalled(name, agent)) === false) {
+    throw invalidOptions(`There is no agent "${agent}". The agents are ${names.join(', ')}.`);
+  }
+  const unknown = skills === 'all' ? undefined : skills?.find((skill) => commands && !hasCommand(commands, skill));
+  if (unknown) throw invalidOptions(`There is no skill "${unknown}". A project's skills need "settingSources".`);
 }
 
-function checkSettings({ effective, sources = [], errors = [] }: SettingsReply, { unpinned }: StreamingLaunch): void {
-  // One key of the wrong type makes the CLI drop all the run's settings in silence, deny rules and all.
-  if (errors.length > 0 && !sources.some(({ source }) => source === 'flagSettings')) {
-    const faults = errors.map(({ path, message }) => `${path}: ${message}`).join('; ');
-    throw invalidOptions(`Claude Code would ignore the option "settings" (${faults}).`);
-  }
-  for (const [name, value] of Object.entries(unpinned)) {
-    if ((effective?.env?.[name] ?? value) === value) continue;
-    throw invalidOptions(
-      `The loaded settings set ${name}, and would replace the one in "env". Leave them out with settingSources: [].`,
-    );
-  }
+/** Each check costs a round trip, so it is made only where an option calls for it. */
+function checkSetUp$(request: Request, launch: StreamingLaunch, options: Options): Observable<unknown> {
+  const { settings, sandbox, plugins = [], additionalDirectories = [], mcpServers, mcpConfig } = options;
+  const settings$ = request<SettingsReply>('get_settings').pipe(
+    tap((reply) => checkSettings(reply, launch)),
+    switchMap((reply) => (plugins.length > 0 ? checkPlugins$(request, options, reply) : EMPTY)),
+  );
+  return concat(
+    (settings ?? sandbox ?? plugins[0] ?? Object.keys(launch.unpinned)[0]) ? settings$ : EMPTY,
+    additionalDirectories.length > 0 ? checkDirectories$(request, options) : EMPTY,
+    (mcpServers ?? mcpConfig) ? awaitMcpServers$(request, options) : EMPTY,
+  );
 }
 
 /** Emits the reply to `initialize` once the CLI is ready, new enough, and set up as it was asked to be. */
 export function handshake$(
-  channel: Channel,
+  channel: Pick<Channel, 'request'>,
   launch: StreamingLaunch,
   hooks: object,
   options: Options,
-): Observable<object> {
-  const mayDiffer = options.settings ?? options.sandbox ?? Object.keys(launch.unpinned)[0];
-  const settings$ = channel.request<SettingsReply>('get_settings').pipe(tap((reply) => checkSettings(reply, launch)));
+): Observable<InitializeReply> {
+  const setUp$ = checkSetUp$((subtype) => channel.request(subtype), launch, options).pipe(ignoreElements());
   return channel.request<InitializeReply>('initialize', { ...launch.initialize, hooks }).pipe(
     catchError((error: unknown) => {
       throw invalidOptions(`Claude Code refused its options: ${messageOf(error)}`);
     }),
-    tap(checkHandshake),
-    switchMap((reply) => (mayDiffer ? settings$.pipe(map(() => reply)) : of(reply))),
+    tap((reply) => {
+      checkHandshake(reply);
+      checkNames(reply, options);
+    }),
+    switchMap((reply) => concat(setUp$, of(reply))),
   );
 }

@@ -1,4 +1,4 @@
-import { invalidOptions } from '../errors/claude-error.js';
+import { invalidOptions, type ClaudeError } from '../errors/claude-error.js';
 import type { Prompt, PromptTurn } from '../events/prompt.js';
 import type { ContentBlock } from '../events/schemas/content.js';
 import { isRecord } from '../options/checks.js';
@@ -9,6 +9,29 @@ export interface UserMessage {
   readonly content: string | readonly ContentBlock[];
   /** Whether `@path` and `/command` stay plain text. */
   readonly isLiteral: boolean;
+  /** The name of the command, for a prompt made by `slash`. */
+  readonly command?: string;
+}
+
+/** A slash command or skill, as the `initialize` reply and each `commands_changed` frame list them. */
+export interface KnownCommand {
+  readonly name: string;
+  readonly aliases?: readonly string[] | undefined;
+}
+
+/** What a plugin brings is listed as `plugin:name`, and also answers to `name`. */
+export const isCalled = (listed: string, name: string): boolean => listed === name || listed.endsWith(`:${name}`);
+
+export const hasCommand = (known: readonly KnownCommand[], wanted: string): boolean =>
+  known.some(({ name, aliases = [] }) => isCalled(name, wanted) || aliases.includes(wanted));
+
+/** The CLI would send a command that it does not know to the model, as text. Its list lacks the prompts of MCP servers. */
+export function checkCommand(
+  { command }: UserMessage,
+  known: readonly KnownCommand[] | undefined,
+): ClaudeError | undefined {
+  if (command === undefined || !known || command.startsWith('mcp__') || hasCommand(known, command)) return undefined;
+  return invalidOptions(`There is no command /${command}. A project's commands and skills need "settingSources".`);
 }
 
 /** A cycle or a BigInt would otherwise throw as the prompt is written, where no caller can catch it. */
@@ -20,9 +43,11 @@ function isJson(value: unknown): boolean {
   }
 }
 
+const isBlank = (text: unknown): boolean => typeof text === 'string' && text.trim() === '';
+
 function checked(content: unknown): string | readonly ContentBlock[] {
   // An empty prompt is a paid turn, and nearly always a mistake.
-  if (typeof content === 'string' ? content.trim() === '' : Array.isArray(content) && content.length === 0) {
+  if ([content].flat().every((part) => isBlank(isRecord(part) && part.type === 'text' ? part.text : part))) {
     throw invalidOptions('The prompt is empty.');
   }
   if (typeof content === 'string') return content;
@@ -55,7 +80,7 @@ export function toUserMessage(prompt: Prompt, { expandPrompt = false, sealed = f
   if (isRecord(prompt) && typeof prompt.command === 'string') {
     // The CLI would read any `@path` in it.
     if (sealed && prompt.command.includes('@')) throw invalidOptions('A command in a sealed run cannot hold "@".');
-    return { content: prompt.command, isLiteral: false };
+    return { content: prompt.command, isLiteral: false, command: prompt.command.slice(1).split(/\s/, 1).join('') };
   }
   const isTurns = Array.isArray(prompt) && prompt.some((item) => isRecord(item) && 'role' in item);
   return { content: isTurns ? joinTurns(prompt as PromptTurn[]) : checked(prompt), isLiteral: !expandPrompt };

@@ -35,6 +35,27 @@ const BY_API_ERROR: Readonly<Record<string, ErrorCode>> = {
   max_output_tokens: 'incomplete',
 };
 
+/** Any other failure at start-up is put down to the options. */
+const BY_STARTUP_FAILURE: Readonly<Record<string, ErrorCode>> = {
+  gateway_signin_required: 'auth',
+  gateway_access_denied: 'auth',
+  org_signin_ended: 'auth',
+  org_pin_api_key_conflict: 'auth',
+  org_pin_mismatch: 'auth',
+  org_verify_failed: 'auth',
+  org_config_refused: 'auth',
+  provider_not_allowed: 'auth',
+  consumer_terms_review_in_terminal: 'auth',
+  consumer_terms_accept_on_web: 'auth',
+  org_config_required_unavailable: 'network',
+  remote_settings_required_unavailable: 'network',
+  cli_version_too_old: 'version',
+  temp_dir_unusable: 'storage',
+};
+
+/** The API reports a spend limit as a 400 or a 429, and only its words tell it from a bad request or a rate limit. */
+const SPEND_LIMIT = /API usage limit|spend(ing)? (limit|cap)|credit balance/i;
+
 const ADVICE: Partial<Record<ErrorCode, string>> = {
   auth: 'Sign in with `claude auth login`, or check ANTHROPIC_API_KEY.',
   max_turns: 'Raise maxTurns, or resume the session to go on.',
@@ -46,6 +67,7 @@ const LONGEST_CLI_WAIT_MS = 60_000;
 
 function codeOfStatus(status: number): ErrorCode {
   if (status === 401 || status === 403) return 'auth';
+  if (status === 402) return 'billing';
   if (status === 429) return 'rate_limit';
   if (status === 529) return 'overloaded';
   return status >= 500 || status === 408 ? 'server' : 'invalid_request';
@@ -63,6 +85,12 @@ export interface Signs {
   readonly apiStatus?: number;
   /** Why a hook refused the prompt. */
   readonly blockedBecause?: string;
+  /** The CLI's words when it overrode a `Stop` hook that would not let the turn end. */
+  readonly stopHookOverridden?: string;
+  /** Set when the CLI could not run a slash command. The result's text then says why. */
+  readonly hasCommandFailed?: true;
+  /** Set once the main agent has written some text or called a tool. */
+  readonly hasOutput?: true;
   /** When the usage limit that is in force ends. */
   readonly limitResetsAtSeconds?: number;
   /** The CLI's last wait for the present request, if that used up its retries. */
@@ -74,10 +102,22 @@ export const NO_SIGNS: Signs = {};
 
 type SignChanges = { readonly [Key in keyof Signs]?: Signs[Key] | undefined };
 
+/** What a message from the model shows to be over. */
+const RECOVERED: SignChanges = {
+  apiError: undefined,
+  apiStatus: undefined,
+  lastWaitMs: undefined,
+  stopHookOverridden: undefined,
+};
+
+const FAILED_COMMAND = ['failed', 'unknown', 'unavailable_headless'];
+
 function changesFrom(event: ClaudeEvent): SignChanges | undefined {
   if (event.type === 'assistant' && !event.parent_tool_use_id) {
     if (event.error) return { apiError: event.error, apiStatus: event.api_error_status ?? undefined };
-    return { apiError: undefined, apiStatus: undefined, lastWaitMs: undefined };
+    if (FAILED_COMMAND.includes(event.local_command_outcome?.kind ?? '')) return { hasCommandFailed: true };
+    const hasOutput = event.message.content.some((block) => !block.type.includes('thinking'));
+    return { ...RECOVERED, ...(hasOutput && { hasOutput }) };
   }
   if (event.type === 'rate_limit_event') {
     const { status, resetsAt } = event.rate_limit_info;
@@ -91,6 +131,8 @@ function changesFrom(event: ClaudeEvent): SignChanges | undefined {
     };
   }
   if (event.subtype === 'informational' && event.prevent_continuation) return { blockedBecause: event.content };
+  if (event.subtype === 'notification' && event.key === 'stop-hook-block-cap')
+    return { stopHookOverridden: event.text };
   return undefined;
 }
 
@@ -113,17 +155,45 @@ interface TurnContext {
   readonly cliRetries?: boolean;
 }
 
-function isAnswer(signs: Signs, { is_error, subtype, terminal_reason }: ResultEvent): boolean {
+function reportsSuccess(signs: Signs, { is_error, subtype, terminal_reason }: ResultEvent): boolean {
   if (is_error || subtype !== 'success') return false;
   return terminal_reason ? terminal_reason === 'completed' : signs.blockedBecause === undefined;
+}
+
+/** A command's own request, as that of `/compact`, reports its failure only in words. */
+function codeOfCommandFailure(said: string): ErrorCode {
+  const [, detail] = /^Error during \w+: (.*)/s.exec(said) ?? [];
+  if (detail === undefined) return 'command_failed';
+  if (SPEND_LIMIT.test(detail)) return 'billing';
+  const [, status] = /^API Error: \D*\b([45]\d\d)\b/.exec(detail) ?? [];
+  if (status) return codeOfStatus(Number(status));
+  return /^API Error: .*connect/i.test(detail) ? 'network' : 'command_failed';
+}
+
+/** The ways in which the CLI reports success for a turn that has no finished answer. */
+function hiddenError(signs: Signs, result: ResultEvent): ClaudeError | undefined {
+  const text = result.result ?? '';
+  if (signs.hasCommandFailed) return advised(codeOfCommandFailure(text), text.trim() || 'The command failed.');
+  if (result.stop_reason === 'pause_turn') {
+    return new ClaudeError('incomplete', 'The API paused the turn before its end. Resume the session to go on.');
+  }
+  if (text !== '' || result.structured_output !== undefined) return undefined;
+  if (signs.stopHookOverridden) return new ClaudeError('blocked', signs.stopHookOverridden);
+  // The CLI asks a silent model once more. A turn that it began by itself may well have nothing to say.
+  const wasSilent = !signs.hasOutput && (result.num_turns ?? 0) > 1 && !result.origin;
+  return wasSilent
+    ? new ClaudeError('incomplete', 'The model ended the turn with no text and no tool call.')
+    : undefined;
 }
 
 function codeOf(signs: Signs, result: ResultEvent): ErrorCode {
   const known = BY_TERMINAL_REASON[result.terminal_reason ?? ''] ?? BY_SUBTYPE[result.subtype];
   if (known) return known;
   if (result.stop_reason === 'refusal' || signs.blockedBecause !== undefined) return 'blocked';
-  if (result.startup_failure_reason || result.errors?.[0]?.includes('No conversation found')) return 'invalid_options';
+  if (result.startup_failure_reason) return BY_STARTUP_FAILURE[result.startup_failure_reason] ?? 'invalid_options';
+  if (/No conversation found|^Resume rejected/.test(result.errors?.[0] ?? '')) return 'invalid_options';
   const status = result.api_error_status ?? signs.apiStatus;
+  if (status && SPEND_LIMIT.test(result.result ?? '')) return 'billing';
   const fromApi = BY_API_ERROR[signs.apiError ?? ''] ?? (status ? codeOfStatus(status) : undefined);
   if (fromApi) return fromApi;
   if (signs.apiError === 'server_error') return 'network';
@@ -143,7 +213,7 @@ function withResetTime(error: ClaudeError, signs: Signs, result: ResultEvent, co
 
 function errorOf(signs: Signs, result: ResultEvent, context: TurnContext): ClaudeError | undefined {
   if (result.failure) return ClaudeError.from(result.failure);
-  if (isAnswer(signs, result)) return undefined;
+  if (reportsSuccess(signs, result)) return hiddenError(signs, result);
   const code = codeOf(signs, result);
   if (code === 'aborted') return new ClaudeError(code, 'The turn was interrupted.');
   const said = result.errors?.join('\n') || signs.blockedBecause || result.result;

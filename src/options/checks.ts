@@ -66,6 +66,15 @@ export const shape = (fields: Readonly<Record<string, Check>>): Check =>
     (value) => isRecord(value) && Object.entries(fields).every(([key, field]) => field.accepts(value[key])),
   );
 
+/** An object with these fields and no others, so that a misspelt one is not passed over. */
+export const exactly = (fields: Readonly<Record<string, Check>>): Check => {
+  const loose = shape(fields);
+  return check(
+    loose.expected,
+    (value) => loose.accepts(value) && Object.keys(value as object).every((key) => key in fields),
+  );
+};
+
 /** Something that only this library, or a known interface, makes. */
 export const madeWith = (expected: string, property: string): Check =>
   check(expected, (value) => property in Object(value));

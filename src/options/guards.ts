@@ -24,26 +24,27 @@ const variablesOf = ({ env, settings }: Options): Record<string, unknown> => ({
   ...(settingsOf(settings).env as object),
 });
 
-/** Ways in which the CLI can be told to pass over a guard that is still set. */
-function wayAround(outer: Options, options: Options): string | undefined {
-  const around = (each: Options): Record<string, unknown> => {
-    const { disableAllHooks, allowManagedHooksOnly } = settingsOf(each.settings);
-    const variables = variablesOf(each);
-    return {
-      ...(isRecord(settingsOf(outer.settings).hooks) && {
-        'settings.hooks':
-          disableAllHooks || allowManagedHooksOnly || each.safeMode || each.sealed || variables.CLAUDE_CODE_SAFE_MODE,
-      }),
-      ...(outer.maxOutputTokens !== undefined && {
-        maxOutputTokens: each.extraBody?.max_tokens ?? String(variables.CLAUDE_CODE_EXTRA_BODY).includes('max_tokens'),
-      }),
-      ...(outer.bashMaxTimeoutMs !== undefined && {
-        bashMaxTimeoutMs: Number(each.bashTimeoutMs ?? variables.BASH_DEFAULT_TIMEOUT_MS) > outer.bashMaxTimeoutMs,
-      }),
-    };
+/** For each guard that the CLI can be told to pass over while it is still set: what in some options tells it to. */
+const WAYS_AROUND: Readonly<Record<string, (options: Options) => unknown>> = {
+  'settings.hooks'(options) {
+    const { disableAllHooks, allowManagedHooksOnly } = settingsOf(options.settings);
+    const isSafeMode = options.safeMode || options.sealed || variablesOf(options).CLAUDE_CODE_SAFE_MODE;
+    return isSafeMode || disableAllHooks || allowManagedHooksOnly;
+  },
+  maxOutputTokens: (options) =>
+    options.extraBody?.max_tokens ?? String(variablesOf(options).CLAUDE_CODE_EXTRA_BODY).includes('max_tokens'),
+  bashMaxTimeoutMs: (options) =>
+    Number(options.bashTimeoutMs ?? variablesOf(options).BASH_DEFAULT_TIMEOUT_MS) > Number(options.bashMaxTimeoutMs),
+};
+
+function bypassedGuard(outer: Options, options: Options): string | undefined {
+  const isSet = (key: string): unknown =>
+    key === 'settings.hooks' ? settingsOf(outer.settings).hooks : valueIn(outer, key);
+  const isNew = (wayAround: (each: Options) => unknown): boolean => {
+    const found = wayAround(options);
+    return !!found && found !== wayAround(outer);
   };
-  const before = around(outer);
-  return Object.entries(around(options)).find(([key, value]) => value && value !== before[key])?.[0];
+  return Object.entries(WAYS_AROUND).find(([key, wayAround]) => isSet(key) && isNew(wayAround))?.[0];
 }
 
 function loosenedGuard(outer: Options, options: Options): string | undefined {
@@ -61,7 +62,7 @@ function loosenedGuard(outer: Options, options: Options): string | undefined {
     const key = held?.enabled === true ? firstUnmet(wanted, stricterSandbox(held, wanted)) : undefined;
     if (key) return `sandbox.${key}`;
   }
-  return wayAround(outer, options);
+  return bypassedGuard(outer, options);
 }
 
 /** Refuses options that were laid over `outer` and are looser than it. */

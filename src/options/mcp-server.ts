@@ -8,6 +8,8 @@ export interface McpStdioServer {
   readonly args?: readonly string[];
   /** Its variables. The CLI expands `${NAME:-default}`. */
   readonly env?: Readonly<Record<string, string>>;
+  /** Lets a run go on without it when it does not connect. Default `false`. */
+  readonly optional?: boolean;
 }
 
 /** An MCP server that the CLI connects to. */
@@ -18,6 +20,8 @@ export interface McpRemoteServer {
   readonly url: string;
   /** Sent with each request. */
   readonly headers?: Readonly<Record<string, string>>;
+  /** Lets a run go on without it when it does not connect. Default `false`. */
+  readonly optional?: boolean;
 }
 
 /** How to reach an MCP server. */

@@ -35,7 +35,7 @@ export interface AgentDefinition {
   readonly permissionMode?: PermissionMode;
 }
 
-/** The options that a client, a query and a session all take. The nearer value wins, unless it says otherwise. */
+/** The options that a client, a query and a session all take. The nearer value wins, but a guard only tightens. */
 export interface SharedOptions {
   // The model
 
@@ -47,7 +47,18 @@ export interface SharedOptions {
   readonly effort?: Effort | undefined;
   /** Whether, and how much, the model thinks first. A model may ignore it. */
   readonly thinking?:
-    { readonly type: 'adaptive' | 'enabled' | 'disabled'; readonly budgetTokens?: number } | undefined;
+    | {
+        readonly type: 'adaptive' | 'enabled' | 'disabled';
+        /** For `enabled`: the most tokens that it may think for. */
+        readonly budgetTokens?: number;
+        /** Whether thinking blocks hold a summary, or no text. */
+        readonly display?: 'summarized' | 'omitted';
+      }
+    | undefined;
+  /** Tells the model how many tokens it has for the task, so that it paces itself. It enforces nothing. */
+  readonly taskBudget?: { readonly total: number } | undefined;
+  /** Replaces the steps that the model is told to follow in plan mode. */
+  readonly planModeInstructions?: string | undefined;
   /** Replaces Claude Code's system prompt, on a resume too. */
   readonly systemPrompt?: string | undefined;
   /** Is added to the system prompt. */
@@ -69,7 +80,11 @@ export interface SharedOptions {
 
   /** The built-in tools that exist. `[]` is none. */
   readonly tools?: readonly string[] | 'default' | undefined;
-  /** Rules for calls that need no approval. They restrict nothing. */
+  /** Sends the model's calls of one tool to another, as in `{ Bash: 'mcp__host__shell' }`. */
+  readonly toolAliases?: Readonly<Record<string, string>> | undefined;
+  /** The format in which the model writes previews for the choices of its questions. */
+  readonly toolConfig?: { readonly askUserQuestion?: { readonly previewFormat?: 'markdown' | 'html' } } | undefined;
+  /** Rules for calls that need no approval. Naming a tool that reaches beyond the run, such as `CronCreate`, turns it on. */
   readonly allowedTools?: readonly string[] | undefined;
   /** Rules for calls that are refused. A bare name removes the tool. They accumulate. */
   readonly disallowedTools?: readonly string[] | undefined;
@@ -77,6 +92,8 @@ export interface SharedOptions {
   readonly permissionMode?: PermissionMode | undefined;
   /** Lets a session switch to `bypassPermissions` later. It needs `RXCLAUDE_ALLOW_BYPASS=1`. */
   readonly allowDangerouslySkipPermissions?: boolean | undefined;
+  /** In `auto` mode, asks about a call that the CLI's own check cannot reach, where it would refuse it. */
+  readonly askWhenAutoModeCannotCheck?: boolean | undefined;
   /**
    * What happens to a call that needs approval. `deny` refuses it unless `handlePermissions` claims it, `hold` keeps
    * it pending, and a policy decides it alone. Default `deny`, and `hold` in a session.
@@ -94,7 +111,10 @@ export interface SharedOptions {
   readonly hooks?: Hooks | undefined;
   /** Claude as a plain model: no built-in tools, settings, transcript or inherited key. It cannot be loosened. */
   readonly sealed?: boolean | undefined;
-  /** The CLI's `sandbox` setting, which confines Bash. Here `failIfUnavailable` is `true` by default. */
+  /**
+   * The CLI's `sandbox` setting, which confines Bash. Here `enabled` and `failIfUnavailable` are `true` by default, and
+   * `allowUnsandboxedCommands` is `false`.
+   */
   readonly sandbox?: Readonly<Record<string, unknown>> | undefined;
   /** How long a Bash command may take, unless the model asks for longer. */
   readonly bashTimeoutMs?: number | undefined;
@@ -130,17 +150,19 @@ export interface SharedOptions {
 
   /** Which settings load. Default `['user']`: a repository's hooks, servers and CLAUDE.md need `project`. */
   readonly settingSources?: readonly ('user' | 'project' | 'local')[] | undefined;
-  /** Settings that outrank the loaded ones, or the path of a JSON file on the host that holds them. */
+  /** Settings that outrank the loaded ones, or the path of a JSON file on the host that holds them. They merge. */
   readonly settings?: Readonly<Record<string, unknown>> | string | undefined;
+  /** The checkout whose project settings, servers and skills load in place of the working folder's. */
+  readonly projectConfigRoot?: string | undefined;
   /** Loads no settings, memory or MCP server but those given here, and leaves the sign-in alone. */
   readonly hermetic?: boolean | undefined;
-  /** `false` turns off the CLI's memory across conversations. */
+  /** Lets the conversations of one working folder share the CLI's memory. Default `false`. */
   readonly autoMemory?: boolean | undefined;
   /** Drops CLAUDE.md, memory, plugins, the hooks of settings, and MCP servers. */
   readonly safeMode?: boolean | undefined;
   /** Drops the tools that run code, and settings files. */
   readonly restricted?: boolean | undefined;
-  /** MCP servers by name. They travel on stdin, so they may hold secrets. */
+  /** MCP servers by name. They travel on stdin, so they may hold secrets. Each must connect, unless it is `optional`. */
   readonly mcpServers?: Readonly<Record<string, McpServer>> | undefined;
   /** Paths of MCP config files. */
   readonly mcpConfig?: readonly string[] | undefined;
@@ -154,6 +176,8 @@ export interface SharedOptions {
   readonly plugins?:
     | readonly ({ readonly type: 'local'; readonly path: string } | { readonly type: 'url'; readonly url: string })[]
     | undefined;
+  /** The only skills that the model has, or `all`. They need no approval. */
+  readonly skills?: readonly string[] | 'all' | undefined;
   /** Turns off skills and slash commands. */
   readonly disableSlashCommands?: boolean | undefined;
   /** Gives the model a tool for short messages to the user. */
@@ -175,6 +199,8 @@ export interface SharedOptions {
   readonly forwardSubagentText?: boolean | undefined;
   /** Emits a suggestion for the next prompt after each turn. */
   readonly promptSuggestions?: boolean | undefined;
+  /** Adds a `summary` to the `task_progress` of subagents. Each is a paid request, so it cannot go with `budget`. */
+  readonly agentProgressSummaries?: boolean | undefined;
   /** Echoes each prompt as a `user` frame. */
   readonly replayUserMessages?: boolean | undefined;
 
@@ -232,6 +258,8 @@ export interface QueryOptions<Output = unknown> extends SharedOptions {
   readonly forkSession?: boolean | undefined;
   /** The `uuid` of an `assistant` frame. What follows it is dropped. */
   readonly resumeSessionAt?: string | undefined;
+  /** With `resumeSessionAt`: the id of the prompt that is dropped. If more than its turn would go, the run is refused. */
+  readonly resumeDropsTurn?: string | undefined;
   /** The id for a new conversation or a fork: a UUID that is not in use. */
   readonly sessionId?: string | undefined;
   /** A name for the conversation. */

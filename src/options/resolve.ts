@@ -20,12 +20,24 @@ function conflictIn(options: Options): string | undefined {
   if (takenUp.length > 1) return `"${takenUp[0]}" and "${takenUp[1]}" cannot both be given.`;
   if (options.forkSession && !takenUp[0]) return '"forkSession" needs "resume" or "continue".';
   if (options.resumeSessionAt && !options.resume) return '"resumeSessionAt" needs "resume".';
+  if (options.resumeDropsTurn && !options.resumeSessionAt) return '"resumeDropsTurn" needs "resumeSessionAt".';
+  if (options.thinking?.budgetTokens && options.thinking.type !== 'enabled')
+    return '"thinking.budgetTokens" needs the type "enabled".';
+  if (options.agentProgressSummaries && [options.budget ?? []].flat().length > 0)
+    return '"agentProgressSummaries" makes requests that a "budget" cannot hold back.';
   if (newId && takenUp[0] && !options.forkSession) return `A new id beside "${takenUp[0]}" needs "forkSession".`;
   if (options.tmux && !options.worktree) return '"tmux" needs "worktree".';
   if (new Set(toolNames).size < toolNames.length) return 'Two of "hostTools" have the same name.';
   if (toolNames[0] && options.mcpServers?.[HOST_SERVER])
     return `"hostTools" needs the MCP server name "${HOST_SERVER}".`;
   return undefined;
+}
+
+/** A run with `safeMode` may leave its client's servers and plugins behind, but its own would be given in vain. */
+function droppedBySafeMode({ safeMode }: Options, given: Options = {}): string | undefined {
+  const keys = ['mcpServers', 'mcpConfig', 'plugins', 'autoMemory'] as const;
+  const dropped = safeMode && keys.find((key) => given[key] !== undefined && unseals([key, given[key]]));
+  return dropped ? `"safeMode" would drop "${dropped}".` : undefined;
 }
 
 function checkOption([key, value]: [string, unknown], scope: Scope): void {
@@ -54,7 +66,7 @@ export function resolveOptions(outer: Options, given: Options | undefined, scope
     merged.set(key, (merged.has(key) ? ROWS.get(key)?.merge?.(merged.get(key), value) : undefined) ?? value);
   }
   const options: Options = Object.fromEntries(merged);
-  const conflict = conflictIn(options);
+  const conflict = conflictIn(options) ?? droppedBySafeMode(options, given);
   if (conflict) throw invalidOptions(conflict);
   checkGuardsHold(outer, options);
   checkExtraArgs(options.args ?? []);

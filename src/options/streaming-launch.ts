@@ -1,8 +1,12 @@
+import { accessSync } from 'node:fs';
+import { join, sep } from 'node:path';
 import { priceCeiling, worstCaseUsd } from '../budget/worst-case.js';
-import { invalidOptions } from '../errors/claude-error.js';
+import { configDirOf } from '../disk/config-dir.js';
+import { ClaudeError, invalidOptions } from '../errors/claude-error.js';
+import { environmentOf } from '../process/environment.js';
 import { maskCommand } from '../process/mask-command.js';
 import type { Command } from '../process/spawn.js';
-import { compile } from './compile.js';
+import { compile, hasTranscript } from './compile.js';
 import type { Options } from './options.js';
 import { withPrivacy } from './privacy.js';
 import { toCommand } from './to-command.js';
@@ -16,8 +20,12 @@ const TRANSPORT = [
 
 const MANAGED_ENV = { CLAUDE_CODE_EMIT_SESSION_STATE_EVENTS: '1', CLAUDE_CODE_STARTUP_FAILURE_RESULTS: '1' };
 
-/** About 16 seconds of retries, where the CLI's own 10 take three minutes. */
-const API_RETRIES = '5';
+const DEFAULT_ENV = {
+  // About 16 seconds of retries, where the CLI's own 10 take three minutes.
+  CLAUDE_CODE_MAX_RETRIES: '5',
+  // Left to itself, the CLI sends the first request without the tools of a server that is slow to start.
+  CLAUDE_CODE_MCP_STARTUP_WAIT_MS: '30000',
+};
 
 /** How long the CLI has to exit once its stdin is closed. */
 const GRACE_MS = 2000;
@@ -39,6 +47,17 @@ function backstopUsd({
   return usd === Infinity ? undefined : usd;
 }
 
+/** With a file in this folder's place the CLI answers, keeps nothing, and later finds no such conversation. */
+function checkProjectsFolder(command: Command): void {
+  const folder = join(configDirOf(environmentOf(command)), 'projects');
+  try {
+    accessSync(folder + sep);
+  } catch (error) {
+    if ((error as NodeJS.ErrnoException).code !== 'ENOTDIR') return;
+    throw new ClaudeError('storage', `Claude Code cannot keep the conversation, since ${folder} is not a folder.`);
+  }
+}
+
 /** How to start a connection. */
 export interface StreamingLaunch {
   readonly command: Command;
@@ -55,12 +74,13 @@ export function streamingLaunch(options: Options): StreamingLaunch {
     autoMemory: options.autoMemory ?? false,
     maxBudgetUsd: backstopUsd(options),
   });
-  const variables = { CLAUDE_CODE_MAX_RETRIES: API_RETRIES, ...env, ...MANAGED_ENV };
+  const variables = { ...DEFAULT_ENV, ...env, ...MANAGED_ENV };
   const command = {
     ...toCommand(options, [...TRANSPORT, ...flags], variables),
     graceMs: GRACE_MS,
     endDaemons: !options.keepDaemons,
   };
+  if (hasTranscript(options) && !options.spawn) checkProjectsFolder(command);
 
   // The user's settings outrank the environment, and only the run's own settings outrank those. But the CLI puts
   // them on the command line of any other CLI that it starts, so they must hold no secret.

@@ -1,6 +1,7 @@
 import { resolve } from 'node:path';
 import { createBackoff } from '../errors/backoff.js';
 import { gateDefaultMode, gateMode, requireBypassAllowed } from './bypass-gate.js';
+import { checkBuiltInTool, checkToolCase } from './built-in-tools.js';
 import * as is from './checks.js';
 import { HOST_SERVER } from './define-tool.js';
 import { checkMatchers } from './check-matchers.js';
@@ -13,7 +14,7 @@ import type { Row, Scope } from './rows.js';
 import { sandboxOf } from './sandbox.js';
 import { outputSchemaOf } from './schema.js';
 import { addRules, layOver, settingsOf } from './settings.js';
-import { parseToolPattern } from './tool-pattern.js';
+import { parseToolPattern, toolPattern } from './tool-pattern.js';
 
 const RUN: readonly Scope[] = ['query', 'session'];
 
@@ -28,6 +29,7 @@ const toolRules = (name: string, behavior: 'allow' | 'deny'): Row<readonly strin
   flags: [name],
   apply(rules, launch) {
     for (const rule of rules) {
+      checkToolCase(parseToolPattern(rule).toolName);
       // The flag's parser ends a rule at an inner bracket, and takes what follows for further rules.
       if (/\(.*[()].*\)/.test(rule)) addRules(launch.settings, behavior, [rule]);
       else launch.flags.push(`${name}=${rule}`);
@@ -77,19 +79,37 @@ const TABLE: { readonly [Key in keyof Options]-?: Row<NonNullable<Options[Key]>>
     },
   },
   thinking: {
-    check: is.shape({ type: is.oneOf('adaptive', 'enabled', 'disabled'), budgetTokens: is.optional(is.integer(1)) }),
-    flags: ['--thinking', '--max-thinking-tokens'],
-    apply: ({ type, budgetTokens }, { flags }) =>
-      void flags.push(
-        type === 'enabled' && budgetTokens ? `--max-thinking-tokens=${budgetTokens}` : `--thinking=${type}`,
-      ),
+    check: is.exactly({
+      type: is.oneOf('adaptive', 'enabled', 'disabled'),
+      budgetTokens: is.optional(is.integer(1)),
+      display: is.optional(is.oneOf('summarized', 'omitted')),
+    }),
+    flags: ['--thinking', '--max-thinking-tokens', '--thinking-display'],
+    apply({ type, budgetTokens, display }, { flags }) {
+      flags.push(budgetTokens ? `--max-thinking-tokens=${budgetTokens}` : `--thinking=${type}`);
+      if (display) flags.push(`--thinking-display=${display}`);
+    },
   },
+  taskBudget: {
+    check: is.exactly({ total: is.integer(1) }),
+    flags: ['--task-budget'],
+    apply: ({ total }, { flags }) => void flags.push(`--task-budget=${total}`),
+  },
+  planModeInstructions: field('planModeInstructions', is.word),
   systemPrompt: systemPromptField('systemPrompt', (text) => [text]),
   appendSystemPrompt: systemPromptField('appendSystemPrompt', (text) => text),
   excludeDynamicSections: flag('--exclude-dynamic-system-prompt-sections'),
   maxOutputTokens: guard(limit(variable('CLAUDE_CODE_MAX_OUTPUT_TOKENS', is.integer(1)))),
   extraBody: variable('CLAUDE_CODE_EXTRA_BODY', is.object),
-  betas: flag('--betas', words),
+  betas: {
+    check: words,
+    flags: ['--betas'],
+    apply(betas, launch) {
+      if (betas.length > 0) setVariable(launch, 'ANTHROPIC_BETAS', betas.join(','));
+      // The flag drops every other beta, but only through it does the CLI learn of the larger context window.
+      for (const beta of betas) if (beta.startsWith('context-1m')) launch.flags.push(`--betas=${beta}`);
+    },
+  },
   autoCompact: flag('--autocompact', is.either(is.oneOf('auto'), is.integer(1))),
   expandPrompt: unsealing(hostSide(is.boolean)),
   schema: outputSchema(is.madeWith('a Standard Schema', '~standard')),
@@ -97,9 +117,24 @@ const TABLE: { readonly [Key in keyof Options]-?: Row<NonNullable<Options[Key]>>
 
   tools: {
     ...unsealing(commaFlag('--tools', is.either(words, is.oneOf('default')))),
+    apply(tools, { flags }) {
+      const names = [tools].flat();
+      for (const name of names) checkBuiltInTool(name);
+      flags.push(`--tools=${names.join(',')}`);
+    },
     stricter(outer, nearer) {
       if (outer === 'default') return nearer;
       return nearer === 'default' ? outer : nearer.filter((name) => outer.includes(name));
+    },
+  },
+  toolAliases: unsealing(field('toolAliases', is.recordOf(is.word))),
+  toolConfig: {
+    check: is.exactly({
+      askUserQuestion: is.optional(is.exactly({ previewFormat: is.optional(is.oneOf('markdown', 'html')) })),
+    }),
+    apply({ askUserQuestion }, launch) {
+      const format = askUserQuestion?.previewFormat;
+      if (format) setVariable(launch, 'CLAUDE_CODE_QUESTION_PREVIEW_FORMAT', format);
     },
   },
   allowedTools: toolRules('--allowed-tools', 'allow'),
@@ -121,6 +156,7 @@ const TABLE: { readonly [Key in keyof Options]-?: Row<NonNullable<Options[Key]>>
       flags.push('--allow-dangerously-skip-permissions');
     },
   }),
+  askWhenAutoModeCannotCheck: field('askWhenAutoModeCannotCheck', is.boolean),
   onPermission: hostSide(is.either(is.oneOf('deny', 'hold'), is.callback)),
   holdMs: limit(hostSide(is.duration(0))),
   askAlways: guard(
@@ -179,6 +215,7 @@ const TABLE: { readonly [Key in keyof Options]-?: Row<NonNullable<Options[Key]>>
   idleMs: only(['client', 'session'], hostSide(is.duration(0))),
 
   settingSources: unsealing(commaFlag('--setting-sources', is.listOf(is.oneOf('user', 'project', 'local')))),
+  projectConfigRoot: unsealing(flag('--project-config-root', is.word)),
   hermetic: strictWhen(true, { check: is.boolean }),
   autoMemory: strictWhen(false, unsealing(switchedBy(false, 'CLAUDE_CODE_DISABLE_AUTO_MEMORY'))),
   safeMode: { ...flag('--safe-mode'), unseals: (isOn) => !isOn },
@@ -212,6 +249,13 @@ const TABLE: { readonly [Key in keyof Options]-?: Row<NonNullable<Options[Key]>>
     apply: (plugins, { flags }) =>
       void flags.push(...plugins.map((p) => (p.type === 'url' ? `--plugin-url=${p.url}` : `--plugin-dir=${p.path}`))),
   }),
+  skills: unsealing({
+    check: is.either(words, is.oneOf('all')),
+    apply(skills, { initialize, settings }) {
+      if (skills !== 'all') initialize.skills = skills;
+      addRules(settings, 'allow', skills === 'all' ? ['Skill'] : skills.map((name) => toolPattern('Skill', name)));
+    },
+  }),
   disableSlashCommands: strictWhen(true, flag('--disable-slash-commands')),
   brief: unsealing(flag('--brief')),
   ide: unsealing(flag('--ide')),
@@ -226,6 +270,7 @@ const TABLE: { readonly [Key in keyof Options]-?: Row<NonNullable<Options[Key]>>
   includeHookEvents: flag('--include-hook-events'),
   forwardSubagentText: flag('--forward-subagent-text'),
   promptSuggestions: field('promptSuggestions', is.boolean),
+  agentProgressSummaries: field('agentProgressSummaries', is.boolean),
   replayUserMessages: flag('--replay-user-messages'),
 
   id: only(['session'], { check: is.uuid }),
@@ -236,6 +281,14 @@ const TABLE: { readonly [Key in keyof Options]-?: Row<NonNullable<Options[Key]>>
   fromPr: only(['query'], unsealing(flag('--from-pr', is.word))),
   forkSession: only(RUN, flag('--fork-session')),
   resumeSessionAt: only(RUN, flag('--resume-session-at', is.uuid)),
+  resumeDropsTurn: only(RUN, {
+    check: is.uuid,
+    flags: ['--resume-drops-turn'],
+    apply(id, { flags }, { resumeSessionAt }) {
+      // A conversation's later processes drop nothing.
+      if (resumeSessionAt) flags.push(`--resume-drops-turn=${id}`);
+    },
+  }),
   persistSession: unsealing({
     check: is.boolean,
     flags: ['--no-session-persistence'],

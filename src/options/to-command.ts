@@ -13,6 +13,14 @@ const PARENT_MARKS = [
 /** Enough to start and to find the subscription's sign-in, and no API key. */
 const SEALED_ENV = [
   ...['PATH', 'HOME', 'TMPDIR', 'CLAUDE_CODE_OAUTH_TOKEN', 'CLAUDE_CONFIG_DIR'],
+  // What it takes to connect from inside a company network. The names match in either case.
+  ...['HTTPS_PROXY', 'HTTP_PROXY', 'ALL_PROXY', 'NO_PROXY', 'NODE_EXTRA_CA_CERTS', 'SSL_CERT_FILE', 'SSL_CERT_DIR'],
+  ...[
+    'CLAUDE_CODE_CERT_STORE',
+    'CLAUDE_CODE_CLIENT_CERT',
+    'CLAUDE_CODE_CLIENT_KEY',
+    'CLAUDE_CODE_CLIENT_KEY_PASSPHRASE',
+  ],
   // macOS finds the keychain entry by the user's name, and Windows starts little without the rest.
   ...['USER', 'USERPROFILE', 'SYSTEMROOT', 'TEMP'],
 ];

@@ -34,6 +34,9 @@ test.each<[string, ClaudeEvent[]]>([
   ['aborted', [failed({ terminal_reason: 'aborted_tools' })]],
   ['invalid_request', [failed({ terminal_reason: 'prompt_too_long' })]],
   ['invalid_options', [failed({ errors: ['No conversation found with session ID: 1'] })]],
+  ['auth', [failed({ startup_failure_reason: 'org_signin_ended' })]],
+  ['version', [failed({ startup_failure_reason: 'cli_version_too_old' })]],
+  ['invalid_options', [failed({ startup_failure_reason: 'bypass_root' })]],
   ['crashed', [failed({ subtype: 'error_during_execution' })]],
   ['blocked', [failed({ stop_reason: 'refusal' })]],
   ['blocked', [build.result({ terminal_reason: 'hook_stopped' })]],
@@ -46,6 +49,7 @@ test.each<[string, ClaudeEvent[]]>([
 
 test.each<[string, ClaudeEvent[]]>([
   ['a local command', [build.result({ terminal_reason: null })]],
+  ['work with no words', [build.toolUse('Bash', {}), build.result({ result: '', num_turns: 3 })]],
   ['a warning about a limit', [limit('allowed_warning', 9e9), build.result()]],
   ['an API failure that the CLI got over', [build.apiFailure('server')[0], build.text('Hi'), build.result()]],
 ])('%s is no failure', (_, events) => {

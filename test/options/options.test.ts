@@ -29,6 +29,16 @@ test.for([
   [{ allowedTools: ['Bash('] }, /unbalanced/],
   [{ mcpServers: { remote: { url: 'http://localhost' } } }, /"mcpServers"/],
   [{ mcpConfig: ['{"mcpServers":{}}'] }, /"mcpConfig"/],
+  [{ tools: ['Read', 'Nope'] }, /"Nope", which is no built-in tool/],
+  [{ disallowedTools: ['bash(rm *)'] }, /no tool "bash". Write "Bash"/],
+  [{ sandbox: { enable: true } }, /"sandbox" has no key "enable"/],
+  [{ settings: { sandbox: { enable: true } } }, /"sandbox" has no key "enable"/],
+  [{ thinking: { type: 'enabled', budget_tokens: 2000 } }, /"thinking" must be/],
+  [{ thinking: { type: 'adaptive', budgetTokens: 2000 } }, /needs the type "enabled"/],
+  [{ safeMode: true, mcpServers: { db: { command: 'db' } } }, /"safeMode" would drop "mcpServers"/],
+  [{ agentProgressSummaries: true, budget: createBudget() }, /"budget" cannot hold back/],
+  [{ resume: ID, resumeDropsTurn: ID }, /needs "resumeSessionAt"/],
+  [{ args: ['--managed-settings={}'] }, /--managed-settings/],
   [{ warm: 1 }, /"warm" is for a client/],
   [{ resume: ID, continue: true }, /"resume" and "continue"/],
   [{ forkSession: true }, /"forkSession" needs/],
@@ -51,14 +61,24 @@ test.for([
   expect(spawn).not.toHaveBeenCalled();
 });
 
-test.for([[''], [' \n'], [[]], [[{ type: 'tool_use' }]], [[{ role: 'system', content: 'x' }]], [undefined]])(
-  'the prompt %j is refused',
-  async ([prompt]) => {
-    await expect(createClaude({ spawn: vi.fn() }).ask(prompt as never)).rejects.toMatchObject({
-      code: 'invalid_options',
-    });
-  },
-);
+test.for([
+  [''],
+  [' \n'],
+  [[]],
+  [
+    [
+      { type: 'text', text: ' ' },
+      { type: 'text', text: '' },
+    ],
+  ],
+  [[{ type: 'tool_use' }]],
+  [[{ role: 'system', content: 'x' }]],
+  [undefined],
+])('the prompt %j is refused', async ([prompt]) => {
+  await expect(createClaude({ spawn: vi.fn() }).ask(prompt as never)).rejects.toMatchObject({
+    code: 'invalid_options',
+  });
+});
 
 test('a prompt that cannot be written as JSON is refused', async () => {
   const block = { type: 'text', text: 'Hi', rowId: 1n } as const;

@@ -46,7 +46,7 @@ test('rewindFiles puts back what a prompt changed', async () => {
 
 test('context usage and MCP status need no turn, and the status holds no secret', async () => {
   const { claude, model } = await realClaude([], {
-    mcpServers: { dead: { command: '/bin/false', env: { TOKEN: 'made-up-secret' } } },
+    mcpServers: { dead: { command: '/bin/false', optional: true, env: { TOKEN: 'made-up-secret' } } },
   });
   const session = claude.session();
 
@@ -67,7 +67,7 @@ test('setMcpServers removes the servers of the option, and leaves the host tools
   const tool = defineTool({ name: 'count', description: 'Counts', input: z.object({}), run: () => ++calls });
   const { claude } = await realClaude([{ tools: [{ name: tool.toolName, input: {} }] }, 'Done.'], {
     hostTools: [tool],
-    mcpServers: { old: { command: '/bin/false' } },
+    mcpServers: { old: { command: '/bin/false', optional: true } },
   });
   const session = claude.session();
   await expect.poll(() => session.mcpStatus()).toContainEqual(expect.objectContaining({ name: 'old' }));

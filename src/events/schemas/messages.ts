@@ -39,6 +39,8 @@ export const assistant = z.object({
   api_error: open<'no_credential' | 'request_forbidden' | 'request_too_large' | 'connection_failed'>().optional(),
   api_error_status: z.number().nullish(),
   is_api_error_message: z.boolean().optional(),
+  /** Set when the CLI wrote this message to say why a slash command did not run. */
+  local_command_outcome: z.object({ kind: open<'failed' | 'unavailable_headless'>() }).optional(),
   aborted: z.boolean().optional(),
   /** The `uuid` of each earlier frame that this one replaces. */
   supersedes: z.array(z.string()).optional(),

@@ -74,6 +74,7 @@ export const systemFrames = [
   system('compact_boundary', {
     compact_metadata: z.object({ trigger: z.string(), pre_tokens: z.number(), post_tokens: z.number().optional() }),
   }),
+  system('notification', { key: z.string(), text: z.string() }),
   system('hook_started', hookRun),
   system('hook_progress', hookRun),
   system('hook_response', hookRun),
@@ -96,7 +97,6 @@ export const otherSystemFrame = z.object({
     | 'memory_recall'
     | 'mirror_error'
     | 'model_refusal_fallback'
-    | 'notification'
     | 'plugin_install'
     | 'post_turn_summary'
     | 'session_writes_lost'

@@ -1,0 +1,98 @@
+// The CLI starts without whatever it cannot load, and says nothing. These checks ask it, before the first prompt.
+import { existsSync } from 'node:fs';
+import { resolve } from 'node:path';
+import { first, map, repeat, tap, timer, type Observable } from 'rxjs';
+import { invalidOptions } from '../errors/claude-error.js';
+import type { Options } from '../options/options.js';
+import { firstUnmet, type Settings } from '../options/settings.js';
+import type { StreamingLaunch } from '../options/streaming-launch.js';
+
+/** Sends a control request on each subscription, and emits its reply. */
+export type Request = <Reply>(subtype: string) => Observable<Reply>;
+
+export interface SettingsReply {
+  readonly effective?: { readonly env?: Settings; readonly enabledPlugins?: Settings };
+  readonly sources?: readonly { readonly source: string; readonly settings?: Settings }[];
+  readonly errors?: readonly { readonly path?: string; readonly message: string }[];
+}
+
+export function checkSettings({ effective, sources, errors = [] }: SettingsReply, launch: StreamingLaunch): void {
+  const taken = sources?.find(({ source }) => source === 'flagSettings');
+  // One key of the wrong type makes the CLI drop all the run's settings in silence, deny rules and all.
+  if (errors.length > 0 && !taken) {
+    const faults = errors.map(({ path, message }) => `${path}: ${message}`).join('; ');
+    throw invalidOptions(`Claude Code would ignore the option "settings" (${faults}).`);
+  }
+  const { sandbox } = launch.initialize.settings as Settings;
+  const dropped = taken && firstUnmet({ sandbox }, taken.settings);
+  if (dropped) throw invalidOptions(`Claude Code would ignore "${dropped}". Check its spelling and its value.`);
+  for (const [name, value] of Object.entries(launch.unpinned)) {
+    if ((effective?.env?.[name] ?? value) === value) continue;
+    throw invalidOptions(
+      `The loaded settings set ${name}, and would replace the one in "env". Leave them out with settingSources: [].`,
+    );
+  }
+}
+
+interface PluginsReply {
+  readonly plugins?: readonly { readonly path: string; readonly source?: string }[];
+  readonly error_count?: number;
+}
+
+export const checkPlugins$ = (request: Request, options: Options, settings: SettingsReply): Observable<unknown> =>
+  request<PluginsReply>('reload_plugins').pipe(
+    tap(({ plugins, error_count = 0 }) => {
+      if (!plugins) return;
+      const given = (options.plugins ?? []).map((plugin) => (plugin.type === 'url' ? plugin.url : plugin.path));
+      const loaded = plugins.filter(({ source }) => source?.endsWith('@inline')).map(({ path }) => path);
+      // The errors are only counted, so they can be put down to the run's plugins only where there are no others.
+      const hasOthers = Object.values(settings.effective?.enabledPlugins ?? {}).some(Boolean);
+      if (loaded.length >= new Set(given).size && (error_count === 0 || hasOthers)) return;
+      const missing = given.filter((path) => !loaded.includes(resolve(options.cwd ?? '', path)));
+      const suspects = (missing.length > 0 ? missing : given).join(' or ');
+      throw invalidOptions(`The plugin ${suspects} did not load, or not whole. \`claude plugin validate\` says why.`);
+    }),
+  );
+
+interface RulesReply {
+  readonly state?: { readonly workspaceDirectories?: readonly { readonly path: string }[] };
+}
+
+export const checkDirectories$ = (request: Request, options: Options): Observable<unknown> =>
+  request<RulesReply>('list_permission_rules').pipe(
+    tap(({ state }) => {
+      const listed = state?.workspaceDirectories?.map(({ path }) => path);
+      // The CLI may be on another machine, and it leaves out a folder that lies within another.
+      const isMissing = (path: string): boolean => listed?.includes(path) === false && !existsSync(path);
+      const missing = options.additionalDirectories?.find(
+        (folder) => !folder.startsWith('~') && isMissing(resolve(options.cwd ?? '', folder)),
+      );
+      if (missing) throw invalidOptions(`The folder ${missing} in "additionalDirectories" does not exist.`);
+    }),
+  );
+
+interface ServerStatus {
+  readonly name: string;
+  readonly status: string;
+  readonly error?: string;
+  /** `dynamic` is a server of `mcpServers` or `mcpConfig`. */
+  readonly source?: string;
+}
+
+/** Emits once the run's own MCP servers have connected. The CLI gives up on one after `MCP_TIMEOUT`, 30 s by default. */
+export function awaitMcpServers$(request: Request, { mcpServers = {} }: Options): Observable<unknown> {
+  const isRequired = ({ name, source }: ServerStatus): boolean =>
+    source === 'dynamic' && !(mcpServers[name] as { optional?: boolean } | undefined)?.optional;
+  return request<{ mcpServers: ServerStatus[] }>('mcp_status').pipe(
+    repeat({ delay: (count) => timer(Math.min(10 * count, 200)) }),
+    map((reply) => reply.mcpServers.filter(isRequired).filter(({ status }) => status !== 'connected')),
+    first((unready) => {
+      const failed = unready.find(({ status }) => status !== 'pending');
+      if (!failed) return unready.length === 0;
+      throw invalidOptions(
+        `The MCP server "${failed.name}" did not connect (${failed.error ?? failed.status}). ` +
+          'To run without it, give it optional: true in "mcpServers".',
+      );
+    }),
+  );
+}

@@ -1,0 +1,111 @@
+import { join } from 'node:path';
+import { defineTool, type QueryOptions } from 'rxclaude';
+import { afterEach, expect, test, vi } from 'vitest';
+import * as z from 'zod';
+import { checkBuiltInTool } from '../../src/options/built-in-tools.js';
+import { streamingLaunch } from '../../src/options/streaming-launch.js';
+import { environmentOf } from '../../src/process/environment.js';
+import { folderWith } from '../support/cli.js';
+import { all, bash, realClaude } from '../support/client.js';
+
+afterEach(() => void vi.unstubAllEnvs());
+
+const MANIFEST = { '.claude-plugin/plugin.json': '{"name":"kit"}' };
+const plugin = (path: string) => ({ plugins: [{ type: 'local' as const, path }] });
+const skill = (name: string) => `---\nname: ${name}\ndescription: The ${name} skill\n---\nDo it.`;
+
+const SERVER = `
+const results = {
+  initialize: { protocolVersion: '2025-06-18', capabilities: { tools: {} }, serverInfo: { name: 's', version: '1' } },
+  'tools/list': { tools: [{ name: 'ping', inputSchema: { type: 'object' } }] },
+};
+setTimeout(() => require('readline').createInterface({ input: process.stdin }).on('line', (line) => {
+  const { id, method } = JSON.parse(line);
+  if (id !== undefined) console.log(JSON.stringify({ jsonrpc: '2.0', id, result: results[method] ?? {} }));
+}), Number(process.argv[1]));`;
+const server = (delayMs: number) => ({ command: 'node', args: ['-e', SERVER, String(delayMs)] });
+
+test.for<[string, () => QueryOptions]>([
+  ['no agent "no-such-agent"', () => ({ agent: 'no-such-agent' })],
+  ['no skill "no-such-skill"', () => ({ skills: ['no-such-skill'] })],
+  ['plugin no-such-plugin did not load', () => plugin('no-such-plugin')],
+  ['did not load, or not whole', () => plugin(folderWith({ ...MANIFEST, 'hooks/hooks.json': '{' }))],
+  ['"broken" did not connect', () => ({ mcpServers: { broken: { command: 'node', args: ['-e', ''] } } })],
+  ['no-such-config.json', () => ({ mcpConfig: ['no-such-config.json'] })],
+  ['folder no-such-folder', () => ({ additionalDirectories: [folderWith(), '.', 'no-such-folder'] })],
+  ['"sandbox.filesystem.denyRaed"', () => ({ sandbox: { filesystem: { denyRaed: ['private'] } } })],
+])('what the CLI would pass over is refused unpaid: %s', async ([words, options]) => {
+  const { claude, model } = await realClaude(['Hi']);
+
+  await expect(claude.ask('Hi', options())).rejects.toMatchObject({
+    code: 'invalid_options',
+    message: expect.stringContaining(words),
+  });
+  expect(model.requests).toEqual([]);
+});
+
+test('the first request has the tools of slow servers, and goes without an optional one that fails', async () => {
+  const cwd = folderWith({ '.mcp.json': JSON.stringify({ mcpServers: { project: server(4000) } }) });
+  const mcpServers = { own: server(300), broken: { command: 'no-such-program', optional: true } };
+  const { claude, model } = await realClaude(['Hi'], { cwd, env: { ENABLE_TOOL_SEARCH: 'false' } });
+  await claude.ask('Hi', { mcpServers, settingSources: ['project'] });
+
+  expect(model.requests[0]!.tools).toEqual(expect.arrayContaining(['mcp__own__ping', 'mcp__project__ping']));
+});
+
+test('options reach the request', async () => {
+  const kit = folderWith({ ...MANIFEST, 'agents/critic.md': '---\nname: critic\ndescription: d\n---\nBe harsh.' });
+  const root = folderWith({
+    '.claude/skills/used/SKILL.md': skill('used'),
+    '.claude/skills/left/SKILL.md': skill('left'),
+  });
+  const { claude, model } = await realClaude(() => 'Hi', { env: { ENABLE_TOOL_SEARCH: 'false' } });
+  await claude.ask('Hi', {
+    thinking: { type: 'adaptive', display: 'summarized' },
+    taskBudget: { total: 50_000 },
+    betas: ['tomorrow-2030-01-01'],
+    permissionMode: 'plan',
+    planModeInstructions: 'Plan in verse.',
+    toolConfig: { askUserQuestion: { previewFormat: 'html' } },
+    settingSources: ['project'],
+    projectConfigRoot: root,
+    skills: ['used'],
+  });
+  await claude.ask('Hi', { ...plugin(join(kit, '.')), agent: 'critic' });
+
+  const [{ body, headers, tools }, asCritic] = model.requests as [any, any];
+  expect(body).toMatchObject({
+    thinking: { display: 'summarized' },
+    output_config: { task_budget: { total: 50_000 } },
+  });
+  expect(headers['anthropic-beta']).toContain('tomorrow-2030-01-01');
+  expect(JSON.stringify(body.tools.find(({ name }: any) => name === 'AskUserQuestion'))).toContain('HTML');
+  expect(
+    JSON.stringify(body)
+      .match(/Plan in verse|The (used|left) skill/g)
+      ?.sort(),
+  ).toEqual(['Plan in verse', 'The used skill']);
+  expect(asCritic.system).toContain('Be harsh.');
+  for (const name of tools) checkBuiltInTool(name);
+});
+
+test('toolAliases sends a call to another tool, and resumeDropsTurn guards what a resume drops', async () => {
+  const shell = defineTool({ name: 'shell', description: '', input: z.object({}), run: () => 'From the host' });
+  const { claude, model } = await realClaude([bash('true'), 'Done']);
+  const events = await all(claude.query('Go', { hostTools: [shell], toolAliases: { Bash: shell.toolName } }));
+  const { uuid, session_id } = events.find((event) => event.type === 'assistant')!;
+
+  expect(model.requests[1]!.toolResults[0]!.text).toContain('From the host');
+  await expect(
+    claude.ask('Again', { resume: session_id, resumeSessionAt: uuid, resumeDropsTurn: crypto.randomUUID() }),
+  ).rejects.toMatchObject({ code: 'invalid_options', message: expect.stringContaining('Resume rejected') });
+});
+
+test("a sealed run keeps the host's proxy and certificates, and not its key", () => {
+  const network = { HTTPS_PROXY: 'http://127.0.0.1:1', no_proxy: 'localhost', NODE_EXTRA_CA_CERTS: '/ca.pem' };
+  for (const [name, value] of Object.entries({ ...network, ANTHROPIC_API_KEY: 'key' })) vi.stubEnv(name, value);
+  const env = environmentOf(streamingLaunch({ sealed: true }).command);
+
+  expect(env).toMatchObject(network);
+  expect(env).not.toHaveProperty('ANTHROPIC_API_KEY');
+});
