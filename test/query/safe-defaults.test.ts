@@ -73,7 +73,7 @@ test('a secret in env, settings or mcpServers reaches no argv, trace or file', a
   const { claude } = await realClaude(['Fine.'], {
     env: { MY_TOKEN: 'hush-one-1234' },
     settings: { env: { OTHER: 'hush-two-1234' } },
-    mcpServers: { tool: { command: '/bin/false', env: { KEY: 'hush-three-1234' } } },
+    mcpServers: { tool: { command: '/bin/false', optional: true, env: { KEY: 'hush-three-1234' } } },
     trace: (command) => traces.push(command),
   });
 
