@@ -64,6 +64,15 @@ test('lets the first of two decide, though it is the slower', () => {
   expect(second).not.toHaveBeenCalled();
 });
 
+test('answers a copy of the request', () => {
+  marbles(({ cold, expectObservable }) => {
+    const { request: r, decision$ } = build.livePermission('Bash');
+    const copies$ = cold('-r-|', { r }).pipe(map((event) => structuredClone(event)));
+    expectObservable(copies$.pipe(handlePermissions(() => allow()))).toBe('-r-|', { r });
+    expectObservable(decision$).toBe('-(y|)', values);
+  });
+});
+
 test('allows nothing for a subscriber that leaves on seeing the request', () => {
   marbles(({ cold, expectObservable, expectSubscriptions }) => {
     const { request: r, decision$ } = build.livePermission('Bash');

@@ -1,6 +1,7 @@
 import { tap, type Observable, type ObservableNotification, type OperatorFunction } from 'rxjs';
 import { TestScheduler, type RunHelpers } from 'rxjs/testing';
 import { expect } from 'vitest';
+import { readableMarbles } from '../../src/testing/builders/index.js';
 
 type Cold = ReturnType<RunHelpers['cold']>;
 
@@ -34,7 +35,7 @@ function timelinesOf({ messages, subscriptions }: Cold, name: string): Timeline[
 
 /** Runs a test in virtual time, and gives the timelines that it asked to show. */
 export function marbles(body: (helpers: Helpers) => void): Timeline[] {
-  const scheduler = new TestScheduler((actual, expected) => expect(actual).toEqual(expected));
+  const scheduler = new TestScheduler(readableMarbles((actual, expected) => expect(actual).toEqual(expected)));
   const sources: [Cold, string][] = [];
   const outputs: Timeline[] = [];
 

@@ -1,5 +1,15 @@
-import { allow, allowForSession, answer, isPlan, isQuestion, slash, type QuestionRequest } from 'rxclaude/operators';
+import {
+  allow,
+  allowForSession,
+  answer,
+  isPlan,
+  isQuestion,
+  isTool,
+  slash,
+  type QuestionRequest,
+} from 'rxclaude/operators';
 import { expect, test } from 'vitest';
+import * as z from 'zod';
 import { build } from '../../src/testing/builders/index.js';
 
 const forSession = (...rules: object[]) => ({
@@ -21,6 +31,23 @@ test('allowForSession makes a rule for one file, and none from a path that reads
   const decide = (file_path: string) => allowForSession(build.permissionRequest('Write', { file_path }));
   expect(decide('/app/a.ts')).toEqual(forSession({ toolName: 'Edit', ruleContent: '//app/a.ts' }));
   expect(decide('/app/*')).toEqual(allow());
+});
+
+test.each(['suppressAlwaysAllowRule', 'requiresUserInteraction'])('allowForSession makes no rule under %s', (flag) => {
+  const request = build.permissionRequest('Write', { file_path: '/app/a.ts' }, { [flag]: true });
+  expect(allowForSession(request)).toEqual(allow());
+});
+
+test('isTool goes by the name of a request, a call or a part', () => {
+  const stock = { toolName: 'mcp__host__stock', input: z.object({}) };
+  const uses = [
+    build.permissionRequest('Bash'),
+    { name: 'Bash', input: {} },
+    { name: stock.toolName, input: {} },
+    { type: 'text' },
+  ];
+  expect(uses.map((use) => isTool(use, 'Bash'))).toEqual([true, true, false, false]);
+  expect(uses.map((use) => isTool(use, stock))).toEqual([false, false, true, false]);
 });
 
 test('a question is answered with its own input and the choices joined', () => {

@@ -2,4 +2,5 @@
 export * as build from './build.js';
 export type { MessageOptions } from './messages.js';
 export type { LivePermission } from './permissions.js';
+export { readableMarbles, type AssertEqual } from './readable-marbles.js';
 export type { ApiErrorCode, ResultOptions } from './results.js';

@@ -1,13 +1,21 @@
 import type { ErrorCode } from '../../errors/claude-error.js';
-import type { CostEvent, PromptEvent, RetryEvent, UnknownEvent } from '../../events/claude-event.js';
+import type {
+  BackgroundEvent,
+  CostEvent,
+  PromptEvent,
+  ResumedEvent,
+  RetryEvent,
+  RewoundEvent,
+  SuspendedEvent,
+  UnknownEvent,
+} from '../../events/claude-event.js';
 import { idOf, SESSION_ID } from './ids.js';
 
-/** A turn starts. */
-export const prompt = (content: PromptEvent['content'], { id }: { id?: string } = {}): PromptEvent => ({
-  type: 'prompt',
-  id: id ?? idOf('prompt', content),
-  content,
-});
+/** A turn starts, or with `joined` a prompt joins the running one. */
+export const prompt = (
+  content: PromptEvent['content'],
+  { id, ...fields }: Partial<Omit<PromptEvent, 'type' | 'content'>> = {},
+): PromptEvent => ({ type: 'prompt', id: id ?? idOf('prompt', content), content, ...fields });
 
 /** Money spent. Two built alike are one charge, which counts once: for several, use {@link costs} or give an `id`. */
 export const cost = (usd: number, { id, final = false }: { id?: string; final?: boolean } = {}): CostEvent => ({
@@ -34,6 +42,24 @@ export const retry = (
   code: ErrorCode = 'overloaded',
   { attempt = 1, delayMs = 1000 }: { attempt?: number; delayMs?: number } = {},
 ): RetryEvent => ({ type: 'retry', attempt, code, delayMs });
+
+/** The model has answered for now, and the turn waits for its tasks. */
+export const background = (): BackgroundEvent => ({ type: 'background' });
+
+/** The turn is stored, and its process ends. */
+export const suspended = (): SuspendedEvent => ({ type: 'suspended' });
+
+const promptIdOf = (prompt: PromptEvent | string): string => (typeof prompt === 'string' ? prompt : prompt.id);
+
+/** The suspended turn of a prompt, or of the prompt with this id, goes on. */
+export const resumed = (prompt?: PromptEvent | string): ResumedEvent =>
+  prompt ? { type: 'resumed', promptId: promptIdOf(prompt) } : { type: 'resumed' };
+
+/** A prompt, or the prompt with this id, is dropped with all that came after it. */
+export const rewound = (prompt: PromptEvent | string): RewoundEvent => ({
+  type: 'rewound',
+  promptId: promptIdOf(prompt),
+});
 
 /** Something on the CLI's stdout that could not be read. */
 export const unknown = (raw: unknown = 'A line of noise', reason = 'Not JSON'): UnknownEvent => ({

@@ -1,5 +1,6 @@
 import { definedOnly } from '../../events/defined-only.js';
 import type { AssistantEvent, StreamEvent, UserEvent } from '../../events/schemas/messages.js';
+import { chunks } from './chunks.js';
 import { idOf, MODEL, SESSION_ID } from './ids.js';
 
 /** Where a built frame belongs. */
@@ -77,6 +78,19 @@ export const toolUse = (
   options: MessageOptions & { id?: string } = {},
 ): AssistantEvent =>
   assistant({ type: 'tool_use', id: options.id ?? idOf('toolu', name, input), name, input }, options);
+
+/** The frames in which a call that {@link toolUse} built is streamed, its JSON in pieces of this length, and then the call. */
+export function streamedToolUse(call: AssistantEvent, pieceLength = 16): (StreamEvent | AssistantEvent)[] {
+  const place = definedOnly({ messageId: call.message.id, parentId: call.parent_tool_use_id });
+  const frames = call.message.content.flatMap((block, index) => {
+    if (block.type !== 'tool_use') return [];
+    const deltas = chunks(JSON.stringify(block.input), pieceLength).map((partial_json) =>
+      stream({ type: 'content_block_delta', index, delta: { type: 'input_json_delta', partial_json } }, place),
+    );
+    return [stream({ type: 'content_block_start', index, content_block: { ...block, input: {} } }, place), ...deltas];
+  });
+  return [...frames, call];
+}
 
 /** What a tool gave back. `call` is the event made by {@link toolUse}, or the call's id. */
 export function toolResult(

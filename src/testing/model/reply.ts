@@ -1,6 +1,7 @@
 import { randomBytes } from 'node:crypto';
 import type { ServerResponse } from 'node:http';
 import { setTimeout as sleep } from 'node:timers/promises';
+import { chunks } from '../builders/chunks.js';
 import type { ModelRequest } from './request.js';
 
 /** A message from the scripted model. Its blocks come in the order thinking, text, tool calls. */
@@ -48,13 +49,6 @@ const ERROR_TYPES: Record<number, string> = {
 
 const newId = (prefix: string): string => `${prefix}_${randomBytes(12).toString('hex')}`;
 const words = (text: string): string[] => text.match(/\s*\S+\s*|\s+/g) ?? [];
-
-function chunks(text: string, length: number): string[] {
-  const pieces = [];
-  const step = Math.max(length, 1);
-  for (let start = 0; start < text.length; start += step) pieces.push(text.slice(start, start + step));
-  return pieces;
-}
 
 export function sendJson(response: ServerResponse, status: number, body: object, headers?: object): void {
   response.writeHead(status, { 'content-type': 'application/json', ...headers }).end(JSON.stringify(body));
