@@ -3,7 +3,7 @@ import type { PermissionSettledEvent } from '../events/permissions.js';
 import type { ToolResultBlock } from '../events/schemas/content.js';
 import type { UserEvent } from '../events/schemas/messages.js';
 import { textOf } from '../events/text-of.js';
-import type { ConversationTask, PatchHunk, ToolPart, ToolStatus } from './conversation.js';
+import type { ConversationTask, PatchHunk, ToolDecision, ToolPart, ToolStatus } from './conversation.js';
 
 /** The CLI reports a stopped call as an error, in these words. */
 const STOPPED = /^The user doesn't want to (proceed|take this action)|\[Request interrupted by user[^\]\n]*\]\s*$/;
@@ -37,11 +37,19 @@ export function afterTask(tool: ToolPart, task: ConversationTask): ToolPart {
   return tool.status === 'background' || task.status === 'running' ? withStatus(tool, BY_TASK[task.status]) : tool;
 }
 
-function failureOf(tool: ToolPart, output: string, { tool_result_meta: notes }: UserEvent): ToolStatus {
+type ResultNote = NonNullable<UserEvent['tool_result_meta']>[number] | undefined;
+
+/** What a result says of a decision that no event told of. Only a rule can be told from the other deciders. */
+function decisionIn(note: ResultNote): ToolDecision | undefined {
+  const { decision, source } = note?.permission_decision ?? {};
+  if (decision !== 'accept' && decision !== 'reject') return undefined;
+  return { outcome: decision === 'accept' ? 'allowed' : 'denied', ...(source === 'config' && { by: 'rule' }) };
+}
+
+function failureOf(tool: ToolPart, output: string, note: ResultNote): ToolStatus {
   if (tool.status === 'denied' || tool.status === 'interrupted') return tool.status;
   if (STOPPED.test(output)) return 'interrupted';
-  const isDenied = notes?.some(({ id, non_execution_kind: why }) => id === tool.id && why === 'permission-rule');
-  return isDenied ? 'denied' : 'failed';
+  return note?.non_execution_kind === 'permission-rule' ? 'denied' : 'failed';
 }
 
 function patchIn({ tool_use_result: details }: UserEvent): readonly PatchHunk[] | undefined {
@@ -53,12 +61,17 @@ function patchIn({ tool_use_result: details }: UserEvent): readonly PatchHunk[] 
 export function finished(call: ToolPart, result: ToolResultBlock, frame: UserEvent, task?: ConversationTask): ToolPart {
   const { liveOutput, ...tool } = call;
   const output = textOf(result.content);
+  const note = frame.tool_result_meta?.find(({ id }) => id === tool.id);
   const images = Array.isArray(result.content) ? result.content.filter((block) => block.type === 'image') : [];
   return {
     ...tool,
-    status: result.is_error ? failureOf(tool, output, frame) : BY_TASK[task?.status ?? 'completed'],
+    status: result.is_error ? failureOf(tool, output, note) : BY_TASK[task?.status ?? 'completed'],
     output,
-    ...definedOnly({ liveOutput: task && liveOutput, patch: patchIn(frame) }),
+    ...definedOnly({
+      liveOutput: task && liveOutput,
+      patch: patchIn(frame),
+      decision: tool.decision ?? decisionIn(note),
+    }),
     ...(images.length > 0 && { images }),
   };
 }

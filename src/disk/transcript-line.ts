@@ -75,12 +75,13 @@ export const isFiller = (line: TranscriptLine): boolean =>
 const isFromUser = ({ isMeta, isCompactSummary, origin, promptSource }: TranscriptLine): boolean =>
   !isMeta && !isCompactSummary && (origin?.kind ?? 'human') === 'human' && promptSource !== 'system';
 
+const textInTag = (text: string, tag: string): string | undefined => text.split(`<${tag}>`)[1]?.split(`</${tag}>`)[0];
+
 /** A slash command is stored as markup, and was typed as `/name args`. */
 function typedCommand(text: string): string | undefined {
   if (!text.startsWith('<command-')) return undefined;
-  const part = (tag: string): string | undefined => text.split(`<${tag}>`)[1]?.split(`</${tag}>`)[0];
-  return part('command-name')
-    ?.concat(' ', part('command-args') ?? '')
+  return textInTag(text, 'command-name')
+    ?.concat(' ', textInTag(text, 'command-args') ?? '')
     .trim();
 }
 
@@ -145,11 +146,22 @@ function frameFields(line: TranscriptLine, isSubagent: boolean): Record<string, 
   return undefined;
 }
 
+/** The end of a background task is stored as the markup that told the model of it. */
+function taskNotification(line: TranscriptLine): Record<string, unknown> | undefined {
+  if ((line.attachment ?? line).origin?.kind !== 'task-notification') return undefined;
+  const text = textOf(line.attachment?.prompt ?? line.message?.content);
+  const [task_id, tool_use_id, status] = ['task-id', 'tool-use-id', 'status'].map((tag) => textInTag(text, tag));
+  if (!task_id || !status) return undefined;
+  return { subtype: 'task_notification', task_id, tool_use_id, status: status === 'killed' ? 'stopped' : status };
+}
+
 /** The line under the names that stdout uses, yet to be checked. `parentToolUseId` is the call that a subagent serves. */
 export function frameOf(line: TranscriptLine, parentToolUseId: string | null): Frame | undefined {
-  const fields = frameFields(line, parentToolUseId !== null);
+  const notification = taskNotification(line);
+  const fields = notification ?? frameFields(line, parentToolUseId !== null);
   if (!fields) return undefined;
-  const { type, message, uuid, sessionId, timestamp } = line;
+  const { type, message } = notification ? { type: 'system', message: undefined } : line;
+  const { uuid, sessionId, timestamp } = line;
   Object.assign(fields, { uuid, session_id: sessionId, timestamp, agent_id: parentToolUseId && line.agentId });
   const frame: Record<string, unknown> = message ? { type, message, parent_tool_use_id: parentToolUseId } : { type };
   for (const name in fields) if (fields[name] != null) frame[name] = fields[name];

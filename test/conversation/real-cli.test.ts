@@ -108,6 +108,8 @@ test('inputs, patches, images, todos, tasks, times and meters show live, and aga
   const live = states.at(-1)!;
   expect(live.info).toMatchObject({ permissionMode: 'default', context: { maxTokens: 200_000 }, mcpServers: [] });
   expect(live.info.commands).toContainEqual(expect.objectContaining({ name: 'compact' }));
+  await lastValueFrom(session.send(slash('rename', 'Build it')));
+  expect(states.at(-1)?.info.title).toBe('Build it');
   await session.close();
 
   const reopened = await firstValueFrom(claude.session({ id: session.id }).state$);
@@ -119,9 +121,9 @@ test('inputs, patches, images, todos, tasks, times and meters show live, and aga
       info: { model: MODEL, context: { usedTokens: 500 } },
     });
     expect(partsOf(state, 'tool')).toMatchObject([
-      { status: 'completed' },
+      { status: 'completed', decision: { outcome: 'allowed', by: 'rule' } },
       { images: [{ source: { media_type: 'image/png', data: PIXEL } }] },
-      { patch: [{ oldStart: 1, lines: [' a', '-b', '+changed'] }] },
+      { patch: [{ oldStart: 1, lines: [' a', '-b', '+changed'] }], decision: { outcome: 'allowed' } },
       {},
       {},
       { status: 'failed' },

@@ -119,6 +119,7 @@ describe('a transcript as events', () => {
     const events$ = readTranscript(await pathOf(LONG));
     const events = await all(events$);
     expect(events.filter(({ type }) => type === 'system')).toMatchObject([
+      { subtype: 'task_notification', status: 'completed' },
       { subtype: 'compact_boundary', compact_metadata: { trigger: 'manual' } },
     ]);
     expect(events.filter((event) => 'error' in event)).toMatchObject([

@@ -58,6 +58,10 @@ export const user = z.object({
       z.object({
         id: z.string().optional(),
         non_execution_kind: open<'permission-rule' | 'user-rejected'>().nullish(),
+        /** A `source` of `config` is a rule or the mode. */
+        permission_decision: z
+          .object({ decision: open<'accept' | 'reject'>().nullish(), source: z.string().nullish() })
+          .nullish(),
       }),
     )
     .nullish(),
