@@ -106,9 +106,10 @@ export class ConversationBuilder {
     this.#info = withInfo(this.#info, changes);
   }
 
-  /** A failure that no `result` reports. It ends the turn, but no task. A suspension is no failure. */
+  /** A failure that no `result` reports. It ends the turn, unless that is stored, but no task. */
   fail(error: ClaudeErrorData): void {
     if (error.code === 'suspended') return this.apply({ type: 'suspended' });
+    if (this.#activity === 'suspended') return this.#become('suspended', error);
     const isKnown = this.#error?.code === error.code && this.#error.message === error.message;
     this.#endTurn(isKnown ? this.#error : error);
   }

@@ -11,7 +11,10 @@ const GROWTH = Symbol('growth');
 type Growing = (TextPart | ThinkingPart) & { [GROWTH]?: Growth };
 
 export function grow(part: Growing, delta: string): TextPart | ThinkingPart {
-  const grown = { ...part, text: part.text + delta };
+  const { type, id, citations } = part as TextPart;
+  const text = part.text + delta;
+  // A spread is several times slower, for an object with a hidden field.
+  const grown = citations ? { type, id, text, citations } : { type, id, text };
   return Object.defineProperty(grown, GROWTH, { value: { delta, previous: part[GROWTH] }, writable: true });
 }
 

@@ -119,9 +119,12 @@ export class ModelResponse {
   }
 
   #newPart(kind: ReplyPart['kind'], call: ToolUseBlock | undefined): ReplyPart {
+    const { messageId, parentId, isContinuation } = this.place;
     return {
-      ...this.place,
-      id: call?.id ?? `${this.place.messageId}:${this.#partCount++}`,
+      messageId,
+      parentId,
+      isContinuation,
+      id: call?.id ?? `${messageId}:${this.#partCount++}`,
       kind,
       name: call?.name ?? '',
       isFirst: this.#blocks.length === 0,

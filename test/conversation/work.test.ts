@@ -143,6 +143,12 @@ describe('a suspended turn', () => {
     expect(builder.current).toMatchObject({ status: 'idle', turns: [{ promptId: go.id }] });
   });
 
+  test('keeps its requests when a resume is refused', () => {
+    const builder = reopened([]);
+    builder.fail({ code: 'invalid_options', message: 'A hook is missing.' });
+    expect(builder.current).toMatchObject({ pendingPermissions: [askMake], error: { code: 'invalid_options' } });
+  });
+
   test('shows an approved call that never comes as not run', () => {
     const builder = reopened([refusal]);
     for (const event of [build.resumed(go), build.permissionSettled(askMake, 'withdrawn'), result()])

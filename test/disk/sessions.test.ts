@@ -119,7 +119,6 @@ describe('a transcript as events', () => {
     const events$ = readTranscript(await pathOf(LONG));
     const events = await all(events$);
     expect(events.filter(({ type }) => type === 'system')).toMatchObject([
-      { subtype: 'task_notification', status: 'completed' },
       { subtype: 'compact_boundary', compact_metadata: { trigger: 'manual' } },
     ]);
     expect(events.filter((event) => 'error' in event)).toMatchObject([
@@ -148,7 +147,10 @@ describe('a transcript as events', () => {
     const events: any[] = await all(readTranscript(path));
     const uuids = (list: any[]) => list.filter(({ type }) => type === 'assistant').map(({ uuid }) => uuid);
     expect(readFileSync(path, 'utf8')).toContain('<task-notification>');
-    expect(events.filter(({ type }) => type === 'system')).toMatchObject([{ compact_metadata: { trigger: 'auto' } }]);
+    expect(events.filter(({ type }) => type === 'system')).toMatchObject([
+      { subtype: 'task_notification', status: 'completed' },
+      { compact_metadata: { trigger: 'auto' } },
+    ]);
     expect(events.flatMap(({ content }) => content ?? [])).toEqual(['Start', 'Fill up', 'Go on', 'Last']);
     expect(uuids(events)).toEqual(uuids(frames));
   });
