@@ -17,7 +17,14 @@ export type {
   HookToolCall,
   StopFailureKind,
 } from './options/hooks.js';
-export type { McpRemoteServer, McpServer, McpStdioServer } from './options/mcp-server.js';
+export type {
+  McpRemoteServer,
+  McpSdkServer,
+  McpServer,
+  McpServerObject,
+  McpServers,
+  McpStdioServer,
+} from './options/mcp-server.js';
 export type {
   AgentDefinition,
   ClientOptions,

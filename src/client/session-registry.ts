@@ -1,5 +1,6 @@
 import { invalidOptions } from '../errors/claude-error.js';
 import { HOOK_EVENTS, matchersOf } from '../options/hooks.js';
+import { serverConfigsOf } from '../options/mcp-server.js';
 import type { Options } from '../options/options.js';
 import { outputSchemaOf } from '../options/schema.js';
 import { ROWS } from '../options/table.js';
@@ -14,6 +15,7 @@ function setUpOf(options: Options): string {
     ...{ id: undefined, resume: undefined, signal: undefined },
     schema: options.schema && outputSchemaOf(options).json,
     hostTools: options.hostTools?.map(({ name }) => name),
+    mcpServers: options.mcpServers && serverConfigsOf(options),
     budget: budgetIdsOf(options),
   };
   const values = [...ROWS.keys()].map((key) => comparable[key as keyof Options]);

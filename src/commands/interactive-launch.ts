@@ -3,6 +3,7 @@ import { join } from 'node:path';
 import { toYaml } from '../disk/front-matter.js';
 import { invalidOptions } from '../errors/claude-error.js';
 import { compile } from '../options/compile.js';
+import { serverObjectOf } from '../options/mcp-server.js';
 import type { AgentDefinition, Options } from '../options/options.js';
 import { ROWS } from '../options/table.js';
 import { toCommand } from '../options/to-command.js';
@@ -30,6 +31,7 @@ const isSet = (value: unknown): boolean =>
 function refusedIn(options: Options, given: Options): string | undefined {
   if (typeof options.onPermission === 'function') return 'onPermission';
   if (options.persistSession === false) return 'persistSession';
+  if (Object.values(options.mcpServers ?? {}).some(serverObjectOf)) return 'mcpServers';
   const isPointless = (key: string): boolean =>
     ABOUT_EVENTS.includes(key) || (!!ROWS.get(key)?.isHostSide && key !== 'signal' && key !== 'timeoutMs');
   return [...ROWS.keys()].find((key) =>

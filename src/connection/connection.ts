@@ -1,5 +1,5 @@
 import { AsyncSubject, BehaviorSubject, concat, defer, EMPTY, filter, first, ignoreElements } from 'rxjs';
-import { NEVER, of, Subject, Subscription, switchMap, tap, type Observable } from 'rxjs';
+import { mergeMap, NEVER, of, onErrorResumeNext, Subject, Subscription, switchMap, tap, type Observable } from 'rxjs';
 import { ClaudeError, toClaudeError } from '../errors/claude-error.js';
 import { advised, classifyTurnError, NO_SIGNS } from '../errors/classify-turn.js';
 import type { Frame, UnknownEvent } from '../events/claude-event.js';
@@ -15,8 +15,8 @@ import { Channel } from './channel.js';
 import type { ConnectionListener } from './connection-listener.js';
 import { GO_AHEAD_ID, GoAhead } from './go-ahead.js';
 import { handshake$ } from './handshake.js';
-import { HostTools } from './host-tools.js';
 import type { Host } from './host.js';
+import { createInProcessServers, type InProcessServers } from './in-process-servers.js';
 import { Inspector } from './inspector.js';
 import type { RateLimits } from './rate-limits.js';
 import { after, inOrder, serially } from './scheduling.js';
@@ -36,6 +36,7 @@ export class Connection {
   readonly activity = new Activity();
   /** Emits on each change that a pool could care about, and completes when the process is gone. */
   readonly change$ = new Subject<void>();
+  readonly servers: InProcessServers;
   isReady = false;
   isEnding = false;
 
@@ -44,7 +45,6 @@ export class Connection {
   readonly #output: StructuredOutput;
   readonly #userHooks: UserHooks;
   readonly #goAhead: GoAhead;
-  readonly #hostTools: HostTools;
   readonly #inspector: Inspector;
   readonly #stall: StallTimer;
   readonly #lifetime = new Subscription();
@@ -78,7 +78,7 @@ export class Connection {
     });
     this.#output = createStructuredOutput(options);
     this.#userHooks = new UserHooks(mergeHooks(options.hooks, this.#output.hooks));
-    this.#hostTools = new HostTools(options.hostTools ?? [], this.#stop$);
+    this.servers = createInProcessServers(options, this.#stop$);
     this.#inspector = new Inspector(options);
     this.#stall = new StallTimer(
       () => this.options.stallMs,
@@ -95,6 +95,8 @@ export class Connection {
       onFault: (error) => this.#fault(error),
     });
     this.#shakeHands(launch);
+    const notify$ = (fields: object): Observable<unknown> => onErrorResumeNext(this.request('mcp_message', fields));
+    this.#lifetime.add(this.servers.notification$.pipe(mergeMap(notify$)).subscribe());
   }
 
   get isAttached(): boolean {
@@ -251,7 +253,7 @@ export class Connection {
   }
 
   #onRequest(request: CliRequest): Observable<unknown> {
-    if (request.subtype === 'mcp_message') return this.#hostTools.answer$(request.message);
+    if (request.subtype === 'mcp_message') return this.servers.answer$(request.server_name, request.message);
     if (request.subtype === 'can_use_tool') {
       if (request.tool_name === STRUCTURED_OUTPUT) return of(allow());
       const decision$ = this.isStopping ? NEVER : (this.#listener?.onPermission(request) ?? NEVER);

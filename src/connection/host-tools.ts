@@ -1,78 +1,86 @@
-import { catchError, defaultIfEmpty, defer, filter, map, of, Subject, switchMap, takeUntil } from 'rxjs';
-import type { Observable } from 'rxjs';
+import { catchError, defaultIfEmpty, map, NEVER, of, switchMap, type Observable } from 'rxjs';
 import { messageOf } from '../errors/claude-error.js';
 import { answerOf } from '../events/awaitable.js';
-import type { CliRequest } from '../events/schemas/control.js';
 import { isRecord } from '../options/checks.js';
 import { HOST_SERVER, type HostTool } from '../options/define-tool.js';
 import { validate } from '../options/schema.js';
 import { runHostCode } from './host-code.js';
+import { errorResult, textResult, unknownMethod, type McpEndpoint } from './mcp-endpoint.js';
 
-type RpcMessage = CliRequest<'mcp_message'>['message'];
+const TOOL_META = {
+  // Without it the model would have to search for a tool before it could call it.
+  'anthropic/alwaysLoad': true,
+  // The most that the CLI allows. By default it gives the model only a preview of a result above 50,000.
+  'anthropic/maxResultSizeChars': 500_000,
+};
 
-const text = (words: string): object => ({ content: [{ type: 'text', text: words }] });
-const failure = (words: string): object => ({ ...text(words), isError: true });
+/** The fields that each kind of MCP content must have, and those that it may have. */
+const BLOCKS = new Map<unknown, { readonly needs: readonly string[]; readonly takes?: readonly string[] }>([
+  ['text', { needs: ['text'] }],
+  ['image', { needs: ['data', 'mimeType'] }],
+  ['audio', { needs: ['data', 'mimeType'] }],
+  ['resource', { needs: ['resource'] }],
+  ['resource_link', { needs: ['uri', 'name'], takes: ['title', 'description', 'mimeType', 'size', 'icons'] }],
+]);
+
+const hasOnly = (value: object, keys: readonly string[]): boolean =>
+  Object.entries(value).every(([key, field]) => field === undefined || keys.includes(key));
+
+function isMcpBlock(block: unknown): boolean {
+  const kind = isRecord(block) && BLOCKS.get(block.type);
+  if (!kind) return false;
+  const { needs, takes = [] } = kind;
+  return needs.every((key) => key in block) && hasOnly(block, ['type', 'annotations', '_meta', ...needs, ...takes]);
+}
+
+/** Plain data can have a `content` too. The CLI drops what MCP does not define, so any such field makes it data. */
+function isMcpResult(value: unknown): value is object {
+  if (!isRecord(value) || !Array.isArray(value.content)) return false;
+  return hasOnly(value, ['content', 'isError', 'structuredContent', '_meta']) && value.content.every(isMcpBlock);
+}
 
 function toResult(value: unknown): object {
-  const isMcpResult =
-    isRecord(value) &&
-    Array.isArray(value.content) &&
-    value.content.every((block) => isRecord(block) && 'type' in block);
-  return isMcpResult ? value : text(typeof value === 'string' ? value : (JSON.stringify(value) ?? 'Done.'));
+  if (isMcpResult(value)) return value;
+  return textResult(typeof value === 'string' ? value : (JSON.stringify(value) ?? 'Done.'));
 }
 
-/** The caller's tools, as an MCP server that the CLI reaches through control requests. */
-export class HostTools {
-  readonly #cancelled$ = new Subject<unknown>();
+function call$(tools: readonly HostTool[], params: Readonly<Record<string, unknown>>): Observable<object> {
+  const tool = tools.find(({ name }) => name === params.name);
+  if (!tool) return of(errorResult(`There is no tool named ${String(params.name)}.`));
+  const toolUseId = (params._meta as Record<string, string> | undefined)?.['claudecode/toolUseId'];
+  return runHostCode(() => validate(tool.input, params.arguments ?? {})).pipe(
+    switchMap((input) => runHostCode((signal) => answerOf(() => tool.run(input, { signal, toolUseId })))),
+    defaultIfEmpty(undefined),
+    map(toResult),
+    catchError((error: unknown) => of(errorResult(messageOf(error)))),
+  );
+}
 
-  /** `stop$` ends the calls that are running, and while it emits on subscription none starts. */
-  constructor(
-    private readonly tools: readonly HostTool[],
-    private readonly stop$: Observable<unknown>,
-  ) {}
+const toListing = ({ name, description, jsonSchema, readOnly }: HostTool): object => ({
+  name,
+  description,
+  inputSchema: jsonSchema,
+  ...(readOnly && { annotations: { readOnlyHint: true } }),
+  _meta: TOOL_META,
+});
 
-  answer$(message: RpcMessage): Observable<object> {
-    const envelope = { jsonrpc: '2.0', id: message.id ?? 0 };
-    return defer(() => this.#result$(message)).pipe(
-      map((result) => ({ result })),
-      catchError((error: unknown) => of({ error: { code: -32601, message: messageOf(error) } })),
-      map((outcome) => ({ mcp_response: { ...envelope, ...outcome } })),
-    );
-  }
-
-  #result$({ id, method, params = {} }: RpcMessage): Observable<object> {
-    if (method === 'notifications/cancelled') this.#cancelled$.next(params.requestId);
-    if (id === undefined || method === 'ping') return of({});
-    if (method === 'tools/call') return this.#call$(id, params);
-    if (method === 'initialize') {
-      const serverInfo = { name: HOST_SERVER, version: '1' };
-      return of({ protocolVersion: params.protocolVersion, capabilities: { tools: {} }, serverInfo });
+/** The caller's `hostTools` as an MCP server. It uses no Promise, so it works in virtual time. */
+export const hostToolServer = (tools: readonly HostTool[]): McpEndpoint => ({
+  notification$: NEVER,
+  request$({ method, params = {} }) {
+    switch (method) {
+      case 'initialize': {
+        const serverInfo = { name: HOST_SERVER, version: '1' };
+        return of({ result: { protocolVersion: params.protocolVersion, capabilities: { tools: {} }, serverInfo } });
+      }
+      case 'ping':
+        return of({ result: {} });
+      case 'tools/list':
+        return of({ result: { tools: tools.map(toListing) } });
+      case 'tools/call':
+        return call$(tools, params).pipe(map((result) => ({ result })));
+      default:
+        return of(unknownMethod(method));
     }
-    if (method !== 'tools/list') throw new Error(`Unknown method ${method}.`);
-    // Without `alwaysLoad` the model would have to search for a tool before it could call it.
-    const _meta = { 'anthropic/alwaysLoad': true };
-    return of({
-      tools: this.tools.map(({ name, description, jsonSchema }) => ({
-        name,
-        description,
-        inputSchema: jsonSchema,
-        _meta,
-      })),
-    });
-  }
-
-  #call$(id: string | number, params: Record<string, unknown>): Observable<object> {
-    const tool = this.tools.find(({ name }) => name === params.name);
-    if (!tool) return of(failure(`There is no tool named ${String(params.name)}.`));
-    const toolUseId = (params._meta as Record<string, string> | undefined)?.['claudecode/toolUseId'];
-    return validate(tool.input, params.arguments ?? {}).pipe(
-      switchMap((input) => runHostCode((signal) => answerOf(() => tool.run(input, { signal, toolUseId })))),
-      defaultIfEmpty(undefined),
-      map(toResult),
-      catchError((error: unknown) => of(failure(messageOf(error)))),
-      takeUntil(this.#cancelled$.pipe(filter((cancelled) => cancelled === id))),
-      takeUntil(this.stop$),
-      defaultIfEmpty(failure('The call was cancelled.')),
-    );
-  }
-}
+  },
+});

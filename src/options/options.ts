@@ -5,7 +5,7 @@ import type { PermissionMode, PermissionPolicy } from '../events/permissions.js'
 import type { Command, Spawn } from '../process/spawn.js';
 import type { HostTool } from './define-tool.js';
 import type { Hooks } from './hooks.js';
-import type { McpServer } from './mcp-server.js';
+import type { McpServers } from './mcp-server.js';
 import type { JsonSchema } from './schema.js';
 
 /** How hard the model tries. */
@@ -162,8 +162,11 @@ export interface SharedOptions {
   readonly safeMode?: boolean | undefined;
   /** Drops the tools that run code, and settings files. */
   readonly restricted?: boolean | undefined;
-  /** MCP servers by name. They travel on stdin, so they may hold secrets. Each must connect, unless it is `optional`. */
-  readonly mcpServers?: Readonly<Record<string, McpServer>> | undefined;
+  /**
+   * MCP servers by name, in this process or another. They travel on stdin, so they may hold secrets. Each must connect,
+   * unless it is `optional`.
+   */
+  readonly mcpServers?: McpServers | undefined;
   /** Paths of MCP config files. */
   readonly mcpConfig?: readonly string[] | undefined;
   /** Ignores every MCP server but those given here. */

@@ -6,7 +6,7 @@ import * as is from './checks.js';
 import { HOST_SERVER } from './define-tool.js';
 import { checkMatchers } from './check-matchers.js';
 import { mergeHooks } from './hooks.js';
-import { isMcpServer } from './mcp-server.js';
+import { isMcpServer, serverFieldsOf, serverObjectOf } from './mcp-server.js';
 import type { Options } from './options.js';
 import { accumulate, commaFlag, field, flag, guard, hostSide, limit, only, setVariable } from './rows.js';
 import { strictWhen, switchedBy, unsealing, variable } from './rows.js';
@@ -167,9 +167,9 @@ const TABLE: { readonly [Key in keyof Options]-?: Row<NonNullable<Options[Key]>>
   ),
   hostTools: {
     check: is.listOf(is.madeWith('made by defineTool()', 'toolName')),
-    apply(tools, { flags, initialize }) {
+    apply(tools, { flags, initialize }, options) {
       if (tools.length === 0) return;
-      initialize.sdkMcpServers = [HOST_SERVER];
+      Object.assign(initialize, serverFieldsOf(options));
       flags.push(`--allowed-tools=mcp__${HOST_SERVER}`);
     },
   },
@@ -220,9 +220,17 @@ const TABLE: { readonly [Key in keyof Options]-?: Row<NonNullable<Options[Key]>>
   autoMemory: strictWhen(false, unsealing(switchedBy(false, 'CLAUDE_CODE_DISABLE_AUTO_MEMORY'))),
   safeMode: { ...flag('--safe-mode'), unseals: (isOn) => !isOn },
   restricted: guard(strictWhen(true, flag('--restricted'))),
-  mcpServers: unsealing(
-    field('mcpServers', is.recordOf(is.check('{ command } or { type: "http", "sse" or "ws", url }', isMcpServer))),
-  ),
+  mcpServers: unsealing({
+    check: is.recordOf(
+      is.either(
+        is.check('{ command } or { type: "http", "sse" or "ws", url }', isMcpServer),
+        is.check('a server of this process', (server) => !!serverObjectOf(server)),
+      ),
+    ),
+    apply(_, { initialize }, options) {
+      Object.assign(initialize, serverFieldsOf(options));
+    },
+  }),
   mcpConfig: unsealing(
     flag(
       '--mcp-config',

@@ -2,8 +2,7 @@ import { firstValueFrom, Observable, switchMap } from 'rxjs';
 import { invalidOptions, type ClaudeError } from '../errors/claude-error.js';
 import type { PermissionMode } from '../events/permissions.js';
 import { gateMode } from '../options/bypass-gate.js';
-import { HOST_SERVER } from '../options/define-tool.js';
-import type { McpServer } from '../options/mcp-server.js';
+import { stepsToServers, type McpServers } from '../options/mcp-server.js';
 import type { Effort, Options } from '../options/options.js';
 import { resolveOptions } from '../options/resolve.js';
 import { isInHostCode } from '../connection/host-code.js';
@@ -54,7 +53,7 @@ export interface SessionControls {
   /** Changes how hard the model tries. */
   setEffort(effort: Effort): Promise<void>;
   /** Replaces the servers of the `mcpServers` option. */
-  setMcpServers(servers: Readonly<Record<string, McpServer>>): Promise<void>;
+  setMcpServers(servers: McpServers): Promise<void>;
   /** Puts edited files back as they were before a prompt. It needs `enableFileCheckpointing`. */
   rewindFiles(promptId: string, options?: { readonly dryRun?: boolean }): Promise<Rewind>;
   /** How full the context window is. It makes no request. */
@@ -104,12 +103,10 @@ export function createControls(
     thread.bookmark.change(changes);
   }
 
-  async function replaceServers(wanted: Options['mcpServers']): Promise<void> {
-    const { mcpServers, hostTools } = thread.bookmark.options;
-    const host = hostTools?.length ? { [HOST_SERVER]: { type: 'sdk', name: HOST_SERVER } } : {};
-    // The CLI removes a server that it was started with only if an earlier call has named it.
-    const steps = [{ ...mcpServers, ...wanted }, wanted];
-    await Promise.all(steps.map((servers) => request('mcp_set_servers', { servers: { ...servers, ...host } })));
+  async function replaceServers(mcpServers: McpServers): Promise<void> {
+    const { options } = thread.bookmark;
+    thread.lease.connection?.servers.use({ ...options, mcpServers });
+    await Promise.all(stepsToServers(options, mcpServers).map((servers) => request('mcp_set_servers', { servers })));
   }
 
   return {

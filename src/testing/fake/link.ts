@@ -1,5 +1,6 @@
-import { catchError, defaultIfEmpty, forkJoin, map, Observable, of, tap, type Subscriber } from 'rxjs';
-import { HOST_SERVER } from '../../options/define-tool.js';
+import { catchError, defaultIfEmpty, EMPTY, forkJoin, map, Observable, of, tap, type Subscriber } from 'rxjs';
+import { messageOf } from '../../errors/claude-error.js';
+import type { ToolResultBlock } from '../../events/schemas/content.js';
 import type { BaseHookInput, HookEvent, HookOutput, HookToolCall } from '../../options/hooks.js';
 import type { JsonSchema } from '../../options/schema.js';
 
@@ -12,9 +13,19 @@ interface Registration {
 /** What the fake reads of the client's `initialize` request. */
 export interface SetUp {
   readonly hooks?: Partial<Record<HookEvent, readonly Registration[]>>;
-  readonly sdkMcpServers?: readonly string[];
+  readonly mcpServers?: Readonly<Record<string, { readonly type?: string }>>;
   readonly jsonSchema?: JsonSchema;
   readonly settings?: { readonly permissions?: { readonly ask?: readonly string[] } };
+}
+
+interface ListedTool {
+  readonly name: string;
+}
+
+/** What a server's tool gives. */
+interface ToolResult {
+  readonly content: ToolResultBlock['content'];
+  readonly isError?: boolean;
 }
 
 export interface ControlReply {
@@ -24,14 +35,16 @@ export interface ControlReply {
   readonly error?: string;
 }
 
+const fullName = (server: string, { name }: ListedTool): string => `mcp__${server}__${name}`;
+
 const matches = (matcher: string | undefined, toolName: string | undefined): boolean =>
   !matcher || matcher === '*' || !toolName || new RegExp(`^(?:${matcher})$`).test(toolName);
 
 /** The CLI's end of the control protocol: what it asks of the client. */
 export class Link {
   setUp: SetUp = {};
-  /** The full names of the host's tools. */
-  hostTools: readonly string[] = [];
+  /** The tools of each server that runs in the client's process. */
+  readonly #servers = new Map<string, readonly ListedTool[]>();
   readonly #asked = new Map<string, Subscriber<unknown>>();
   #rpcs = 0;
 
@@ -79,23 +92,62 @@ export class Link {
     return forkJoin(calls).pipe(defaultIfEmpty([]));
   }
 
-  /** Calls the server of the host's tools. */
-  rpc$<Result>(method: string, params: object = {}): Observable<Result> {
-    const id = ++this.#rpcs;
-    const envelope = (message: object): object => ({ subtype: 'mcp_message', server_name: HOST_SERVER, message });
-    const cancellation = envelope({ method: 'notifications/cancelled', params: { requestId: id } });
-    const cancel = (): void => this.write({ type: 'control_request', request_id: this.newId(), request: cancellation });
-    return this.ask$<{ mcp_response: { result: Result } }>(envelope({ id, method, params }), cancel).pipe(
-      map(({ mcp_response }) => mcp_response.result),
-    );
+  /** The full names of the tools that run in the client's process. */
+  get hostTools(): readonly string[] {
+    return [...this.#servers].flatMap(([server, tools]) => tools.map((tool) => fullName(server, tool)));
+  }
+
+  /** The in-process servers, as `mcp_status` lists them. */
+  get serverStatuses(): object[] {
+    return [...this.#servers].map(([name, tools]) => ({ name, status: 'connected', tools }));
+  }
+
+  /** Calls a tool that runs in the client's process. For any other tool it emits nothing. */
+  callTool$(name: string, input: object, toolUseId: string): Observable<ToolResult> {
+    for (const [server, tools] of this.#servers) {
+      const tool = tools.find((each) => fullName(server, each) === name);
+      if (!tool) continue;
+      const params = { name: tool.name, arguments: input, _meta: { 'claudecode/toolUseId': toolUseId } };
+      return this.#rpc$<ToolResult>(server, 'tools/call', params).pipe(
+        catchError((error: unknown) => of({ content: messageOf(error), isError: true })),
+      );
+    }
+    return EMPTY;
   }
 
   /** Takes the client's set-up, and emits once its tools are known. */
   initialize$(setUp: SetUp): Observable<unknown> {
     this.setUp = setUp;
-    if (!setUp.sdkMcpServers?.includes(HOST_SERVER)) return of(undefined);
-    return this.rpc$<{ tools: { name: string }[] }>('tools/list').pipe(
-      tap(({ tools }) => (this.hostTools = tools.map(({ name }) => `mcp__${HOST_SERVER}__${name}`))),
+    return this.setServers$(setUp.mcpServers);
+  }
+
+  /** Replaces the in-process servers, and emits once their tools are known. */
+  setServers$(servers: SetUp['mcpServers'] = {}): Observable<unknown> {
+    const names = Object.keys(servers).filter((name) => servers[name]?.type === 'sdk');
+    this.#servers.clear();
+    const lists = names.map((name) => {
+      this.#servers.set(name, []);
+      return this.#rpc$<{ tools: ListedTool[] }>(name, 'tools/list').pipe(
+        tap(({ tools }) => this.#servers.has(name) && this.#servers.set(name, tools)),
+        catchError(() => of(undefined)),
+      );
+    });
+    return forkJoin(lists).pipe(defaultIfEmpty([]));
+  }
+
+  #rpc$<Result>(server_name: string, method: string, params: object = {}): Observable<Result> {
+    const id = ++this.#rpcs;
+    const envelope = (message: object): object => ({ subtype: 'mcp_message', server_name, message });
+    const cancellation = envelope({ method: 'notifications/cancelled', params: { requestId: id } });
+    const cancel = (): void => this.write({ type: 'control_request', request_id: this.newId(), request: cancellation });
+    return this.ask$<{ mcp_response: { result: Result; error?: Error } }>(
+      envelope({ id, method, params }),
+      cancel,
+    ).pipe(
+      map(({ mcp_response: { result, error } }) => {
+        if (error) throw new Error(error.message);
+        return result;
+      }),
     );
   }
 }

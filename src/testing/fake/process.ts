@@ -11,16 +11,20 @@ import type { FakeRun } from './log.js';
 import { FakeTurn } from './turn.js';
 import type { StoredConversation, World } from './world.js';
 
-type Request = SetUp & { readonly subtype: string; readonly model?: string; readonly mode?: string };
+type Request = SetUp & {
+  readonly subtype: string;
+  readonly model?: string;
+  readonly mode?: string;
+  readonly servers?: SetUp['mcpServers'];
+};
 
 type Input =
   | { readonly type: 'control_request'; readonly request_id: string; readonly request: Request }
   | { readonly type: 'control_response'; readonly response: ControlReply }
   | { readonly type: 'user'; readonly uuid: string; readonly message: { readonly content: FakeRun['sent'] } };
 
-/** What the controls answer in a world with no files, servers or tokens. */
+/** What the controls answer in a world with no files or tokens. */
 const PLAIN_REPLIES: Readonly<Record<string, object>> = {
-  mcp_status: { mcpServers: [] },
   rewind_files: { canRewind: true },
 };
 
@@ -90,6 +94,11 @@ export class FakeCli implements Cli {
     switch (request.subtype) {
       case 'initialize':
         return void this.link.initialize$(request).subscribe(() => reply({ claude_code_version: CLI_VERSION }));
+      case 'mcp_set_servers':
+        this.link.setServers$(request.servers).subscribe(() => reply());
+        return;
+      case 'mcp_status':
+        return reply({ mcpServers: this.link.serverStatuses });
       case 'interrupt':
         return this.turn ? this.turn.interrupt(reply) : reply();
       case 'get_usage':

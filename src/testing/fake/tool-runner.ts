@@ -146,11 +146,8 @@ export class ToolRunner {
   #start$(call: Call): Step {
     call.run = { name: call.name, input: call.input, at: asyncScheduler.now() };
     this.run.tools.push(call.run);
-    if (!this.cli.link.hostTools.includes(call.name)) return EMPTY;
-    const name = call.name.replace(/^mcp__.+?__/, '');
-    const params = { name, arguments: call.input, _meta: { 'claudecode/toolUseId': call.id } };
     return this.cli.link
-      .rpc$<{ content: ToolResultBlock['content']; isError?: boolean }>('tools/call', params)
+      .callTool$(call.name, call.input, call.id)
       .pipe(concatMap(({ content, isError = false }) => this.#answer$(call, content, isError)));
   }
 
