@@ -3,19 +3,35 @@ import type { Observable } from 'rxjs';
 import { invalidOptions, messageOf } from '../errors/claude-error.js';
 import type { ServerOptions } from '../options/mcp-server.js';
 import { endpointsOf } from './in-process-servers.js';
-import type { McpEndpoint } from './mcp-endpoint.js';
+import { METHOD_NOT_FOUND, type McpEndpoint } from './mcp-endpoint.js';
 
 interface Listing {
   readonly tools?: readonly { readonly name: string }[];
   readonly nextCursor?: string;
 }
 
-/** The CLI's reply to `mcp_status`. */
-export interface McpStatusReply {
-  readonly mcpServers: readonly (Listing & { readonly name: string; readonly status: string })[];
+interface ServerStatus extends Listing {
+  readonly name: string;
+  readonly status: string;
 }
 
-const METHOD_NOT_FOUND = -32601;
+/** The CLI's reply to `mcp_status`. */
+export interface McpStatusReply {
+  readonly mcpServers: readonly ServerStatus[];
+}
+
+/** For about 30 seconds, which is as long as the CLI waits for a server. */
+const POLLS = { count: 325, delay: (count: number) => timer(Math.min(2 * count, 100)) };
+
+const isOptional = (server: object = {}): boolean => 'optional' in server && server.optional === true;
+
+/** A server is missing from the status, and then pending, until the CLI has its tools or has given up on it. */
+const settled$ = (name: string, status$: Observable<McpStatusReply>): Observable<ServerStatus | undefined> =>
+  status$.pipe(
+    repeat(POLLS),
+    map(({ mcpServers }) => mcpServers.find((server) => server.name === name)),
+    first((server) => server !== undefined && server.status !== 'pending', undefined),
+  );
 
 /** Emits each page of a server's tools. */
 function listings$(name: string, endpoint: McpEndpoint): Observable<Listing> {
@@ -34,8 +50,11 @@ function listings$(name: string, endpoint: McpEndpoint): Observable<Listing> {
   );
 }
 
-function checkKept(name: string, { tools = [] }: Listing, kept: Listing | undefined): void {
-  const dropped = tools.find((tool) => !kept?.tools?.some((each) => each.name === tool.name));
+function checkKept(name: string, { tools = [] }: Listing, kept: ServerStatus | undefined): void {
+  if (kept?.status !== 'connected') {
+    throw invalidOptions(`The MCP server "${name}" did not connect (${kept?.status ?? 'Claude Code left it out'}).`);
+  }
+  const dropped = tools.find((tool) => !kept.tools?.some((each) => each.name === tool.name));
   if (!dropped) return;
   throw invalidOptions(
     `Claude Code dropped the tool "${dropped.name}" of the MCP server "${name}". Its input must be valid JSON Schema, ` +
@@ -51,16 +70,10 @@ export function checkListedTools$(options: ServerOptions, status$: Observable<Mc
   const required = [...endpointsOf(options)].filter(([name]) => !isOptional(options.mcpServers?.[name]));
   return from(required).pipe(
     concatMap(([name, endpoint]) =>
-      status$.pipe(
-        repeat({ delay: (count) => timer(Math.min(count * 2, 100)) }),
-        map(({ mcpServers }) => mcpServers.find((server) => server.name === name)),
-        // A server is missing, and then pending, until the CLI has its list.
-        first((server) => (server?.status ?? 'pending') !== 'pending'),
+      settled$(name, status$).pipe(
         concatMap((kept) => listings$(name, endpoint).pipe(tap((listing) => checkKept(name, listing, kept)))),
       ),
     ),
     ignoreElements(),
   );
 }
-
-const isOptional = (server: object = {}): boolean => 'optional' in server && server.optional === true;

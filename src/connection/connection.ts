@@ -23,7 +23,7 @@ import { after, inOrder, serially } from './scheduling.js';
 import { BudgetReservations, STRUCTURED_OUTPUT } from './spending.js';
 import { StallTimer } from './stall-timer.js';
 import { createStructuredOutput, type StructuredOutput } from './structured-output.js';
-import { UserHooks } from './user-hooks.js';
+import { createUserHooks, type UserHooks } from './user-hooks.js';
 import { checkCommand, toUserFrame, type KnownCommand, type UserMessage } from './user-message.js';
 
 /** MCP servers can be slow to start, and many processes may start at once. */
@@ -77,7 +77,7 @@ export class Connection {
       onFault: (error) => serially(() => this.#fault(error)),
     });
     this.#output = createStructuredOutput(options);
-    this.#userHooks = new UserHooks(mergeHooks(options.hooks, this.#output.hooks));
+    this.#userHooks = createUserHooks(mergeHooks(options.hooks, this.#output.hooks));
     this.servers = createInProcessServers(options, this.#stop$);
     this.#inspector = new Inspector(options);
     this.#stall = new StallTimer(

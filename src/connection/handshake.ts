@@ -4,6 +4,7 @@ import { ClaudeError, invalidOptions, messageOf } from '../errors/claude-error.j
 import type { Options } from '../options/options.js';
 import type { StreamingLaunch } from '../options/streaming-launch.js';
 import type { Channel } from './channel.js';
+import { checkListedTools$ } from './check-listed-tools.js';
 import { awaitMcpServers$, checkDirectories$, checkPlugins$, checkSettings } from './check-set-up.js';
 import type { Request, SettingsReply } from './check-set-up.js';
 import { hasCommand, isCalled, type KnownCommand } from './user-message.js';
@@ -53,6 +54,7 @@ function checkSetUp$(request: Request, launch: StreamingLaunch, options: Options
     (settings ?? sandbox ?? plugins[0] ?? Object.keys(launch.unpinned)[0]) ? settings$ : EMPTY,
     additionalDirectories.length > 0 ? checkDirectories$(request, options) : EMPTY,
     (mcpServers ?? mcpConfig) ? awaitMcpServers$(request, options) : EMPTY,
+    checkListedTools$(options, request('mcp_status')),
   );
 }
 

@@ -20,8 +20,10 @@ export interface McpEndpoint {
   readonly notification$: Observable<object>;
 }
 
+export const METHOD_NOT_FOUND = -32601;
+
 export const unknownMethod = (method: string): McpReply => ({
-  error: { code: -32601, message: `Unknown method ${method}.` },
+  error: { code: METHOD_NOT_FOUND, message: `Unknown method ${method}.` },
 });
 
 export const textResult = (text: string): object => ({ content: [{ type: 'text', text }] });

@@ -18,75 +18,88 @@ const GUARDS: readonly HookEvent[] = [
   'PreModelSwitch',
 ];
 
-/** The caller's hooks, each under an id by which the CLI calls it. */
-export class UserHooks {
-  readonly registrations: Partial<Record<HookEvent, object[]>> = {};
-  readonly #callbacks = new Map<string, HookCallback>();
-  readonly #running$ = new BehaviorSubject<readonly HookInput[]>([]);
-  /** The agents that a hook has told not to stop. */
-  readonly #sentBack = new Set<string | undefined>();
-  #stopReason: string | undefined;
+type Registrations = Partial<Record<HookEvent, object[]>>;
 
-  constructor(hooks: Hooks | undefined) {
-    for (const event of HOOK_EVENTS) {
-      for (const { hooks: callbacks, matcher, timeout, onFailure } of matchersOf(hooks, event)) {
-        const hookCallbackIds = callbacks.map((callback) => {
-          const id = `hook-${this.#callbacks.size}`;
-          this.#callbacks.set(id, callback);
-          return id;
-        });
-        const failure = onFailure ?? (GUARDS.includes(event) ? 'block' : undefined);
-        (this.registrations[event] ??= []).push({ matcher, hookCallbackIds, timeout, onFailure: failure });
-      }
+/** The caller's hooks, each under an id by which the CLI calls it. */
+export interface UserHooks {
+  /** For `initialize`. Hooks that differ only in their callbacks give equal registrations. */
+  readonly registrations: Registrations;
+  /** Emits the answer to a `hook_callback` request. */
+  call$(id: string, input: HookInput, toolUseId: string | undefined): Observable<HookOutput>;
+  /** Completes once no hook is running for this event of this agent. */
+  finished$(input: HookInput): Observable<never>;
+  /** Whether a hook has told this agent to go on, since this was last asked. */
+  takeSentBack(input: HookInput): boolean;
+  /** Adds why a hook stopped the turn, which the CLI's result does not say. */
+  explain(result: ResultEvent): ResultEvent;
+}
+
+function register(hooks: Hooks | undefined): { registrations: Registrations; callbacks: Map<string, HookCallback> } {
+  const registrations: Registrations = {};
+  const callbacks = new Map<string, HookCallback>();
+  for (const event of HOOK_EVENTS) {
+    for (const { hooks: given, matcher, timeout, onFailure } of matchersOf(hooks, event)) {
+      const hookCallbackIds = given.map((callback) => {
+        const id = `hook-${callbacks.size}`;
+        callbacks.set(id, callback);
+        return id;
+      });
+      const failure = onFailure ?? (GUARDS.includes(event) ? 'block' : undefined);
+      (registrations[event] ??= []).push({ matcher, hookCallbackIds, timeout, onFailure: failure });
     }
   }
+  return { registrations, callbacks };
+}
 
-  call$(id: string, input: HookInput, toolUseId: string | undefined): Observable<HookOutput> {
-    return defer(() => {
-      const callback = this.#callbacks.get(id);
-      if (!callback) throw new Error(`No hook has the id ${id}.`);
-      const call = { ...input };
-      this.#running$.next([...this.#running$.value, call]);
-      return runHostCode((signal) => answerOf(() => callback(input, toolUseId, { signal }))).pipe(
-        defaultIfEmpty(undefined),
-        map((output) => completed(output ?? {}, input)),
-        tap({
-          next: (output) => this.#note(output, input),
-          error: (error: unknown) => this.#note({ reason: messageOf(error) }, input),
-        }),
-        finalize(() => this.#running$.next(this.#running$.value.filter((each) => each !== call))),
-      );
-    });
+export function createUserHooks(hooks: Hooks | undefined): UserHooks {
+  const { registrations, callbacks } = register(hooks);
+  const running$ = new BehaviorSubject<readonly HookInput[]>([]);
+  /** The agents that a hook has told not to stop. */
+  const sentBack = new Set<string | undefined>();
+  let stopReason: string | undefined;
+
+  function note(output: HookOutput, input: HookInput): void {
+    if (sendsBack(output, input)) sentBack.add(input.agent_id);
+    stopReason ??= stopReasonOf(output, input);
   }
 
-  /** Completes once no hook is running for this event of this agent. */
-  finished$({ hook_event_name, agent_id }: HookInput): Observable<never> {
-    const isSame = (call: HookInput): boolean => call.hook_event_name === hook_event_name && call.agent_id === agent_id;
-    return this.#running$.pipe(
-      first((calls) => !calls.some(isSame)),
-      ignoreElements(),
-    );
-  }
+  return {
+    registrations,
+    call$: (id, input, toolUseId) =>
+      defer(() => {
+        const callback = callbacks.get(id);
+        if (!callback) throw new Error(`No hook has the id ${id}.`);
+        const call = { ...input };
+        running$.next([...running$.value, call]);
+        return runHostCode((signal) => answerOf(() => callback(input, toolUseId, { signal }))).pipe(
+          defaultIfEmpty(undefined),
+          map((output) => completed(output ?? {}, input)),
+          tap({
+            next: (output) => note(output, input),
+            error: (error: unknown) => note({ reason: messageOf(error) }, input),
+          }),
+          finalize(() => running$.next(running$.value.filter((each) => each !== call))),
+        );
+      }),
+    finished$: ({ hook_event_name, agent_id }) =>
+      running$.pipe(
+        first((calls) => !calls.some((call) => call.hook_event_name === hook_event_name && call.agent_id === agent_id)),
+        ignoreElements(),
+      ),
+    takeSentBack: ({ agent_id }) => sentBack.delete(agent_id),
+    explain(result) {
+      const reason = stopReason;
+      stopReason = undefined;
+      if (!reason || !result.terminal_reason?.includes('hook')) return result;
+      return { ...result, failure: new ClaudeError('blocked', `A hook stopped the turn: ${reason}`).toJSON() };
+    },
+  };
+}
 
-  /** Whether a hook has told this agent to go on, since this was last asked. */
-  takeSentBack({ agent_id }: HookInput): boolean {
-    return this.#sentBack.delete(agent_id);
-  }
-
-  /** The CLI's result does not say why a hook stopped the turn. */
-  explain(result: ResultEvent): ResultEvent {
-    const reason = this.#stopReason;
-    this.#stopReason = undefined;
-    if (!reason || !result.terminal_reason?.includes('hook')) return result;
-    return { ...result, failure: new ClaudeError('blocked', `A hook stopped the turn: ${reason}`).toJSON() };
-  }
-
-  #note(output: HookOutput, input: HookInput): void {
-    if (sendsBack(output, input)) this.#sentBack.add(input.agent_id);
-    if (input.agent_id) return;
-    if (output.continue === false) this.#stopReason ??= output.stopReason ?? 'it gave no reason';
-    else if (input.hook_event_name === 'PostToolBatch') this.#stopReason ??= output.reason;
-  }
+function stopReasonOf(output: HookOutput, { agent_id, hook_event_name }: HookInput): string | undefined {
+  if (agent_id) return undefined;
+  if (output.continue === false) return output.stopReason ?? 'it gave no reason';
+  return hook_event_name === 'PostToolBatch' ? output.reason : undefined;
 }
 
 const sendsBack = ({ decision, hookSpecificOutput }: HookOutput, { hook_event_name }: HookInput): boolean =>

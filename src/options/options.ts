@@ -30,7 +30,7 @@ export interface AgentDefinition {
   /** Whether it always runs in the background. */
   readonly background?: boolean;
   /** How hard it tries. */
-  readonly effort?: Effort;
+  readonly effort?: Effort | number;
   /** Its permission mode. */
   readonly permissionMode?: PermissionMode;
 }

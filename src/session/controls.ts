@@ -1,10 +1,11 @@
-import { firstValueFrom, Observable, switchMap } from 'rxjs';
+import { defer, firstValueFrom, lastValueFrom, Observable, switchMap } from 'rxjs';
 import { invalidOptions, type ClaudeError } from '../errors/claude-error.js';
 import type { PermissionMode } from '../events/permissions.js';
 import { gateMode } from '../options/bypass-gate.js';
 import { stepsToServers, type McpServers } from '../options/mcp-server.js';
 import type { Effort, Options } from '../options/options.js';
 import { resolveOptions } from '../options/resolve.js';
+import { checkListedTools$, type McpStatusReply } from '../connection/check-listed-tools.js';
 import { isInHostCode } from '../connection/host-code.js';
 import type { Thread } from './thread.js';
 
@@ -103,10 +104,21 @@ export function createControls(
     thread.bookmark.change(changes);
   }
 
+  function moveServers(from: Options, mcpServers: McpServers = {}): Promise<unknown> {
+    thread.lease.connection?.servers.use({ ...from, mcpServers });
+    return Promise.all(stepsToServers(from, mcpServers).map((servers) => request('mcp_set_servers', { servers })));
+  }
+
   async function replaceServers(mcpServers: McpServers): Promise<void> {
     const { options } = thread.bookmark;
-    thread.lease.connection?.servers.use({ ...options, mcpServers });
-    await Promise.all(stepsToServers(options, mcpServers).map((servers) => request('mcp_set_servers', { servers })));
+    await moveServers(options, mcpServers);
+    const status$ = defer(() => request<McpStatusReply>('mcp_status'));
+    try {
+      await lastValueFrom(checkListedTools$({ mcpServers }, status$), { defaultValue: undefined });
+    } catch (error) {
+      await moveServers({ ...options, mcpServers }, options.mcpServers);
+      throw error;
+    }
   }
 
   return {

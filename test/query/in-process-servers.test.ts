@@ -134,8 +134,11 @@ test('a tool that the CLI drops, or a server that is in use elsewhere, fails bef
   expect(model.requests).toEqual([]);
 
   const bare = new McpServer({ name: 'no tools', version: '1' });
-  await claude.ask('Go', { mcpServers: { bare, odd: { type: 'sdk', instance: odd, optional: true } } });
+  const session = claude.session({ mcpServers: { bare, odd: { type: 'sdk', instance: odd, optional: true } } });
+  await all(session.send('Go'));
   expect(model.requests[0]?.tools).toEqual(['mcp__odd__fine']);
+  await expect(session.setMcpServers({ other: odd })).rejects.toThrow(/dropped the tool "find"/);
+  expect((await session.mcpStatus()).map(({ name }) => name).sort()).toEqual(['bare', 'odd']);
 });
 
 test('readOnly host tools run side by side, and large results and images reach the model whole', async () => {
