@@ -9,7 +9,7 @@ import { activityOf, isBusy } from './activity.js';
 import { ConversationTotals } from './conversation-totals.js';
 import type { Conversation, ConversationInfo, ConversationStatus, QueuedPrompt, Todo } from './conversation.js';
 import { infoAfter, withInfo, withUsedTokens, type InfoChanges } from './info.js';
-import { joinHalves, type Fields, type MessageList } from './message-list.js';
+import { joinConversation, type Fields, type MessageList } from './message-list.js';
 import { MessageWriter } from './message-writer.js';
 import { isRunning } from './tasks.js';
 
@@ -64,7 +64,7 @@ export class ConversationBuilder {
       ...(this.#error && { error: this.#error }),
     };
     if (this.#shown?.list !== list || !isSame(this.#shown.fields, fields)) {
-      this.#shown = { list, fields, conversation: joinHalves({ list, fields }) };
+      this.#shown = { list, fields, conversation: joinConversation({ list, fields }) };
     }
     return this.#shown.conversation;
   }

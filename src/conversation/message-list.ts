@@ -68,18 +68,18 @@ export class MessageList {
 export type Fields = Omit<Conversation, 'messages'>;
 
 /** A conversation in the form that is cheap to change and to compare. */
-export interface Halves {
+export interface SplitConversation {
   readonly list: MessageList;
   readonly fields: Fields;
 }
 
-const HALVES = Symbol('halves');
+const SPLIT = Symbol('split');
 
 const MESSAGES = {
   enumerable: true,
   configurable: true,
-  get(this: { [HALVES]: Halves }) {
-    return this[HALVES].list.toArray();
+  get(this: { [SPLIT]: SplitConversation }) {
+    return this[SPLIT].list.toArray();
   },
 };
 
@@ -91,16 +91,16 @@ const AS_PLAIN_OBJECT = {
   },
 };
 
-export function joinHalves(halves: Halves): Conversation {
+export function joinConversation(split: SplitConversation): Conversation {
   const conversation = Object.defineProperty({}, 'messages', MESSAGES) as Conversation;
-  Object.defineProperty(conversation, HALVES, { value: halves, writable: true });
+  Object.defineProperty(conversation, SPLIT, { value: split, writable: true });
   Object.defineProperty(conversation, INSPECT, AS_PLAIN_OBJECT);
-  return Object.assign(conversation, halves.fields);
+  return Object.assign(conversation, split.fields);
 }
 
 /** It takes any conversation, also a copy or one parsed from JSON. */
-export function halvesOf(conversation: Conversation & { [HALVES]?: Halves }): Halves {
-  if (conversation[HALVES]) return conversation[HALVES];
+export function splitConversation(conversation: Conversation & { [SPLIT]?: SplitConversation }): SplitConversation {
+  if (conversation[SPLIT]) return conversation[SPLIT];
   const { messages, ...fields } = conversation;
   return { list: new MessageList().withTail(0, messages), fields };
 }

@@ -1,5 +1,5 @@
 import { growthBetween } from '../conversation/growing-text.js';
-import type { Halves } from '../conversation/message-list.js';
+import type { SplitConversation } from '../conversation/message-list.js';
 import type { Change, Path } from './wire.js';
 
 type Json = Record<string, unknown>;
@@ -41,7 +41,7 @@ function diffArray(before: readonly unknown[], after: readonly unknown[], path: 
 }
 
 /** The changes from one state to a later one. It looks only at what the two do not share. */
-export function diff(before: Halves, after: Halves): Change[] {
+export function diff(before: SplitConversation, after: SplitConversation): Change[] {
   const shared = before.list.sharedLength(after.list);
   return [
     ...diffArray(before.list.from(shared), after.list.from(shared), ['messages'], shared),

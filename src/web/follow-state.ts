@@ -19,7 +19,7 @@ import {
   timer,
   type Observable,
 } from 'rxjs';
-import { halvesOf, joinHalves } from '../conversation/message-list.js';
+import { splitConversation, joinConversation } from '../conversation/message-list.js';
 import type { Conversation } from '../operators/index.js';
 import { patch } from './patch.js';
 import { isTransient } from './transport.js';
@@ -34,9 +34,9 @@ const statesIn = (text$: Observable<string>): Observable<Conversation> =>
     let state: Conversation | undefined;
     const parser = createParser({
       onEvent({ event, data }) {
-        if (event === 'snapshot') state = joinHalves(halvesOf(JSON.parse(data) as Conversation));
+        if (event === 'snapshot') state = joinConversation(splitConversation(JSON.parse(data) as Conversation));
         if (event === 'changes' && state && data !== '[]') {
-          state = joinHalves((JSON.parse(data) as Change[]).reduce(patch, halvesOf(state)));
+          state = joinConversation((JSON.parse(data) as Change[]).reduce(patch, splitConversation(state)));
         }
       },
     });

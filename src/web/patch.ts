@@ -1,5 +1,5 @@
 import type { Message } from '../conversation/conversation.js';
-import type { Fields, Halves } from '../conversation/message-list.js';
+import type { Fields, SplitConversation } from '../conversation/message-list.js';
 import type { Change } from './wire.js';
 
 /** A copy of `target` with the change made, where `target` lies `depth` steps along the change's path. */
@@ -17,7 +17,7 @@ function patched(target: unknown, change: Change, depth: number): unknown {
 }
 
 /** The state after a change. Whatever the change does not touch keeps its identity. */
-export function patch({ list, fields }: Halves, change: Change): Halves {
+export function patch({ list, fields }: SplitConversation, change: Change): SplitConversation {
   const [root, index] = change.path;
   if (root !== 'messages') return { list, fields: patched(fields, change, 0) as Fields };
   if (typeof index !== 'number') {

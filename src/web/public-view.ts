@@ -1,4 +1,4 @@
-import { halvesOf, type Fields, type Halves } from '../conversation/message-list.js';
+import { splitConversation, type Fields, type SplitConversation } from '../conversation/message-list.js';
 import { definedOnly } from '../events/defined-only.js';
 import type {
   ClaudeErrorData,
@@ -65,7 +65,7 @@ function rememberLast<From, To>(convert: (value: From) => To): (value: From) => 
 }
 
 /** Gives what a browser may see of each state of one conversation. Every field is named, so a new one is decided on. */
-export function createPublicView(options: ViewOptions): (conversation: Conversation) => Halves {
+export function createPublicView(options: ViewOptions): (conversation: Conversation) => SplitConversation {
   const errorOf = rememberLast((error: Fields['error']) => error && { error: publicError(error, options) });
   const requestsOf = rememberLast((requests: Fields['pendingPermissions']) => requests.map(publicRequest));
   const infoOf = rememberLast((info: ConversationInfo) => (options.showSetup ? info : withoutSetup(info)));
@@ -74,7 +74,7 @@ export function createPublicView(options: ViewOptions): (conversation: Conversat
   );
 
   return (conversation) => {
-    const { list, fields } = halvesOf(conversation);
+    const { list, fields } = splitConversation(conversation);
     const { status, queued, pendingElicitations, tasks, todos, costUsd, usage } = fields;
     return {
       list,

@@ -1,5 +1,5 @@
 import { combineLatest, endWith, interval, startWith, takeWhile, type Observable } from 'rxjs';
-import { joinHalves, type Halves } from '../conversation/message-list.js';
+import { joinConversation, type SplitConversation } from '../conversation/message-list.js';
 import type { Conversation } from '../operators/index.js';
 import { diff } from './diff.js';
 import { jsonPieces } from './json-pieces.js';
@@ -16,7 +16,7 @@ export function stateStream<Chunk>(
   encode: (text: string) => Chunk,
 ): ReadableStream<Chunk> {
   const viewOf = createPublicView(options);
-  let sent: Halves | undefined;
+  let sent: SplitConversation | undefined;
   const due$ = combineLatest([state$.pipe(endWith(undefined)), interval(HEARTBEAT_MS).pipe(startWith(0))]).pipe(
     takeWhile((due): due is [Conversation, number] => due[0] !== undefined),
   );
@@ -24,7 +24,7 @@ export function stateStream<Chunk>(
   return pullLatest(due$, function* ([state]) {
     const before = sent;
     sent = viewOf(state);
-    for (const text of before ? sse('changes', diff(before, sent)) : sse('snapshot', joinHalves(sent))) {
+    for (const text of before ? sse('changes', diff(before, sent)) : sse('snapshot', joinConversation(sent))) {
       yield encode(text);
     }
   });

@@ -4,7 +4,7 @@ import { build } from 'rxclaude/testing';
 import { connectSession } from 'rxclaude/web';
 import { firstValueFrom } from 'rxjs';
 import { expect, onTestFinished, test, vi } from 'vitest';
-import { joinHalves } from '../../src/conversation/message-list.js';
+import { joinConversation } from '../../src/conversation/message-list.js';
 import { diff } from '../../src/web/diff.js';
 import { jsonPieces } from '../../src/web/json-pieces.js';
 import { patch } from '../../src/web/patch.js';
@@ -170,7 +170,7 @@ test('a client has the state of the server, whichever states it skips', () => {
       const view = viewOf(builder.current);
       client = overWire(diff(sent, view)).reduce(patch, client);
       sent = view;
-      expect(overWire(joinHalves(client))).toEqual(overWire(joinHalves(view)));
+      expect(overWire(joinConversation(client))).toEqual(overWire(joinConversation(view)));
     }
   });
   fc.assert(property, { seed: 5, numRuns: 100 });

@@ -1,5 +1,5 @@
 import { defer, mergeMap, startWith, type OperatorFunction } from 'rxjs';
-import { halvesOf, MessageList } from '../../conversation/message-list.js';
+import { splitConversation, MessageList } from '../../conversation/message-list.js';
 import type { AnyEvent, Conversation } from '../../operators/index.js';
 import { followRun, type Ending } from '../follow-run.js';
 import { newId } from '../new-id.js';
@@ -46,8 +46,8 @@ export function toAgUiEvents(options: AgUiOptions = {}): OperatorFunction<AnyEve
       let before: Conversation | undefined;
 
       function* eventsFor(state: Conversation): Generator<AgUiEvent> {
-        const written = before ? halvesOf(before).list : new MessageList();
-        const { messages, takenBack } = changesBetween(written, halvesOf(state).list);
+        const written = before ? splitConversation(before).list : new MessageList();
+        const { messages, takenBack } = changesBetween(written, splitConversation(state).list);
         writer.takeBack(takenBack, options.messages);
         for (const message of messages) writer.write(message);
         yield* writer.take();

@@ -1,5 +1,5 @@
 import { endWith, scan, takeWhile, type Observable } from 'rxjs';
-import { halvesOf, MessageList } from '../../conversation/message-list.js';
+import { splitConversation, MessageList } from '../../conversation/message-list.js';
 import type { Conversation } from '../../operators/index.js';
 import { endingOf, type Ending, type Progress } from '../follow-run.js';
 
@@ -26,8 +26,8 @@ export function isInTurn(state: Conversation): boolean {
 /** The index after a prompt's message, looked for only among the messages that are new. */
 function startOf(promptId: string | undefined, state: Conversation, before: Conversation | undefined): number {
   if (promptId === undefined) return 0;
-  const { list } = halvesOf(state);
-  const shared = list.sharedLength(before ? halvesOf(before).list : new MessageList());
+  const { list } = splitConversation(state);
+  const shared = list.sharedLength(before ? splitConversation(before).list : new MessageList());
   const index = list.from(shared).findIndex(({ id }) => id === promptId);
   return index < 0 ? Infinity : shared + index + 1;
 }

@@ -1,5 +1,5 @@
 import type { Observable } from 'rxjs';
-import { halvesOf, MessageList } from '../../conversation/message-list.js';
+import { splitConversation, MessageList } from '../../conversation/message-list.js';
 import type { AnyEvent, Conversation } from '../../operators/index.js';
 import { followRun, type Ending, type Progress } from '../follow-run.js';
 import { publicError, type ErrorWording } from '../public-view.js';
@@ -26,7 +26,7 @@ export function chunksOfProgress(
     // With the same id on each stream of a turn, one that is resumed replaces the message and does not add another.
     const messageId = shown?.id ?? (promptId && `reply-${promptId}`);
     if (!written) yield { type: 'start', ...(messageId && { messageId }) };
-    const list = state ? halvesOf(state).list : new MessageList();
+    const list = state ? splitConversation(state).list : new MessageList();
     const { messages, takenBack } = changesBetween(written ?? list.withTail(start, []), list);
     written = list;
     writer.takeBack(takenBack);
