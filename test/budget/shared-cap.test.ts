@@ -1,5 +1,5 @@
-import { lastValueFrom } from 'rxjs';
-import { allow, createBudget, defineTool, result, type Command } from 'rxclaude';
+import { lastValueFrom, tap } from 'rxjs';
+import { allow, createBudget, defineTool, result, type Budget, type Command } from 'rxclaude';
 import { expect, test } from 'vitest';
 import { z } from 'zod';
 import { call, latch, priceOf } from '../failure/support.js';
@@ -121,14 +121,35 @@ test('a run that is stopped in mid-request gives its room to the next', async ()
   expect((await next).text).toBe('Admitted.');
 });
 
-test("the CLI's own cap stands well above the budget, and ends what passes no gate", async () => {
+test("the CLI's own cap stands well above the budget, and ends what the host cannot see", async () => {
   const commands: Command[] = [];
   const budget = createBudget({ usd: 0.5 });
   const dear = { text: 'On and on', stopReason: 'max_tokens', usage: { inputTokens: 0, outputTokens: 220_000 } };
-  const { claude, model } = await realClaude(() => dear, { budget, trace: (command) => commands.push(command) });
+  const { claude, model } = await realClaude(({ index }) => (index === 0 ? subagent('Talk', false) : dear), {
+    budget,
+    trace: (command) => commands.push(command),
+  });
 
-  const { error } = await outcomeOf(claude.query('Talk'));
+  const { error } = await outcomeOf(claude.query('Delegate'));
 
   expect(commands[0]?.args).toContain('--max-budget-usd=6');
-  expect([error?.code, model.requests.length, budget.spentUsd]).toEqual(['budget', 2, 6.6]);
+  expect([error?.code, model.requests.length, budget.spentUsd]).toEqual(['budget', 3, 6.603]);
+});
+
+test('a Budget of your own that takes only the kind is asked, charged and obeyed', async () => {
+  const inner = createBudget({ usd: 0.005 });
+  const kinds = new Set<string | undefined>();
+  const budget: Budget = {
+    ...inner,
+    admit: (kind) => inner.admit(kind).pipe(tap(() => kinds.add(kind))),
+    charge(id, usd, kind) {
+      kinds.add(kind);
+      inner.charge(id, usd);
+    },
+  };
+  const { claude } = await realClaude(() => bash('echo again'), { budget });
+
+  await expect(claude.ask('Loop')).rejects.toMatchObject({ code: 'budget' });
+
+  expect([inner.spentUsd, ...kinds]).toEqual([0.006, 'claude-sonnet-4-6']);
 });

@@ -2,7 +2,7 @@ import fc from 'fast-check';
 import { createBudget, enforceBudget, type Budget, type BudgetClaim } from 'rxclaude';
 import { firstValueFrom, of, type Subscription } from 'rxjs';
 import { expect, test } from 'vitest';
-import { outcomeOf } from '../support/client.js';
+import { bash, outcomeOf, realClaude } from '../support/client.js';
 import { useRedis } from './support.js';
 
 const redis = useRedis();
@@ -59,6 +59,22 @@ test('is one ledger for every process, which books an id once and tells those wh
   await mine!.refresh();
   expect(mine).toMatchObject({ id: 'fleet:team', spentUsd: 0.03, remainingUsd: 0 });
   expect(await firstValueFrom(mine!.admit('model'))).toBe(false);
+});
+
+test('holds runs whose first requests are cheap and whose next ones are dear to one request past the cap', async () => {
+  const budget = redis.fleet().budget('cap', { usd: 0.25 });
+  const bill: number[] = [];
+  const { claude } = await realClaude(({ step }) => {
+    const outputTokens = step === 0 ? 100 : 6500;
+    bill.push((500 * 3 + outputTokens * 15) / 1e6);
+    return { ...bash('echo again'), text: 'word '.repeat(outputTokens / 10), usage: { inputTokens: 500, outputTokens } };
+  });
+
+  await Promise.all([1, 2, 3, 4, 5].map(() => outcomeOf(claude.query('Loop', { budget }))));
+
+  const billedUsd = bill.reduce((sum, each) => sum + each);
+  expect(billedUsd).toSatisfy((usd: number) => usd >= 0.25 && usd < 0.25 + 0.099);
+  expect(await budget.refresh()).toBeCloseTo(billedUsd, 9);
 });
 
 test('goes on with a ledger that 0.1.0 left, and counts the tickets of its workers', async () => {

@@ -1,0 +1,154 @@
+// Requests that differ widely, and those that follow no prompt or tool. Each case is judged by what the model sent.
+import { lastValueFrom } from 'rxjs';
+import { createBudget, result, type ClientOptions } from 'rxclaude';
+import type { ModelMessage, ModelRequest } from 'rxclaude/testing';
+import { expect, test } from 'vitest';
+import { z } from 'zod';
+import { latch } from '../failure/support.js';
+import { bash, outcomeOf, realClaude } from '../support/client.js';
+
+const DOLLARS_PER_MILLION: Record<string, [input: number, output: number]> = {
+  'claude-haiku-5-5': [0.1, 0.5],
+  'claude-sonnet-4-6': [3, 15],
+  'claude-opus-5-6': [4, 20],
+  'claude-fable-5-2': [8, 40],
+};
+
+type Reply = ModelMessage & { readonly outputTokens?: number; readonly inputTokens?: number };
+
+/** A client under a cap, whose model streams a word for each 10 tokens and keeps its own bill. */
+async function capped(usd: number, script: (request: ModelRequest) => Reply | Promise<Reply>, more?: ClientOptions) {
+  const budget = createBudget({ usd });
+  const bill: number[] = [];
+  const client = await realClaude(
+    async (request) => {
+      const { inputTokens = 500, outputTokens = 100, ...reply } = await script(request);
+      const [input, output] = DOLLARS_PER_MILLION[request.model]!;
+      bill.push((inputTokens * input + outputTokens * output) / 1e6);
+      return { text: 'word '.repeat(outputTokens / 10), usage: { inputTokens, outputTokens }, ...reply };
+    },
+    { budget, ...more },
+  );
+  function expectOneRequestPastTheCap() {
+    const billedUsd = bill.reduce((sum, each) => sum + each);
+    expect(billedUsd).toBeGreaterThanOrEqual(usd);
+    expect(billedUsd).toBeLessThan(usd + Math.max(...bill));
+    expect(budget.spentUsd).toBeCloseTo(billedUsd, 9);
+  }
+  return { ...client, budget, expectOneRequestPastTheCap };
+}
+
+const eight = <T>(make: () => T) => Array.from({ length: 8 }, make);
+const codesOf = async (runs: Promise<unknown>[]) =>
+  new Set(await Promise.all(runs.map((run) => run.catch((error) => error.code))));
+const stopHook = (command: string) => ({ settings: { hooks: { Stop: [{ hooks: [{ type: 'command', command }] }] } } });
+
+test('8 runs whose first requests are cheap and whose next ones are dear', async () => {
+  const script = ({ step }: ModelRequest) => ({ ...bash('echo again'), outputTokens: step === 0 ? 100 : 6500 });
+  const { claude, expectOneRequestPastTheCap } = await capped(0.25, script);
+
+  expect(await codesOf(eight(() => claude.ask('Loop')))).toEqual(new Set(['budget']));
+
+  expectOneRequestPastTheCap();
+});
+
+// At the main agent's prices, the cap has room for all eight at once.
+test.for(['its call', 'its definition', 'the environment'])('8 subagents on a dearer model, named in %s', async (by) => {
+  const input = { description: 'Help', prompt: 'Help', subagent_type: 'helper', run_in_background: false };
+  const call = { name: 'Agent', input: { ...input, ...(by === 'its call' && { model: 'fable' }) } };
+  const helper = { description: 'Helps', prompt: 'Help.', ...(by === 'its definition' && { model: 'fable' }) };
+  const { claude, model, expectOneRequestPastTheCap } = await capped(
+    0.8,
+    ({ prompts }) =>
+      prompts[0] === 'Help' ? { ...bash('echo again'), inputTokens: 30_000 } : { tools: eight(() => call) },
+    {
+      model: 'haiku',
+      maxOutputTokens: 200,
+      agents: { helper },
+      env: by === 'the environment' ? { CLAUDE_CODE_SUBAGENT_MODEL: 'fable' } : {},
+    },
+  );
+
+  await expect(claude.ask('Delegate')).rejects.toMatchObject({ code: 'budget' });
+
+  expect(model.requests.at(-1)?.model).toBe('claude-fable-5-2');
+  expectOneRequestPastTheCap();
+});
+
+test('8 sessions after setModel to a dearer model', async () => {
+  const script = ({ step }: ModelRequest) => (step === 0 ? {} : { ...bash('echo again'), outputTokens: 2000 });
+  const { claude, expectOneRequestPastTheCap } = await capped(0.2, script, { model: 'haiku', maxOutputTokens: 2000 });
+  const sessions = eight(() => claude.session());
+  await Promise.all(sessions.map((session) => lastValueFrom(session.send('Hi'))));
+  await Promise.all(sessions.map((session) => session.setModel('fable')));
+
+  expect(await codesOf(sessions.map((session) => lastValueFrom(session.send('Loop'))))).toEqual(new Set(['budget']));
+
+  expectOneRequestPastTheCap();
+});
+
+test.for(['at once', 'slowly'])('a Stop hook in settings that keeps the turn going, and answers %s', async (pace) => {
+  const hook = stopHook(`${pace === 'slowly' ? 'sleep 0.2;' : ''} echo More >&2; exit 2`);
+  const { claude, expectOneRequestPastTheCap } = await capped(0.005, () => ({}), hook);
+
+  expect(await codesOf([claude.ask('One'), claude.ask('Two')])).toEqual(new Set(['budget']));
+
+  expectOneRequestPastTheCap();
+});
+
+test('an answer that crosses the cap is kept where a Stop hook in settings lets it be', async () => {
+  const { claude } = await capped(0.001, () => ({ text: 'Paid for.' }), stopHook('true'));
+
+  await expect(claude.ask('Hi')).resolves.toMatchObject({ text: 'Paid for.', costUsd: 0.003 });
+});
+
+test('the reminder to give structured output', async () => {
+  const { claude, expectOneRequestPastTheCap } = await capped(0.001, () => ({}));
+
+  await expect(claude.ask('Hi', { schema: z.object({ n: z.number() }) })).rejects.toMatchObject({ code: 'budget' });
+
+  expectOneRequestPastTheCap();
+});
+
+test('the request after an automatic summary', async () => {
+  const replies = [bash('echo 1'), { ...bash('echo 2'), inputTokens: 190_000 }, { text: '<summary>Two.</summary>' }];
+  const { claude, model, expectOneRequestPastTheCap } = await capped(0.576, ({ index }) => replies[index] ?? {});
+
+  await expect(claude.ask('Work')).rejects.toMatchObject({ code: 'budget' });
+
+  expect(model.requests).toHaveLength(3);
+  expectOneRequestPastTheCap();
+});
+
+// The CLI makes these unasked. The model never answers one, so the run can end only by being stopped.
+test.for<[string, Reply]>([
+  ['the rest of a reply that reached its limit', { stopReason: 'max_tokens' }],
+  ['the repeat after a refusal', { stopReason: 'refusal' }],
+  ['the repeat of a stream that was cut', { fault: 'cut' }],
+])('%s is stopped when nothing is left, and goes on when something is', async ([, first]) => {
+  const spent = await capped(0.001, ({ index }) => (index === 0 ? first : new Promise(() => {})));
+  const roomy = await capped(0.01, ({ index }) => (index === 0 ? first : { text: 'Done.' }));
+
+  const [stopped, finished] = await Promise.all([outcomeOf(spent.claude.query('Hi')), roomy.claude.ask('Hi')]);
+
+  expect([stopped.error?.code, finished.text]).toEqual(['budget', expect.stringContaining('Done.')]);
+  expect(spent.budget.spentUsd).toBeLessThanOrEqual(0.003);
+});
+
+test('far from the cap, first requests go side by side, and one that is stuck holds up no other', async () => {
+  const together = latch();
+  let arrived = 0;
+  const { claude, model } = await capped(20, async ({ prompts, step }) => {
+    if (prompts[0] === 'Stuck') return { fault: 'hang' };
+    if (++arrived === 2) together.open();
+    await together.opened;
+    return step === 0 ? bash('echo 1') : { text: 'Done.' };
+  });
+  const stuck = claude.query('Stuck').subscribe();
+  await expect.poll(() => model.requests.length).toBe(1);
+
+  const answers = await Promise.all(['One', 'Two'].map((prompt) => lastValueFrom(claude.query(prompt).pipe(result()))));
+  stuck.unsubscribe();
+
+  expect(answers.map(({ text }) => text)).toEqual(['Done.', 'Done.']);
+});
