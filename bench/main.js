@@ -16,6 +16,11 @@ const here = (path) => fileURLToPath(new URL(path, import.meta.url));
 
 const model = await startModel(({ prompt, step }) => {
   if (prompt === 'Talk') return { text: 'word '.repeat(10_000), wordDelayMs: 10 };
+  if (prompt === 'Hang') return { text: 'Never ends', fault: 'hang' };
+  if (prompt === 'Steps') {
+    const tools = step < 4 ? [{ name: 'Bash', input: { command: `echo ${step}` } }] : [];
+    return { text: 'One more step.', tools, wordDelayMs: 50 };
+  }
   return prompt === 'Loop' && step < 50
     ? { tools: [{ name: 'Bash', input: { command: `echo ${step}` } }] }
     : 'Hello there.';
@@ -78,6 +83,16 @@ const disk =
 const growth = (title, work, amount) => async () =>
   `${title}: ${(await medians([['scaling', work, amount]]))[0].toFixed(2)}`;
 
+/** 8 runs of five requests, which cost $0.12 in all. */
+const batch = (title, target, work, cap) => async () => {
+  const [capped, free] = await medians([
+    ['budget', work, cap],
+    ['budget', work === 'capped' ? 'far' : work],
+  ]);
+  const ratio = target ? `; ratio ${verdict(capped / free, target)}` : '';
+  return `${title}: ${show(capped)}, with no budget ${show(free)}${ratio}`;
+};
+
 const ROWS = {
   deltas: versus('CPU ms for 500,000 deltas', 0.6, 'deltas', 500_000),
   line: versus('CPU ms for a 50 MB line', 1, 'line', 50),
@@ -90,6 +105,9 @@ const ROWS = {
   list: disk('ms to list 500 sessions of 1 MB', 0.5, 'list'),
   page: disk('ms to list the latest 20 of them', 0.5, 'list', 20),
   transcript: disk('ms to read a 50 MB transcript', 1, 'read'),
+  farFromCap: batch('ms for 8 runs under a cap 1,000 times their cost', 1.1, 'far', 120),
+  stuckRun: batch('ms for the same beside a stuck run', 1.1, 'stuck', 120),
+  intoCap: batch('ms for 8 runs that reach a cap of $0.10', undefined, 'capped', 0.1),
   reducer: scaling('CPU µs per delta in toConversation, by messages', 1.5, 'reducer', 200, 2000),
   wire: scaling('CPU µs per delta over SSE, by messages', 1.5, 'wire', 200, 2000),
   sessions: scaling('CPU µs per event, by sessions', 1.3, 'sessions', 1, 32),

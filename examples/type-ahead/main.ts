@@ -1,10 +1,11 @@
 // Suggests how a sentence goes on. It types one itself, with a pause in which a suggestion starts and is cut off.
+// A run that is cut off emits nothing more, so a budget with no cap adds up what they all cost.
 //
 //   npx tsx examples/type-ahead/main.ts          on a scripted model
 //   npx tsx examples/type-ahead/main.ts --live   on your own account
 import { parseArgs } from 'node:util';
 import { concat, defer, filter, first, ignoreElements, lastValueFrom, of, Subject, tap } from 'rxjs';
-import { createClaude } from 'rxclaude';
+import { createBudget, createClaude } from 'rxclaude';
 import { scripted } from '../support/rehearsal.js';
 import { suggest } from './suggest.js';
 
@@ -15,7 +16,8 @@ const script = ({ prompt }: { prompt: string }) => ({
   wordDelayMs: 100,
 });
 await using model = live ? undefined : await scripted(script);
-await using claude = createClaude({ model: 'haiku', ...model?.options });
+const meter = createBudget();
+await using claude = createClaude({ model: 'haiku', budget: meter, ...model?.options });
 
 const shown$ = new Subject<string>();
 const firstWord$ = defer(() => shown$.pipe(first(), ignoreElements()));
@@ -30,3 +32,7 @@ await lastValueFrom(
     tap(shown$),
   ),
 );
+
+// The cost of a stopped run arrives a moment after the stop, and closing waits for it.
+await claude.close();
+console.log(`Cost, with the suggestion that was cut off: $${meter.spentUsd.toFixed(4)}`);

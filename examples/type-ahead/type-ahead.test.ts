@@ -30,8 +30,9 @@ test('a failure is shown, and the next draft still gets a suggestion', () => {
   });
 });
 
-test('on the real CLI, the first suggestion is cut off and the second is whole', async () => {
+test('on the real CLI, the first suggestion is cut off and the second is whole, and both are counted', async () => {
   const { status, output } = await startExample().ended;
-  expect(output).toMatch(/… leaves \nThe train is\n.*… because of the rain\.\n$/s);
+  expect(output).toMatch(/… leaves \nThe train is\n.*… because of the rain\.\nCost/s);
+  expect(Number(/\$([\d.]+)\n$/.exec(output)?.[1])).toBeGreaterThan(0.003);
   expect([status, output.includes('noon')]).toEqual([0, false]);
 });

@@ -1,13 +1,10 @@
 // What is known of each agent's next request before it is made, and so the most that it can cost. All of it is pure.
 import { LARGEST_CONTEXT_TOKENS, priceCeiling, worstCaseUsd, type Price } from '../budget/worst-case.js';
 import type { Frame } from '../events/claude-event.js';
-import type { AssistantEvent } from '../events/schemas/messages.js';
 import type { ModelUsage, ResultEvent } from '../events/schemas/result.js';
 import type { HookInput } from '../options/hooks.js';
 import type { Options } from '../options/options.js';
-
-/** The key of the main agent. A subagent's is its `agent_id`. */
-export const MAIN = '';
+import { agentOf, isFromModel, MAIN } from './request-signs.js';
 
 /** The models and subagents in the reply to `initialize`. */
 export interface Catalog {
@@ -51,13 +48,6 @@ const ESTIMATE_FACTOR = 1.5;
 
 /** No token is shorter than a byte. */
 const tokensIn = (content: unknown): number => Buffer.byteLength(JSON.stringify(content) ?? '');
-
-/** Frames and hook inputs carry these, though the CLI's types do not always say so. */
-export const agentOf = (source: object): string => (source as { agent_id?: string }).agent_id ?? MAIN;
-
-/** The CLI writes assistant frames of its own, to report an error or a command's output. */
-export const isFromModel = (frame: Frame): frame is AssistantEvent =>
-  frame.type === 'assistant' && frame.message.model !== '<synthetic>';
 
 const nextOf = ({ agents }: Forecast, agent: string): NextRequest => agents[agent] ?? UNKNOWN;
 

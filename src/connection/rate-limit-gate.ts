@@ -7,8 +7,8 @@ import type { ResultEvent } from '../events/schemas/result.js';
 import type { Options } from '../options/options.js';
 import { streamingLaunch } from '../options/streaming-launch.js';
 import { environmentOf } from '../process/environment.js';
-import { MAIN } from './forecast.js';
 import type { RateLimits } from './rate-limits.js';
+import { MAIN, retryIn } from './request-signs.js';
 
 /** The variables that decide whose account a request goes to, and where. */
 const ACCOUNT_VARIABLES =
@@ -23,17 +23,6 @@ function credentialOf(options: Options): string {
   return createHash('sha256')
     .update(JSON.stringify([account, apiKeyHelper]))
     .digest('hex');
-}
-
-interface CliRetry {
-  readonly agent_id?: string;
-  readonly error_status: number | null;
-  readonly retry_delay_ms: number;
-}
-
-function retryIn(frame: Frame): CliRetry | undefined {
-  if (frame.type === 'tool_progress') return (frame as { subagent_retry?: CliRetry }).subagent_retry;
-  return frame.type === 'system' && frame.subtype === 'api_retry' ? frame : undefined;
 }
 
 /** One process's part in its client's {@link RateLimits}: it reports the 429s that it meets, and waits its turn. */

@@ -2,16 +2,17 @@ import { catchError, concat, defer, EMPTY, endWith, filter, first, map, Observab
 import { shareReplay, Subject, Subscription, switchMap, takeUntil, tap, timer } from 'rxjs';
 import { admitAll, withParents } from '../budget/admit-all.js';
 import type { Budget, BudgetClaim } from '../budget/budget.js';
-import { toClaudeError, type ClaudeError } from '../errors/claude-error.js';
+import { toClaudeError } from '../errors/claude-error.js';
 import type { CostEvent, Frame } from '../events/claude-event.js';
 import type { ResultEvent } from '../events/schemas/result.js';
 import type { HookInput, HookOutput } from '../options/hooks.js';
 import type { Options } from '../options/options.js';
 import { CostMeter, type Account, type CostMeterContext } from './cost-meter.js';
-import { agentOf, atGate, atToolCall, MAIN, maxUsdOf, modelOf, NO_FORECAST, observeForecast } from './forecast.js';
-import { isFromModel, withPrompt, withResult, withSummary, type Catalog, type ContextSummary } from './forecast.js';
+import { atGate, atToolCall, maxUsdOf, modelOf, NO_FORECAST, observeForecast, withPrompt } from './forecast.js';
+import { withResult, withSummary, type Catalog, type ContextSummary } from './forecast.js';
 import { RateLimitGate } from './rate-limit-gate.js';
 import type { RateLimits } from './rate-limits.js';
+import { agentOf, MAIN, observeMain, SENT, subagentGoingOn } from './request-signs.js';
 
 export const STRUCTURED_OUTPUT = 'StructuredOutput';
 
@@ -33,32 +34,6 @@ interface Reservation {
   bookedUsd?: number | undefined;
 }
 
-/** What the frames have shown of the main agent's latest request. */
-interface MainRequest {
-  readonly stage: 'sent' | 'streaming' | 'answered';
-  readonly lastTool?: string;
-  /** The reading of the total that covers all of its response, if one has been asked for. */
-  readonly reading$?: Observable<never> | undefined;
-  /** Whether the CLI has since written a message of its own, which another request will answer. */
-  readonly isSentBack?: boolean;
-  /** Why the request after it was not admitted. */
-  readonly refusal?: ClaudeError;
-}
-
-const SENT: MainRequest = { stage: 'sent' };
-
-function observeMain(main: MainRequest, frame: Frame): MainRequest {
-  if (frame.type === 'stream_event') {
-    if (frame.event.type === 'message_start') return { stage: 'streaming' };
-    return frame.event.type === 'message_stop' ? { ...main, stage: 'answered', reading$: undefined } : main;
-  }
-  if (frame.type === 'user')
-    return frame.isSynthetic && !frame.parent_tool_use_id ? { ...main, isSentBack: true } : main;
-  if (!isFromModel(frame) || frame.parent_tool_use_id) return main;
-  const lastTool = frame.message.content.find((block) => block.type === 'tool_use')?.name ?? main.lastTool;
-  return { stage: main.stage === 'sent' ? 'answered' : main.stage, ...(lastTool && { lastTool }) };
-}
-
 const run$ = (task: () => void): Observable<never> =>
   defer(() => {
     task();
@@ -74,8 +49,8 @@ export class BudgetReservations {
   readonly #meter: CostMeter;
   readonly #rateLimit: RateLimitGate;
   readonly #reservations = new Map<string, Reservation>();
-  readonly #finishedCall$ = new Subject<string>();
-  readonly #turnEnd$ = new Subject<void>();
+  /** The id of each tool call that has ended, and of each agent whose turn has. */
+  readonly #ended$ = new Subject<string>();
   readonly #tell$ = run$(() => this.#meter.tell());
   #forecast = NO_FORECAST;
   #main = SENT;
@@ -112,21 +87,25 @@ export class BudgetReservations {
     this.#forecast = observeForecast(this.#forecast, frame);
     this.#main = observeMain(this.#main, frame);
     this.#rateLimit.observe(frame);
-    if (frame.type === 'stream_event' && frame.event.type === 'message_stop') {
-      if (frame.abandoned_blocks) this.#onUngatedRequest();
+    const subagent = subagentGoingOn(frame);
+    if (subagent) {
+      this.#onUngatedRequest(subagent);
+    } else if (frame.type === 'stream_event' && frame.event.type === 'message_stop') {
+      if (frame.abandoned_blocks) this.#onUngatedRequest(MAIN);
       else this.#onResponseEnd();
     } else if (frame.type === 'user' && typeof frame.message.content !== 'string') {
       for (const block of frame.message.content) {
-        if (block.type === 'tool_result') this.#finishedCall$.next(block.tool_use_id);
+        if (block.type === 'tool_result') this.#ended$.next(block.tool_use_id);
       }
     } else if (frame.type === 'conversation_reset') {
       this.#meter.reset();
     } else if (frame.type === 'system' && frame.subtype === 'status' && frame.status === 'requesting') {
-      if (this.#main.stage !== 'sent') this.#onUngatedRequest();
+      if (this.#main.stage !== 'sent') this.#onUngatedRequest(MAIN);
     } else if (frame.type === 'system' && frame.subtype === 'model_fallback') {
       const heldUsd = this.#reservations.get(MAIN)?.maxUsd ?? Infinity;
-      if (this.#maxUsdOf(MAIN) > heldUsd) this.#onUngatedRequest();
+      if (this.#maxUsdOf(MAIN) > heldUsd) this.#onUngatedRequest(MAIN);
     } else if (frame.type === 'system' && frame.subtype === 'task_notification') {
+      this.#ended$.next(frame.task_id);
       // A subagent that fails or is stopped calls no hook.
       if (this.#reservations.has(frame.task_id)) this.#inBackground(this.settle$(frame.task_id));
     }
@@ -228,7 +207,7 @@ export class BudgetReservations {
       repeat(POLLS),
       first(() => this.#meter.bookedUsd > (reservation.bookedUsd ?? Infinity), undefined),
       // Once the tool has ended, the agent's next gate is near, or its response is still going.
-      takeUntil(this.#finishedCall$.pipe(filter((id) => id === call.tool_use_id))),
+      takeUntil(this.#ended$.pipe(filter((id) => id === call.tool_use_id))),
       catchError(() => EMPTY),
     );
     reservation.hold.add(priced$.subscribe(() => reservation.hold.unsubscribe()));
@@ -307,15 +286,15 @@ export class BudgetReservations {
    * The CLI makes some requests unasked: the rest of a reply that reached its limit, a repeat, a change of model. Such a
    * one cannot be held, so it is admitted at once or the work is stopped.
    */
-  #onUngatedRequest(): void {
+  #onUngatedRequest(agent: string): void {
     const admitted$ = defer(() => {
-      const claim = { maxUsd: this.#maxUsdOf(MAIN), replacesUsd: this.#reservations.get(MAIN)?.maxUsd ?? 0 };
-      return this.hasBudgets ? this.#reserve$(MAIN, claim) : EMPTY;
+      const claim = { maxUsd: this.#maxUsdOf(agent), replacesUsd: this.#reservations.get(agent)?.maxUsd ?? 0 };
+      return this.hasBudgets ? this.#reserve$(agent, claim) : EMPTY;
     });
-    concat(this.#book$(MAIN), this.#tell$, admitted$)
-      .pipe(takeUntil(this.#turnEnd$))
+    concat(this.#book$(agent), this.#tell$, admitted$)
+      .pipe(takeUntil(this.#ended$.pipe(filter((id) => id === agent))))
       .subscribe({ error: (error: unknown) => this.context.onFault(error) });
-    this.#main = SENT;
+    if (agent === MAIN) this.#main = SENT;
   }
 
   /** The main agent's response is read once, however many wait for that. */
@@ -345,7 +324,7 @@ export class BudgetReservations {
 
   #endTurn(): void {
     this.#main = SENT;
-    this.#turnEnd$.next();
+    this.#ended$.next(MAIN);
   }
 
   /** A failed reading is made up for by the next, and at a gate it stops the run. */

@@ -57,31 +57,34 @@ test('a paused request holds no room in a budget', () => {
   expect(times).toEqual({ a: 5000, b: 100 });
 });
 
-test.for(['the main agent', 'a subagent'])('on the real CLI, a 429 to %s holds back new runs and steps', async (who) => {
-  const [isLimited, isInTool] = [latch(), latch()];
-  const { claude, model } = await realClaude(({ prompts: [prompt], step }) => {
-    if (prompt === 'Delegate') return subagent('Limited', false);
-    if (prompt === 'Limited') return { status: 429, headers: { 'retry-after': '50' } };
-    return prompt === 'Work' && step === 0 ? bash('echo 1') : 'Done.';
-  });
-  const impatient = { retry: { maxRetryAfterMs: 1000 } };
-  const hold = () => {
-    isInTool.open();
-    return isLimited.opened;
-  };
-  const working = claude.ask('Work', { ...impatient, hooks: { PostToolUse: [{ hooks: [hold] }] } });
-  const paused = { code: 'rate_limit', retryAfterMs: expect.toSatisfy((ms) => ms > 1000 && ms < 70_000) };
-  await isInTool.opened;
+test.for(['the main agent', 'a subagent'])(
+  'on the real CLI, a 429 to %s holds back new runs and steps',
+  async (who) => {
+    const [isLimited, isInTool] = [latch(), latch()];
+    const { claude, model } = await realClaude(({ prompts: [prompt], step }) => {
+      if (prompt === 'Delegate') return subagent('Limited', false);
+      if (prompt === 'Limited') return { status: 429, headers: { 'retry-after': '50' } };
+      return prompt === 'Work' && step === 0 ? bash('echo 1') : 'Done.';
+    });
+    const impatient = { retry: { maxRetryAfterMs: 1000 } };
+    const hold = () => {
+      isInTool.open();
+      return isLimited.opened;
+    };
+    const working = claude.ask('Work', { ...impatient, hooks: { PostToolUse: [{ hooks: [hold] }] } });
+    const paused = { code: 'rate_limit', retryAfterMs: expect.toSatisfy((ms) => ms > 1000 && ms < 70_000) };
+    await isInTool.opened;
 
-  const first = claude.query(who === 'a subagent' ? 'Delegate' : 'Limited').subscribe((event) => {
-    if ('subagent_retry' in event || (event.type === 'system' && event.subtype === 'api_retry')) isLimited.open();
-  });
+    const first = claude.query(who === 'a subagent' ? 'Delegate' : 'Limited').subscribe((event) => {
+      if ('subagent_retry' in event || (event.type === 'system' && event.subtype === 'api_retry')) isLimited.open();
+    });
 
-  await expect(working).rejects.toMatchObject(paused);
-  await expect(claude.ask('New', impatient)).rejects.toMatchObject(paused);
-  first.unsubscribe();
-  expect(model.requests.map(({ prompts }) => prompts[0]).filter((prompt) => prompt !== 'Delegate')).toEqual([
-    'Work',
-    'Limited',
-  ]);
-});
+    await expect(working).rejects.toMatchObject(paused);
+    await expect(claude.ask('New', impatient)).rejects.toMatchObject(paused);
+    first.unsubscribe();
+    expect(model.requests.map(({ prompts }) => prompts[0]).filter((prompt) => prompt !== 'Delegate')).toEqual([
+      'Work',
+      'Limited',
+    ]);
+  },
+);

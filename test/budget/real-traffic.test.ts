@@ -5,7 +5,7 @@ import type { ModelMessage, ModelRequest } from 'rxclaude/testing';
 import { expect, test } from 'vitest';
 import { z } from 'zod';
 import { latch } from '../failure/support.js';
-import { bash, outcomeOf, realClaude } from '../support/client.js';
+import { bash, outcomeOf, realClaude, subagent } from '../support/client.js';
 
 const DOLLARS_PER_MILLION: Record<string, [input: number, output: number]> = {
   'claude-haiku-5-5': [0.1, 0.5],
@@ -53,27 +53,30 @@ test('8 runs whose first requests are cheap and whose next ones are dear', async
 });
 
 // At the main agent's prices, the cap has room for all eight at once.
-test.for(['its call', 'its definition', 'the environment'])('8 subagents on a dearer model, named in %s', async (by) => {
-  const input = { description: 'Help', prompt: 'Help', subagent_type: 'helper', run_in_background: false };
-  const call = { name: 'Agent', input: { ...input, ...(by === 'its call' && { model: 'fable' }) } };
-  const helper = { description: 'Helps', prompt: 'Help.', ...(by === 'its definition' && { model: 'fable' }) };
-  const { claude, model, expectOneRequestPastTheCap } = await capped(
-    0.8,
-    ({ prompts }) =>
-      prompts[0] === 'Help' ? { ...bash('echo again'), inputTokens: 30_000 } : { tools: eight(() => call) },
-    {
-      model: 'haiku',
-      maxOutputTokens: 200,
-      agents: { helper },
-      env: by === 'the environment' ? { CLAUDE_CODE_SUBAGENT_MODEL: 'fable' } : {},
-    },
-  );
+test.for(['its call', 'its definition', 'the environment'])(
+  '8 subagents on a dearer model, named in %s',
+  async (by) => {
+    const input = { description: 'Help', prompt: 'Help', subagent_type: 'helper', run_in_background: false };
+    const call = { name: 'Agent', input: { ...input, ...(by === 'its call' && { model: 'fable' }) } };
+    const helper = { description: 'Helps', prompt: 'Help.', ...(by === 'its definition' && { model: 'fable' }) };
+    const { claude, model, expectOneRequestPastTheCap } = await capped(
+      0.8,
+      ({ prompts }) =>
+        prompts[0] === 'Help' ? { ...bash('echo again'), inputTokens: 30_000 } : { tools: eight(() => call) },
+      {
+        model: 'haiku',
+        maxOutputTokens: 200,
+        agents: { helper },
+        env: by === 'the environment' ? { CLAUDE_CODE_SUBAGENT_MODEL: 'fable' } : {},
+      },
+    );
 
-  await expect(claude.ask('Delegate')).rejects.toMatchObject({ code: 'budget' });
+    await expect(claude.ask('Delegate')).rejects.toMatchObject({ code: 'budget' });
 
-  expect(model.requests.at(-1)?.model).toBe('claude-fable-5-2');
-  expectOneRequestPastTheCap();
-});
+    expect(model.requests.at(-1)?.model).toBe('claude-fable-5-2');
+    expectOneRequestPastTheCap();
+  },
+);
 
 test('8 sessions after setModel to a dearer model', async () => {
   const script = ({ step }: ModelRequest) => (step === 0 ? {} : { ...bash('echo again'), outputTokens: 2000 });
@@ -133,6 +136,18 @@ test.for<[string, Reply]>([
 
   expect([stopped.error?.code, finished.text]).toEqual(['budget', expect.stringContaining('Done.')]);
   expect(spent.budget.spentUsd).toBeLessThanOrEqual(0.003);
+});
+
+test.for([true])("so is the rest of a subagent's reply (background: %s)", async (inBackground) => {
+  const { claude } = await capped(0.02, ({ prompts, step }) => {
+    if (prompts[0] !== 'Talk') return step === 0 ? subagent('Talk', inBackground) : {};
+    return step === 0 ? { stopReason: 'max_tokens', outputTokens: 2000 } : new Promise(() => {});
+  });
+
+  const { events, error } = await outcomeOf(claude.query('Delegate'));
+
+  expect(error?.code).toBe('budget');
+  expect(events.some((event) => event.type === 'assistant' && event.parent_tool_use_id)).toBe(inBackground);
 });
 
 test('far from the cap, first requests go side by side, and one that is stuck holds up no other', async () => {

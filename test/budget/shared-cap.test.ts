@@ -1,5 +1,6 @@
 import { lastValueFrom, tap } from 'rxjs';
 import { allow, createBudget, defineTool, result, type Budget, type Command } from 'rxclaude';
+import { fakeClaude } from 'rxclaude/testing';
 import { expect, test } from 'vitest';
 import { z } from 'zod';
 import { call, latch, priceOf } from '../failure/support.js';
@@ -121,19 +122,16 @@ test('a run that is stopped in mid-request gives its room to the next', async ()
   expect((await next).text).toBe('Admitted.');
 });
 
-test("the CLI's own cap stands well above the budget, and ends what the host cannot see", async () => {
+test.for([
+  ['claude-sonnet-4-6', 6],
+  ['fable', 12],
+])("the CLI's own cap leaves room for the last answer of %s, which it would throw away", async ([model, usd]) => {
   const commands: Command[] = [];
-  const budget = createBudget({ usd: 0.5 });
-  const dear = { text: 'On and on', stopReason: 'max_tokens', usage: { inputTokens: 0, outputTokens: 220_000 } };
-  const { claude, model } = await realClaude(({ index }) => (index === 0 ? subagent('Talk', false) : dear), {
-    budget,
-    trace: (command) => commands.push(command),
-  });
+  const claude = fakeClaude([], { model: `${model}`, trace: (command) => commands.push(command) });
 
-  const { error } = await outcomeOf(claude.query('Delegate'));
+  await claude.ask('Hi', { budget: createBudget({ usd: 0.5 }) });
 
-  expect(commands[0]?.args).toContain('--max-budget-usd=6');
-  expect([error?.code, model.requests.length, budget.spentUsd]).toEqual(['budget', 3, 6.603]);
+  expect(commands[0]?.args).toContain(`--max-budget-usd=${usd}`);
 });
 
 test('a Budget of your own that takes only the kind is asked, charged and obeyed', async () => {

@@ -67,7 +67,11 @@ test('holds runs whose first requests are cheap and whose next ones are dear to 
   const { claude } = await realClaude(({ step }) => {
     const outputTokens = step === 0 ? 100 : 6500;
     bill.push((500 * 3 + outputTokens * 15) / 1e6);
-    return { ...bash('echo again'), text: 'word '.repeat(outputTokens / 10), usage: { inputTokens: 500, outputTokens } };
+    return {
+      ...bash('echo again'),
+      text: 'word '.repeat(outputTokens / 10),
+      usage: { inputTokens: 500, outputTokens },
+    };
   });
 
   await Promise.all([1, 2, 3, 4, 5].map(() => outcomeOf(claude.query('Loop', { budget }))));
