@@ -206,9 +206,9 @@ export class BudgetReservations {
       endWith(undefined),
       repeat(POLLS),
       first(() => this.#meter.bookedUsd > (reservation.bookedUsd ?? Infinity), undefined),
+      catchError(() => EMPTY),
       // Once the tool has ended, the agent's next gate is near, or its response is still going.
       takeUntil(this.#ended$.pipe(filter((id) => id === call.tool_use_id))),
-      catchError(() => EMPTY),
     );
     reservation.hold.add(priced$.subscribe(() => reservation.hold.unsubscribe()));
   }

@@ -10,21 +10,36 @@ const PRICES = { 'claude-haiku-5-5': 0.5, 'claude-sonnet-4-6': 15, 'claude-opus-
 
 const request = fc.record({
   /** How much of its output limit it uses. */
-  share: fc.constantFrom(0.001, 0.01, 0.1, 1, 1),
+  share: fc.constantFrom(1, 1, 1, 0.1, 0.01, 0.001),
   delayMs: fc.nat(5000),
   fate: fc.constantFrom('answers', 'answers', 'answers', 'fails', 'stalls'),
 });
 
 const run = fc.record({
   model: fc.constantFrom(...(Object.keys(PRICES) as (keyof typeof PRICES)[])),
-  maxOutputTokens: fc.constantFrom(4000, 32_000, 128_000),
-  startMs: fc.nat(3000),
+  maxOutputTokens: fc.constantFrom(32_000, 128_000),
+  startMs: fc.nat(500),
   leavesAtMs: fc.option(fc.nat(20_000), { freq: 2 }),
   hasOwnCap: fc.boolean(),
-  requests: fc.array(request, { minLength: 1, maxLength: 4 }),
+  requests: fc.array(request, { minLength: 1, maxLength: 3 }),
 });
 
 type Run = typeof run extends fc.Arbitrary<infer Value> ? Value : never;
+
+/** Runs that are alike come closest to the bound, since no dear request gives the others slack. */
+const scenario = fc
+  .record({
+    runs: fc.array(run, { minLength: 2, maxLength: 12, size: 'max' }),
+    areAlike: fc.boolean(),
+    capInRequests: fc.constantFrom(0.01, 0.9, 1.7, 2.5, 4),
+  })
+  .map(({ runs, areAlike, capInRequests }) => {
+    const { model, maxOutputTokens } = runs[0]!;
+    return {
+      usd: (capInRequests * maxOutputTokens * PRICES[model]) / 1e6,
+      runs: areAlike ? runs.map((each) => ({ ...each, model, maxOutputTokens })) : runs,
+    };
+  });
 
 /** Plays a session with a turn for each request, and adds to the bill whatever its model sends. */
 function play$({ model, maxOutputTokens, startMs, leavesAtMs, hasOwnCap, requests }: Run, cap: Budget, bill: number[]) {
@@ -48,8 +63,7 @@ function play$({ model, maxOutputTokens, startMs, leavesAtMs, hasOwnCap, request
 
 test('whatever the runs, models, prices, delays and failures, spending ends within one request of the cap', () => {
   let reached = 0;
-  const caps = fc.constantFrom(0.01, 0.3, 2, 6, 15);
-  const property = fc.property(caps, fc.array(run, { minLength: 2, maxLength: 10, size: 'max' }), (usd, runs) => {
+  const property = fc.property(scenario, ({ usd, runs }) => {
     const budget = createBudget({ usd });
     const bill: number[] = [];
 
@@ -62,7 +76,7 @@ test('whatever the runs, models, prices, delays and failures, spending ends with
     expect(outcomes.filter(({ endedAt }) => endedAt === undefined)).toEqual([]);
   });
 
-  fc.assert(property, { seed: 14, numRuns: 60 });
+  fc.assert(property, { seed: 14, numRuns: 60, endOnFailure: true });
 
   expect(reached).toBeGreaterThan(15);
 });
