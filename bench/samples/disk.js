@@ -68,6 +68,8 @@ const CONTENDERS = {
 
 const { list, read } = await CONTENDERS[contender]();
 const limit = Number(amount) || undefined;
+// So that neither pays for the garbage of its imports.
+globalThis.gc();
 const start = performance.now();
 const found = await (work === 'list' ? list({ limit }) : read(LONG_ID));
 console.log(performance.now() - start);
