@@ -1,14 +1,15 @@
+import { isUtf8 } from 'node:buffer';
 import { readFile } from 'node:fs/promises';
-import { decodeText } from '../disk/json-text.js';
+import { typedText } from '../disk/typed-text.js';
 import { messageOf } from '../errors/claude-error.js';
 
 /** Bytes that are no text are refused, since the model would be paid to read them garbled. */
 export function asText(bytes: Buffer, source: string): string {
-  try {
-    return decodeText(bytes, { fatal: true });
-  } catch (cause) {
-    throw new Error(`${source} is not text in UTF-8 or UTF-16LE. Save it as UTF-8.`, { cause });
-  }
+  const text = typedText(bytes);
+  // The replacement character stands for bytes that could not be decoded, unless the file really has one.
+  if (text.includes('\uFFFD') && !isUtf8(bytes))
+    throw new Error(`${source} is not text in UTF-8 or UTF-16. Save it as UTF-8.`);
+  return text;
 }
 
 export async function readTextFile(path: string): Promise<string> {

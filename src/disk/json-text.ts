@@ -1,8 +1,7 @@
 import { messageOf } from '../errors/claude-error.js';
 
-/** A file's text. Like the CLI, it takes UTF-16LE, which Windows PowerShell saves, where the byte order mark says so. */
-export const decodeText = (bytes: Uint8Array, options?: { readonly fatal: boolean }): string =>
-  new TextDecoder(bytes[0] === 0xff && bytes[1] === 0xfe ? 'utf-16le' : 'utf-8', options).decode(bytes);
+/** UTF-8 as text, without a byte order mark. */
+export const decodeText = (bytes: Uint8Array): string => new TextDecoder().decode(bytes);
 
 /** `JSON.parse`, with an error that quotes none of the text, which can hold secrets. */
 export function parseJson(text: string): unknown {
@@ -11,6 +10,8 @@ export function parseJson(text: string): unknown {
   } catch (error) {
     const where = / at position \d+/.exec(messageOf(error))?.[0] ?? '';
     // eslint-disable-next-line preserve-caught-error -- The cause is what quotes the text.
-    throw new Error(`Not valid JSON${where}. Look for a comment, a stray comma or a missing end`);
+    throw new Error(
+      `Not valid JSON${where}. Look for a comment, a stray comma, a missing end or an encoding other than UTF-8`,
+    );
   }
 }

@@ -1,9 +1,9 @@
 import { basename, join, relative, resolve, sep } from 'node:path';
 import { attempt, newestFirst, pathsIn, readBytes } from './files.js';
 import { realFolder } from './folders.js';
-import { decodeText } from './json-text.js';
 import { fileName, inConfig, type FileInfo, type ProjectOptions, type Reader } from './reader.js';
 import { settings } from './settings.js';
+import { typedText } from './typed-text.js';
 
 /** A plan that the agent wrote in plan mode. */
 export interface Plan extends FileInfo {
@@ -28,7 +28,7 @@ async function readPlans(paths: readonly string[], options: ProjectOptions): Pro
   for (const file of await newestFirst(paths, options)) {
     const bytes = await attempt(file.path, options, readBytes);
     if (!bytes) continue;
-    const text = decodeText(bytes);
+    const text = typedText(bytes);
     const id = basename(file.path, '.md');
     found.push({ ...file, id, title: /^#+[ \t]+(\S.*)/m.exec(text)?.[1]?.trim() ?? id, text });
   }

@@ -1,7 +1,8 @@
 import { checked, readBytes } from './files.js';
-import { decodeText, parseJson } from './json-text.js';
+import { parseJson } from './json-text.js';
 import type { SkipOptions } from './reader.js';
 import { settingsSchema } from './settings-schema.js';
+import { typedText } from './typed-text.js';
 
 /** The contents of a settings file. The keys that are not named here are kept too. */
 export interface SettingsValues {
@@ -37,7 +38,7 @@ function faultOf(rule: unknown, kind: string): string | undefined {
 
 /** Reads a settings file as the CLI does: a fault in its syntax or types costs all of it, and a bad rule that rule. */
 export async function readSettings(path: string, { onSkip }: SkipOptions): Promise<SettingsValues> {
-  const text = decodeText(await readBytes(path));
+  const text = typedText(await readBytes(path));
   const values = checked(settingsSchema, text.trim() ? parseJson(text) : {});
   const { env, permissions } = values as { env?: Record<string, unknown>; permissions?: Record<string, unknown[]> };
 

@@ -61,9 +61,7 @@ export const blocksOf = ({
   type,
   message,
 }: TranscriptLine): readonly { type: string; id?: string; tool_use_id?: string; input?: { prompt?: unknown } }[] =>
-  (type === 'user' || type === 'assistant') && Array.isArray(message?.content)
-    ? (message.content.filter(Boolean) as [])
-    : [];
+  (type === 'user' || type === 'assistant') && Array.isArray(message?.content) ? message.content.filter(Boolean) : [];
 
 export const holdsToolResult = (line: TranscriptLine): boolean =>
   blocksOf(line).some((block) => block.type === 'tool_result');
