@@ -38,6 +38,18 @@ function warnOnChange(): (error: ClaudeError) => void {
   };
 }
 
+interface WorkerOfBullMq5 {
+  whenCurrentJobsFinished(reconnect: boolean): Promise<void>;
+}
+
+/** Ends a paused worker's wait for its next job, and resolves when the jobs that it has are done. */
+function stopFetching(worker: Worker, working: Promise<void>): Promise<void> {
+  // BullMQ 5 has no public way to do that without reconnecting afterwards.
+  if (!('getBackend' in worker)) return (worker as WorkerOfBullMq5).whenCurrentJobsFinished(false);
+  worker.getBackend().disconnectBlocking(false).catch(noop);
+  return working;
+}
+
 /**
  * Serves the queries of {@link connectFleet} with this client. Its options decide what may run: a job can tighten
  * them, and never sets the binary, the environment, flags or a bypass.
@@ -94,8 +106,8 @@ export function startWorker(claude: Claude, options: WorkerOptions): FleetWorker
       ignoreElements(),
     );
     await worker.pause(true);
-    worker.getBackend().disconnectBlocking(false).catch(noop);
-    if (overdue$.observed || link.redis.status === 'ready') await firstValueFrom(merge(working, outage$)).catch(noop);
+    const drained = stopFetching(worker, working).catch(noop);
+    if (overdue$.observed || link.redis.status === 'ready') await firstValueFrom(merge(drained, outage$)).catch(noop);
     overdue$.next(reason);
     grace.unsubscribe();
     await worker.close(true);
