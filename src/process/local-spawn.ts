@@ -2,14 +2,14 @@ import { spawn, type ChildProcess } from 'node:child_process';
 import { closeSync, existsSync, mkdtempSync, openSync, rmSync, statSync } from 'node:fs';
 import { constants, devNull, tmpdir } from 'node:os';
 import { join, resolve } from 'node:path';
-import { NEVER, Observable } from 'rxjs';
+import { distinctUntilChanged, NEVER, Observable, skip, startWith } from 'rxjs';
 import { ClaudeError, invalidOptions, messageOf } from '../errors/claude-error.js';
 import { createMarker } from './daemons.js';
 import { environmentOf } from './environment.js';
 import { setKeepsAlive } from './keep-alive.js';
 import { locate, notFound } from './locate.js';
 import { readLines } from './read-lines.js';
-import type { Command, ProcessEvent, Spawn } from './spawn.js';
+import type { Command, ProcessControl, ProcessEvent, Spawn } from './spawn.js';
 import { createTerminator } from './terminator.js';
 import { startWatchdog, type TemporaryFiles } from './watchdog.js';
 
@@ -90,6 +90,10 @@ const exitOf = (child: ChildProcess): Promise<number> =>
     child.once('close', (code, signal) => resolve(signal ? 128 + constants.signals[signal] : (code ?? 0)));
   });
 
+/** A process starts busy. Bun counts each `ref`, so one too many would keep the host alive for good. */
+const changesOf = (control$: Observable<ProcessControl>): Observable<ProcessControl> =>
+  control$.pipe(startWith<ProcessControl>('busy'), distinctUntilChanged(), skip(1));
+
 /** Starts a process on this machine. It is the default `spawn`, and the one to wrap for a container or SSH. */
 export const localSpawn: Spawn = (command, stdin$, control$ = NEVER) =>
   new Observable<ProcessEvent>((subscriber) => {
@@ -125,7 +129,7 @@ export const localSpawn: Spawn = (command, stdin$, control$ = NEVER) =>
     if (failure || processes.some(({ pid }) => pid === undefined)) return terminateAfter(0);
 
     subscriber.add(
-      control$.subscribe((wish) => {
+      changesOf(control$).subscribe((wish) => {
         if (wish === 'end') terminateAfter(0);
         else for (const handle of [...processes, ...child.stdio]) setKeepsAlive(handle, wish === 'busy');
       }),
