@@ -15,10 +15,11 @@ jobs:
     strategy:
       matrix:
         node: [20, 24]
-    # Debian, where apt has chromium and redis-server. An init process reaps what the tests kill.
+    # Debian, where apt has the programs that the tests use. An init process reaps what the tests kill.
+    # The tests of the sandbox and of daemons make namespaces, which Docker forbids by default.
     container:
       image: node:${{ matrix.node }}-bookworm
-      options: --init
+      options: --init --privileged
     steps:
       - uses: actions/checkout@v4
       - run: git config --global --add safe.directory "$GITHUB_WORKSPACE"
