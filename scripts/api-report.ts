@@ -3,10 +3,12 @@ import { mkdirSync, readFileSync } from 'node:fs';
 import { resolve } from 'node:path';
 import { CompilerState, Extractor, ExtractorConfig, type IConfigFile } from '@microsoft/api-extractor';
 
-const { exports } = JSON.parse(readFileSync('package.json', 'utf8')) as { exports: Record<string, string> };
+const { exports } = JSON.parse(readFileSync('package.json', 'utf8')) as {
+  exports: Record<string, { default: string }>;
+};
 const entries = Object.entries(exports)
-  .filter(([, file]) => file.endsWith('.js'))
-  .map(([path, file]) => ({
+  .filter(([path]) => path !== './package.json')
+  .map(([path, { default: file }]) => ({
     name: `rxclaude${path.slice(1).replace('/', '-')}`,
     types: resolve(file.replace(/js$/, 'd.ts')),
   }));

@@ -56,6 +56,9 @@ export interface ClaudeErrorData extends ErrorDetails {
   readonly message: string;
 }
 
+/** A program can load this class twice, by `import` and by `require`. Both copies know this mark. */
+const BRAND = Symbol.for('rxclaude.ClaudeError');
+
 /** The one error class of the library. Switch on `code`. */
 export class ClaudeError extends Error implements ClaudeErrorData {
   override readonly name = 'ClaudeError';
@@ -73,6 +76,16 @@ export class ClaudeError extends Error implements ClaudeErrorData {
     this.code = code;
     this.retryable = details.retryable ?? RETRYABLE.includes(code);
     Object.assign(this, knownDetails({ ...details, stderr: details.stderr ? redact(details.stderr) : undefined }));
+  }
+
+  static {
+    Object.defineProperty(this.prototype, BRAND, { value: true });
+    Object.defineProperty(this, Symbol.hasInstance, {
+      value(this: typeof ClaudeError, value: unknown): boolean {
+        // A user's subclass inherits this method, and keeps the usual test.
+        return this === ClaudeError ? BRAND in Object(value) : Function.prototype[Symbol.hasInstance].call(this, value);
+      },
+    });
   }
 
   /** Makes an error again from its JSON. */
