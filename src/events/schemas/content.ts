@@ -8,7 +8,7 @@ const source = z.object({
   url: z.string().optional(),
 });
 
-export const citation = z.object({
+const citation = z.object({
   type: open<'char_location' | 'page_location' | 'content_block_location' | 'web_search_result_location'>(),
   cited_text: z.string().optional(),
   document_index: z.number().optional(),
