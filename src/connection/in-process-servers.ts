@@ -1,5 +1,5 @@
-import { BehaviorSubject, catchError, defaultIfEmpty, defer, filter, map, merge, Observable, of } from 'rxjs';
-import { Subject, takeUntil, type Subscription } from 'rxjs';
+import { BehaviorSubject, catchError, defaultIfEmpty, defer, filter, map, merge, mergeMap, of } from 'rxjs';
+import { skip, Subject, takeUntil, type Observable } from 'rxjs';
 import { messageOf } from '../errors/claude-error.js';
 import type { CliRequest } from '../events/schemas/control.js';
 import { HOST_SERVER } from '../options/define-tool.js';
@@ -29,18 +29,6 @@ export function endpointsOf({ mcpServers = {}, hostTools = [] }: ServerOptions):
   }
   return hostTools.length > 0 ? endpoints.set(HOST_SERVER, hostToolServer(hostTools)) : endpoints;
 }
-
-/** Like `switchAll`, but it leaves a source only once it holds the next, so a server that is in both stays connected. */
-const handOver = <T>(sources$: Observable<Observable<T>>): Observable<T> =>
-  new Observable((subscriber) => {
-    let current: Subscription | undefined;
-    subscriber.add(() => current?.unsubscribe());
-    return sources$.subscribe((source$) => {
-      const previous = current;
-      current = source$.subscribe((value) => subscriber.next(value));
-      previous?.unsubscribe();
-    });
-  });
 
 const notificationsOf$ = (endpoints: ReadonlyMap<string, McpEndpoint>): InProcessServers['notification$'] =>
   merge(
@@ -75,7 +63,10 @@ export function createInProcessServers(options: ServerOptions, stop$: Observable
         catchError((error: unknown) => of({ error: { code: -32603, message: messageOf(error) } })),
         map((reply) => ({ mcp_response: { jsonrpc: '2.0', id: message.id ?? 0, ...reply } })),
       ),
-    notification$: handOver(endpoints$.pipe(map(notificationsOf$))),
+    // `switchMap` would let go of the old set first, and so disconnect a server that is in both.
+    notification$: endpoints$.pipe(
+      mergeMap((endpoints) => notificationsOf$(endpoints).pipe(takeUntil(endpoints$.pipe(skip(1))))),
+    ),
     use: (next) => endpoints$.next(endpointsOf(next)),
   };
 }

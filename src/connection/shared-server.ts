@@ -22,7 +22,7 @@ interface Transport {
 
 interface Link {
   readonly fromServer$: Observable<Message>;
-  toServer(message: Message): void;
+  readonly toServer: (message: Message) => void;
 }
 
 /** Emits once the server is connected, and disconnects it on unsubscribing. It errors if its owner closes it. */
