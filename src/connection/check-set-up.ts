@@ -16,6 +16,12 @@ export interface SettingsReply {
   readonly errors?: readonly { readonly path?: string; readonly message: string }[];
 }
 
+/** The CLI rewrites the lists `allow`, `ask` and `deny` into other keys, so they cannot be looked for. */
+const withoutRuleLists = (settings: Settings): Settings =>
+  JSON.parse(
+    JSON.stringify(settings, (key, value: unknown) => (/^(allow|ask|deny)$/.test(key) ? undefined : value)),
+  ) as Settings;
+
 export function checkSettings({ effective, sources, errors = [] }: SettingsReply, launch: StreamingLaunch): void {
   const taken = sources?.find(({ source }) => source === 'flagSettings');
   // One key of the wrong type makes the CLI drop all the run's settings in silence, deny rules and all.
@@ -24,7 +30,7 @@ export function checkSettings({ effective, sources, errors = [] }: SettingsReply
     throw invalidOptions(`Claude Code would ignore the option "settings" (${faults}).`);
   }
   const { sandbox } = launch.initialize.settings as Settings;
-  const dropped = taken && firstUnmet({ sandbox }, taken.settings);
+  const dropped = taken && firstUnmet(withoutRuleLists({ sandbox }), taken.settings);
   if (dropped) throw invalidOptions(`Claude Code would ignore "${dropped}". Check its spelling and its value.`);
   for (const [name, value] of Object.entries(launch.unpinned)) {
     if ((effective?.env?.[name] ?? value) === value) continue;
@@ -79,13 +85,25 @@ interface ServerStatus {
   readonly source?: string;
 }
 
-/** Emits once the run's own MCP servers have connected. The CLI gives up on one after `MCP_TIMEOUT`, 30 s by default. */
-export function awaitMcpServers$(request: Request, { mcpServers = {} }: Options): Observable<unknown> {
+/**
+ * Emits once the run's own MCP servers have connected. The CLI gives up on one after `MCP_TIMEOUT`, 30 s by default.
+ * `expected` names those that it must list: it leaves out one that a policy forbids.
+ */
+export function awaitMcpServers$(
+  request: Request,
+  { mcpServers = {} }: Options,
+  expected: readonly string[],
+): Observable<unknown> {
   const isRequired = ({ name, source }: ServerStatus): boolean =>
     source === 'dynamic' && !(mcpServers[name] as { optional?: boolean } | undefined)?.optional;
+  const unlisted = (listed: readonly ServerStatus[]): ServerStatus[] =>
+    expected
+      .filter((name) => !listed.some((server) => server.name === name))
+      .map((name) => ({ name, source: 'dynamic', status: 'the settings forbid it' }));
   return request<{ mcpServers: ServerStatus[] }>('mcp_status').pipe(
     repeat({ delay: (count) => timer(Math.min(10 * count, 200)) }),
-    map((reply) => reply.mcpServers.filter(isRequired).filter(({ status }) => status !== 'connected')),
+    map(({ mcpServers: listed }) => [...listed, ...unlisted(listed)]),
+    map((servers) => servers.filter(isRequired).filter(({ status }) => status !== 'connected')),
     first((unready) => {
       const failed = unready.find(({ status }) => status !== 'pending');
       if (!failed) return unready.length === 0;

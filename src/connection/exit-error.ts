@@ -4,6 +4,10 @@ import { tooOld } from './handshake.js';
 /** After SIGINT, and after Ctrl-C on Windows. */
 const CTRL_C = [130, 0xc000013a];
 
+/** How the CLI words its refusal to start with some option. Another try would end the same way. */
+const REFUSALS =
+  /^error: (unknown option|option|invalid|session id|can only use|session token)|^--agent .* not found/im;
+
 export const isIdInUse = ({ stderr }: ClaudeError): boolean => /Session ID .* already in use/.test(stderr ?? '');
 
 export const isIdUnknown = ({ message }: ClaudeError): boolean => message.includes('No conversation found');
@@ -14,7 +18,7 @@ export function exitError(exitCode: number, stderr: string): ClaudeError {
   const said = stderr.trim().slice(-1000);
   if (CTRL_C.includes(exitCode)) return new ClaudeError('aborted', 'Claude Code was interrupted by Ctrl-C.', details);
   if (/unknown option '--(await-initialize|initialize-fields)/.test(said)) return tooOld().with(details);
-  if (/^error: (unknown option|option|invalid|session id)|^--agent .* not found/im.test(said)) {
+  if (REFUSALS.test(said)) {
     return new ClaudeError('invalid_options', `Claude Code refused its options: ${said}`, details);
   }
   const how = exitCode > 128 ? `was ended by signal ${exitCode - 128}` : `exited with code ${exitCode}`;

@@ -18,6 +18,7 @@ interface InitializeReply {
   readonly commands?: readonly KnownCommand[];
   readonly hooks_applied?: boolean;
   readonly settings_applied?: boolean;
+  readonly mcp_servers_applied?: boolean;
 }
 
 export const tooOld = (found = 'This one'): ClaudeError =>
@@ -34,8 +35,10 @@ function checkHandshake({ claude_code_version: version, hooks_applied, settings_
     throw invalidOptions('Claude Code did not take "settings". Check the type of each key.');
 }
 
-function checkNames({ agents, commands }: InitializeReply, { agent, skills }: Options): void {
+function checkNames({ agents, commands }: InitializeReply, { agent, agents: given = {}, skills }: Options): void {
   const names = agents?.map(({ name }) => name);
+  const dropped = Object.keys(given).find((name) => names?.includes(name) === false);
+  if (dropped) throw invalidOptions(`Claude Code would ignore the agent "${dropped}". Check the type of each field.`);
   if (agent && names?.some((name) => isCalled(name, agent)) === false) {
     throw invalidOptions(`There is no agent "${agent}". The agents are ${names.join(', ')}.`);
   }
@@ -44,16 +47,23 @@ function checkNames({ agents, commands }: InitializeReply, { agent, skills }: Op
 }
 
 /** Each check costs a round trip, so it is made only where an option calls for it. */
-function checkSetUp$(request: Request, launch: StreamingLaunch, options: Options): Observable<unknown> {
+function checkSetUp$(
+  request: Request,
+  reply: InitializeReply,
+  launch: StreamingLaunch,
+  options: Options,
+): Observable<unknown> {
   const { settings, sandbox, plugins = [], additionalDirectories = [], mcpServers, mcpConfig } = options;
+  const sent = reply.mcp_servers_applied && !options.safeMode ? Object.entries(mcpServers ?? {}) : [];
+  const expected = sent.filter(([, server]) => 'command' in server || 'url' in server).map(([name]) => name);
   const settings$ = request<SettingsReply>('get_settings').pipe(
-    tap((reply) => checkSettings(reply, launch)),
-    switchMap((reply) => (plugins.length > 0 ? checkPlugins$(request, options, reply) : EMPTY)),
+    tap((loaded) => checkSettings(loaded, launch)),
+    switchMap((loaded) => (plugins.length > 0 ? checkPlugins$(request, options, loaded) : EMPTY)),
   );
   return concat(
     (settings ?? sandbox ?? plugins[0] ?? Object.keys(launch.unpinned)[0]) ? settings$ : EMPTY,
     additionalDirectories.length > 0 ? checkDirectories$(request, options) : EMPTY,
-    (mcpServers ?? mcpConfig) ? awaitMcpServers$(request, options) : EMPTY,
+    (mcpServers ?? mcpConfig) ? awaitMcpServers$(request, options, expected) : EMPTY,
     checkListedTools$(options, request('mcp_status')),
   );
 }
@@ -65,7 +75,7 @@ export function handshake$(
   hooks: object,
   options: Options,
 ): Observable<InitializeReply> {
-  const setUp$ = checkSetUp$((subtype) => channel.request(subtype), launch, options).pipe(ignoreElements());
+  const request: Request = (subtype) => channel.request(subtype);
   return channel.request<InitializeReply>('initialize', { ...launch.initialize, hooks }).pipe(
     catchError((error: unknown) => {
       throw invalidOptions(`Claude Code refused its options: ${messageOf(error)}`);
@@ -74,6 +84,6 @@ export function handshake$(
       checkHandshake(reply);
       checkNames(reply, options);
     }),
-    switchMap((reply) => concat(setUp$, of(reply))),
+    switchMap((reply) => concat(checkSetUp$(request, reply, launch, options).pipe(ignoreElements()), of(reply))),
   );
 }

@@ -1,6 +1,8 @@
 import { definedOnly } from '../events/defined-only.js';
 import type { Options } from './options.js';
 import type { Launch } from './rows.js';
+import { fileRulesOf } from './sandbox.js';
+import { addRules } from './settings.js';
 import { ROWS } from './table.js';
 
 const DEFAULTS: Options = { permissionMode: 'default', settingSources: ['user'] };
@@ -38,5 +40,6 @@ export function compile(given: Options): Launch {
     const value = options[key as keyof Options];
     if (value !== undefined) row.apply?.(value, launch, options);
   }
+  if (launch.settings.sandbox) addRules(launch.settings, 'deny', fileRulesOf(options));
   return launch;
 }

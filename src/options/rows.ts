@@ -48,7 +48,9 @@ export const flag = (name: string, check: Check = boolean): Row<Scalar | readonl
 export const commaFlag = (name: string, check: Check): Row<string | readonly string[]> => ({
   check,
   flags: [name],
-  apply: (value, { flags }) => void flags.push(`${name}=${[value].flat().join(',')}`),
+  apply(value, { flags }) {
+    flags.push(`${name}=${[value].flat().join(',')}`);
+  },
 });
 
 /** Sets a variable for an option. The `env` of the run's settings would outrank it, so that loses the name. */
@@ -74,7 +76,9 @@ export const switchedBy = (when: boolean, name: string): Row<boolean> => ({
 /** A field of the `initialize` request. */
 export const field = (name: string, check: Check): Row<unknown> => ({
   check,
-  apply: (value, { initialize }) => void (initialize[name] = value),
+  apply(value, { initialize }) {
+    initialize[name] = value;
+  },
 });
 
 export const hostSide = (check: Check): Row<unknown> => ({ check, isHostSide: true });

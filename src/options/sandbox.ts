@@ -1,3 +1,4 @@
+import { isAbsolute } from 'node:path';
 import { isDeepStrictEqual } from 'node:util';
 import { invalidOptions } from '../errors/claude-error.js';
 import { isRecord } from './checks.js';
@@ -18,6 +19,21 @@ const STRICT_DEFAULTS = { failIfUnavailable: true, allowUnsandboxedCommands: fal
 /** The switches that confine. Every other one permits something. */
 const CONFINES = /^(enabled|failIfUnavailable|strictAllowlist|allowManaged\w+Only)$/;
 
+/** The CLI does not look for a relative path in the working folder, so such an entry would protect nothing. */
+function checkDeniedPaths({ filesystem }: Settings): void {
+  const { deny, denyRead, denyWrite } = isRecord(filesystem) ? filesystem : ({} as Settings);
+  const entries = [deny, denyRead, denyWrite].flat();
+  const paths = entries.flatMap((entry) => (isRecord(entry) ? entry.path : entry));
+  const relative = paths.find(
+    (path): path is string => typeof path === 'string' && !isAbsolute(path) && path[0] !== '~',
+  );
+  if (relative !== undefined) throw invalidOptions(`The path "${relative}" that "sandbox" denies must be absolute.`);
+}
+
+/** The rules about files among `disallowedTools`, written for the settings, which are all that the sandbox reads. */
+export const fileRulesOf = ({ disallowedTools = [] }: Options): string[] =>
+  disallowedTools.filter((rule) => /^(Read|Edit)\(/.test(rule)).map((rule) => rule.replace(/^(\w+\()\/(?!\/)/, '$1./'));
+
 /** The sandbox that runs: the option laid over the setting of that name. */
 export function sandboxOf({ sandbox, settings }: Options): Settings | undefined {
   const setting = settingsOf(settings).sandbox;
@@ -25,6 +41,7 @@ export function sandboxOf({ sandbox, settings }: Options): Settings | undefined 
   const given = layOver(isRecord(setting) ? setting : {}, sandbox ?? {});
   const unknown = Object.keys(given).find((key) => !KEYS.includes(key));
   if (unknown) throw invalidOptions(`"sandbox" has no key "${unknown}". Its keys are ${KEYS.join(', ')}.`);
+  checkDeniedPaths(given);
   const isEnabled = given.enabled ?? sandbox !== undefined;
   return isEnabled === true ? { enabled: true, ...STRICT_DEFAULTS, ...given } : given;
 }

@@ -2,8 +2,10 @@ import { readFileSync } from 'node:fs';
 import { isDeepStrictEqual } from 'node:util';
 import { decodeText, parseJson } from '../disk/json-text.js';
 import { invalidOptions, messageOf } from '../errors/claude-error.js';
+import { checkToolCase } from './built-in-tools.js';
 import { isRecord } from './checks.js';
 import type { Options } from './options.js';
+import { parseToolPattern } from './tool-pattern.js';
 
 /** The CLI's settings, or a part of them. */
 export type Settings = Record<string, unknown>;
@@ -26,6 +28,16 @@ export function readSettingsFile(path: string): Record<string, unknown> {
 /** A copy of what the `settings` option holds, or names. */
 export const settingsOf = (given: Options['settings']): Record<string, unknown> =>
   typeof given === 'string' ? readSettingsFile(given) : { ...given };
+
+/** The CLI accepts a misspelt list and a malformed rule, and applies neither. */
+export function checkRules({ permissions }: Settings): void {
+  for (const [key, rules] of Object.entries(isRecord(permissions) ? permissions : {})) {
+    if (!Array.isArray(rules) || !/^(den|ask|disallow)/i.test(key)) continue;
+    if (key !== 'deny' && key !== 'ask')
+      throw invalidOptions(`"settings.permissions" has no list "${key}". Write "deny" or "ask".`);
+    for (const rule of rules) checkToolCase(parseToolPattern(String(rule)).toolName);
+  }
+}
 
 export function addRules(
   settings: Record<string, unknown>,

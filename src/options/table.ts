@@ -13,7 +13,7 @@ import { strictWhen, switchedBy, unsealing, variable } from './rows.js';
 import type { Row, Scope } from './rows.js';
 import { sandboxOf } from './sandbox.js';
 import { outputSchemaOf } from './schema.js';
-import { addRules, layOver, settingsOf } from './settings.js';
+import { addRules, checkRules, layOver, settingsOf } from './settings.js';
 import { parseToolPattern, toolPattern } from './tool-pattern.js';
 
 const RUN: readonly Scope[] = ['query', 'session'];
@@ -40,20 +40,26 @@ const toolRules = (name: string, behavior: 'allow' | 'deny'): Row<readonly strin
 const systemPromptField = (name: string, wrap: (text: string) => unknown): Row<string> => ({
   check: is.text,
   // With the snapshot on, a resumed conversation keeps its first prompt.
-  apply: (text, { initialize }) => void Object.assign(initialize, { [name]: wrap(text), systemPromptSnapshot: false }),
+  apply(text, { initialize }) {
+    Object.assign(initialize, { [name]: wrap(text), systemPromptSnapshot: false });
+  },
 });
 
 const outputSchema = (check: is.Check): Row<unknown> => ({
   check,
   scopes: RUN,
-  apply: (_, { initialize }, options) => void (initialize.jsonSchema = outputSchemaOf(options).json),
+  apply(_, { initialize }, options) {
+    initialize.jsonSchema = outputSchemaOf(options).json;
+  },
 });
 
 /** Every option. One with no row does not compile. They apply in this order, so the general ones come first. */
 const TABLE: { readonly [Key in keyof Options]-?: Row<NonNullable<Options[Key]>> } = {
   env: {
     check: is.check('an object of strings', (env) => is.isRecord(env) && Object.entries(env).every(isVariable)),
-    apply: (env, launch) => void Object.assign(launch.env, env),
+    apply(env, launch) {
+      Object.assign(launch.env, env);
+    },
     merge: (outer, nearer) => ({ ...outer, ...nearer }),
   },
   settings: {
@@ -63,6 +69,7 @@ const TABLE: { readonly [Key in keyof Options]-?: Row<NonNullable<Options[Key]>>
     apply(given, launch, options) {
       const settings = settingsOf(given);
       gateDefaultMode('"settings"', settings);
+      checkRules(settings);
       Object.assign(launch.settings, settings, settings.sandbox && { sandbox: sandboxOf(options) });
     },
   },
@@ -93,7 +100,9 @@ const TABLE: { readonly [Key in keyof Options]-?: Row<NonNullable<Options[Key]>>
   taskBudget: {
     check: is.exactly({ total: is.integer(1) }),
     flags: ['--task-budget'],
-    apply: ({ total }, { flags }) => void flags.push(`--task-budget=${total}`),
+    apply({ total }, { flags }) {
+      flags.push(`--task-budget=${total}`);
+    },
   },
   planModeInstructions: field('planModeInstructions', is.word),
   systemPrompt: systemPromptField('systemPrompt', (text) => [text]),
@@ -254,8 +263,9 @@ const TABLE: { readonly [Key in keyof Options]-?: Row<NonNullable<Options[Key]>>
       ),
     ),
     flags: ['--plugin-dir', '--plugin-url'],
-    apply: (plugins, { flags }) =>
-      void flags.push(...plugins.map((p) => (p.type === 'url' ? `--plugin-url=${p.url}` : `--plugin-dir=${p.path}`))),
+    apply(plugins, { flags }) {
+      flags.push(...plugins.map((p) => (p.type === 'url' ? `--plugin-url=${p.url}` : `--plugin-dir=${p.path}`)));
+    },
   }),
   skills: unsealing({
     check: is.either(words, is.oneOf('all')),
@@ -270,7 +280,9 @@ const TABLE: { readonly [Key in keyof Options]-?: Row<NonNullable<Options[Key]>>
   chrome: unsealing({
     check: is.boolean,
     flags: ['--chrome', '--no-chrome'],
-    apply: (isOn, { flags }) => void flags.push(isOn ? '--chrome' : '--no-chrome'),
+    apply(isOn, { flags }) {
+      flags.push(isOn ? '--chrome' : '--no-chrome');
+    },
   }),
   files: unsealing(flag('--file', words)),
 
@@ -300,7 +312,9 @@ const TABLE: { readonly [Key in keyof Options]-?: Row<NonNullable<Options[Key]>>
   persistSession: unsealing({
     check: is.boolean,
     flags: ['--no-session-persistence'],
-    apply: (isKept, { flags }) => void (isKept || flags.push('--no-session-persistence')),
+    apply(isKept, { flags }) {
+      if (!isKept) flags.push('--no-session-persistence');
+    },
   }),
 
   binary: { check: is.word },
@@ -309,7 +323,12 @@ const TABLE: { readonly [Key in keyof Options]-?: Row<NonNullable<Options[Key]>>
   worktree: unsealing(flag('--worktree', is.either(is.boolean, is.word))),
   tmux: flag('--tmux'),
   inheritEnv: unsealing({ check: is.either(is.boolean, words) }),
-  configDir: { check: is.word, apply: (folder, { env }) => void (env.CLAUDE_CONFIG_DIR = resolve(folder)) },
+  configDir: {
+    check: is.word,
+    apply(folder, { env }) {
+      env.CLAUDE_CONFIG_DIR = resolve(folder);
+    },
+  },
   telemetry: switchedBy(false, 'DISABLE_TELEMETRY'),
   nonessentialTraffic: switchedBy(false, 'CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC'),
   autoUpdate: switchedBy(false, 'DISABLE_AUTOUPDATER'),
@@ -317,7 +336,12 @@ const TABLE: { readonly [Key in keyof Options]-?: Row<NonNullable<Options[Key]>>
   debugFile: flag('--debug-file', is.word),
   stderr: hostSide(is.callback),
   trace: { check: is.callback },
-  args: unsealing({ check: words, apply: (args, { flags }) => void flags.push(...args) }),
+  args: unsealing({
+    check: words,
+    apply(args, { flags }) {
+      flags.push(...args);
+    },
+  }),
 
   spawn: only(['client'], { check: is.callback }),
   maxProcesses: only(['client'], { check: is.either(is.integer(1), is.oneOf(Infinity)) }),

@@ -101,6 +101,15 @@ test("a client's deny rule holds in a run with settings of its own", async () =>
   expect(JSON.stringify(toolCalls[1])).toContain('set');
 });
 
+test('a Read rule binds every command only under the sandbox', async () => {
+  const cwd = folderWith({ 'private/key.txt': 'hush', 'rooted/key.txt': 'hush' });
+  const script = ({ step }: { step: number }) => (step ? 'Done' : bash('grep -r hus .'));
+  const { claude } = await realClaude(script, { cwd, disallowedTools: ['Read(private/**)', 'Read(/rooted/**)'] });
+
+  expect(JSON.stringify((await claude.ask('Go')).toolCalls)).toContain('hush');
+  expect(JSON.stringify((await claude.ask('Go', { sandbox: {} })).toolCalls)).not.toContain('hush');
+});
+
 test("the client's sandbox confines a run that has one of its own, even when the model asks to leave it", async () => {
   const outside = folderWith();
   const cwd = folderWith({ 'private/key.txt': 'hush' });
@@ -109,7 +118,7 @@ test("the client's sandbox confines a run that has one of its own, even when the
     bash(`touch ${outside}/b`, { dangerouslyDisableSandbox: true }),
     'Done',
   ];
-  const { claude } = await realClaude(script, { cwd, sandbox: { enabled: true } });
+  const { claude } = await realClaude(script, { cwd, sandbox: { network: { deny: ['example.test'] } } });
   await claude.ask('Go', {
     allowedTools: ['Bash'],
     sandbox: { filesystem: { denyRead: [join(cwd, 'private')] } },

@@ -27,6 +27,12 @@ const server = (delayMs: number) => ({ command: 'node', args: ['-e', SERVER, Str
 
 test.for<[string, () => QueryOptions]>([
   ['no agent "no-such-agent"', () => ({ agent: 'no-such-agent' })],
+  ['ignore the agent "a"', () => ({ agents: { a: { description: 'd', prompt: 'p', tools: 'Read' as never } } })],
+  [
+    'the settings forbid it',
+    () => ({ mcpServers: { a: server(0) }, settings: { deniedMcpServers: [{ serverName: 'a' }] } }),
+  ],
+  ['in a git repository', () => ({ worktree: true })],
   ['no skill "no-such-skill"', () => ({ skills: ['no-such-skill'] })],
   ['plugin no-such-plugin did not load', () => plugin('no-such-plugin')],
   ['did not load, or not whole', () => plugin(folderWith({ ...MANIFEST, 'hooks/hooks.json': '{' }))],
