@@ -6,6 +6,7 @@ import { stepsToServers, type McpServers } from '../options/mcp-server.js';
 import type { Effort, Options } from '../options/options.js';
 import { resolveOptions } from '../options/resolve.js';
 import { checkListedTools$, type McpStatusReply } from '../connection/check-listed-tools.js';
+import { awaitMcpServers$ } from '../connection/check-set-up.js';
 import { isInHostCode } from '../connection/host-code.js';
 import type { Thread } from './thread.js';
 
@@ -114,6 +115,7 @@ export function createControls(
     await moveServers(options, mcpServers);
     const status$ = defer(() => request<McpStatusReply>('mcp_status'));
     try {
+      await lastValueFrom(awaitMcpServers$((subtype) => defer(() => request(subtype)), { mcpServers }, []));
       await lastValueFrom(checkListedTools$({ mcpServers }, status$), { defaultValue: undefined });
     } catch (error) {
       await moveServers({ ...options, mcpServers }, options.mcpServers);

@@ -54,6 +54,7 @@ test('context usage and MCP status need no turn, and the status holds no secret'
   await expect.poll(() => session.mcpStatus()).toMatchObject([{ name: 'dead', status: 'failed' }]);
   expect(JSON.stringify(await session.mcpStatus())).not.toContain('made-up-secret');
   await expect(session.reconnectMcpServer('missing')).rejects.toMatchObject({ code: 'command_failed' });
+  await expect(session.setMcpServers({ other: { command: '/bin/false' } })).rejects.toThrow(/"other" did not connect/);
   await session.setMcpServers({ live: { command: BINARY, args: ['mcp', 'serve'] } });
   await expect.poll(() => session.mcpStatus()).toContainEqual({ name: 'live', status: 'connected' });
   expect(model.requests).toEqual([]);
