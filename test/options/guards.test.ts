@@ -6,6 +6,7 @@ import { resolveOptions } from '../../src/options/resolve.js';
 import { streamingLaunch } from '../../src/options/streaming-launch.js';
 import { folderWith } from '../support/cli.js';
 import { bash, realClaude } from '../support/client.js';
+import { HAS_NAMESPACES } from '../support/namespace.js';
 
 const merged = (client: object, query: object) => resolveOptions(resolveOptions({}, client, 'client'), query, 'query');
 const settingsSent = (options: object): any => streamingLaunch(options).initialize.settings;
@@ -110,20 +111,23 @@ test('a Read rule binds every command only under the sandbox', async () => {
   expect(JSON.stringify((await claude.ask('Go', { sandbox: {} })).toolCalls)).not.toContain('hush');
 });
 
-test("the client's sandbox confines a run that has one of its own, even when the model asks to leave it", async () => {
-  const outside = folderWith();
-  const cwd = folderWith({ 'private/key.txt': 'hush' });
-  const script = [
-    bash(`cat private/key.txt > copy; echo in > inside; touch ${outside}/a`),
-    bash(`touch ${outside}/b`, { dangerouslyDisableSandbox: true }),
-    'Done',
-  ];
-  const { claude } = await realClaude(script, { cwd, sandbox: { network: { deny: ['example.test'] } } });
-  await claude.ask('Go', {
-    allowedTools: ['Bash'],
-    sandbox: { filesystem: { denyRead: [join(cwd, 'private')] } },
-  });
+test.skipIf(!HAS_NAMESPACES)(
+  "the client's sandbox confines a run that has one of its own, even when the model asks to leave it",
+  async () => {
+    const outside = folderWith();
+    const cwd = folderWith({ 'private/key.txt': 'hush' });
+    const script = [
+      bash(`cat private/key.txt > copy; echo in > inside; touch ${outside}/a`),
+      bash(`touch ${outside}/b`, { dangerouslyDisableSandbox: true }),
+      'Done',
+    ];
+    const { claude } = await realClaude(script, { cwd, sandbox: { network: { deny: ['example.test'] } } });
+    await claude.ask('Go', {
+      allowedTools: ['Bash'],
+      sandbox: { filesystem: { denyRead: [join(cwd, 'private')] } },
+    });
 
-  expect(['inside', 'copy'].map((name) => readFileSync(join(cwd, name), 'utf8'))).toEqual(['in\n', '']);
-  expect(['a', 'b'].filter((name) => existsSync(join(outside, name)))).toEqual([]);
-});
+    expect(['inside', 'copy'].map((name) => readFileSync(join(cwd, name), 'utf8'))).toEqual(['in\n', '']);
+    expect(['a', 'b'].filter((name) => existsSync(join(outside, name)))).toEqual([]);
+  },
+);
