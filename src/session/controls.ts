@@ -115,7 +115,9 @@ export function createControls(
     await moveServers(options, mcpServers);
     const status$ = defer(() => request<McpStatusReply>('mcp_status'));
     try {
-      await lastValueFrom(awaitMcpServers$((subtype) => defer(() => request(subtype)), { mcpServers }, []));
+      await lastValueFrom(
+        awaitMcpServers$(<Reply>(subtype: string) => defer(() => request<Reply>(subtype)), { mcpServers }, []),
+      );
       await lastValueFrom(checkListedTools$({ mcpServers }, status$), { defaultValue: undefined });
     } catch (error) {
       await moveServers({ ...options, mcpServers }, options.mcpServers);
