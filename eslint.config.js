@@ -8,7 +8,7 @@ const LAYERS = [
   ['cli'],
   ['web', 'react', 'bullmq', 'otel', 'testing'],
   ['client', 'commands'],
-  ['session', 'query', 'turns'],
+  ['turns'],
   ['connection', 'store'],
   ['options', 'process', 'disk'],
   ['operators', 'conversation', 'budget'],

@@ -46,5 +46,5 @@ export type {
   Spawn,
   StderrEvent,
 } from './process/spawn.js';
-export type { ContextUsage, McpServerStatus, Rewind, SessionControls } from './session/controls.js';
-export type { Session } from './session/session.js';
+export type { ContextUsage, McpServerStatus, Rewind, SessionControls } from './client/controls.js';
+export type { Session, SubmitOptions } from './client/session.js';

@@ -7,8 +7,8 @@ import type { Prompt } from '../events/prompt.js';
 import { result } from '../operators/result.js';
 import type { QueryOptions } from '../options/options.js';
 import { abortOf } from '../process/aborted.js';
-import { after } from '../connection/scheduling.js';
-import { timedOut } from '../session/thread.js';
+import { after$ } from '../connection/timers.js';
+import { timedOut } from '../turns/work.js';
 import { QUEUE, type JobData } from './format.js';
 import { Link, type FleetOptions } from './link.js';
 import { QueuedJob } from './queued-job.js';
@@ -53,7 +53,7 @@ export function connectFleet(options: FleetOptions): Fleet {
       );
       subscriber.add(() => run.stop(new ClaudeError('aborted', 'The subscriber left.')));
       subscriber.add(abortOf(signal).subscribe((reason) => run.stop(reason)));
-      subscriber.add(after(timeoutMs, () => run.stop(timedOut(timeoutMs))));
+      subscriber.add(after$(timeoutMs).subscribe(() => run.stop(timedOut(timeoutMs))));
     }) as Observable<ClaudeEvent<Output>>;
 
   async function stopAndDisconnect(): Promise<void> {

@@ -90,7 +90,7 @@ export function checkTravels(options: QueryOptions): void {
 
 /** A link may lead out of a folder, so paths are compared as they really are. */
 async function folderOf(cwd: string, own: ClientOptions, folders: readonly string[]): Promise<string> {
-  const home = await realFolder(own.cwd);
+  const home = realFolder(own.cwd);
   const real = await realpath(resolve(home, cwd)).catch(() => '');
   const roots = await Promise.all(folders.map((folder) => realFolder(folder)));
   if (real === home || roots.some((root) => real && join(real, sep).startsWith(join(root, sep)))) return real;

@@ -103,7 +103,8 @@ export class RemoteRun {
     if (report.type !== 'event' || report.event.type !== 'result' || report.event.failure || !schema) return of(report);
     // The worker has unwrapped the value already. With an object's JSON Schema, the check takes it as it is.
     const output = createStructuredOutput({ schema, jsonSchema: { type: 'object' } });
-    return output.checkOutput$(report.event, this.#stopped$).pipe(
+    return output.checkOutput$(report.event).pipe(
+      takeUntil(this.#stopped$),
       tap(({ failure }) => (this.#failure = failure && ClaudeError.from(failure))),
       map((event) => ({ type: 'event', event })),
     );

@@ -3,7 +3,7 @@ import { exhaustMap, firstValueFrom, ignoreElements, merge, noop, ReplaySubject 
 import type { Claude } from '../client/claude.js';
 import { ClaudeError, invalidOptions } from '../errors/claude-error.js';
 import { boolean, listOf, word } from '../options/checks.js';
-import { after } from '../connection/scheduling.js';
+import { after$ } from '../connection/timers.js';
 import { QUEUE } from './format.js';
 import { JobRun } from './job-run.js';
 import { checkWhole, Link, type FleetOptions } from './link.js';
@@ -98,7 +98,7 @@ export function startWorker(claude: Claude, options: WorkerOptions): FleetWorker
 
   async function drainAndDisconnect(graceMs: number): Promise<void> {
     const reason = new ClaudeError('aborted', 'The worker was closed. Resume the session to go on.');
-    const grace = after(graceMs, () => overdue$.next(reason));
+    const grace = after$(graceMs).subscribe(() => overdue$.next(reason));
     // BullMQ's own graceful close would wait for Redis for ever. After a lease without it, the runs are another's.
     const outage$ = link.beat$.pipe(
       exhaustMap(() => link.redis.ping()),

@@ -1,89 +1,115 @@
-import { defer, finalize, lastValueFrom, of, Subject, type Observable } from 'rxjs';
+import { defer, EMPTY, finalize, lastValueFrom, of, Subject, toArray, type Observable } from 'rxjs';
 import { createCommands } from '../commands/commands.js';
-import { traced } from '../commands/traced.js';
+import type { Host } from '../connection/host.js';
+import { invalidOptions } from '../errors/claude-error.js';
 import type { ClaudeEvent } from '../events/claude-event.js';
 import type { Prompt } from '../events/prompt.js';
 import { result } from '../operators/result.js';
+import * as is from '../options/checks.js';
 import { compile } from '../options/compile.js';
 import type { ClientOptions, Options, QueryOptions, SessionOptions } from '../options/options.js';
 import { resolveOptions } from '../options/resolve.js';
+import { clientNameOf } from '../options/stored-set-up.js';
 import type { Spawn } from '../process/spawn.js';
-import { Connection } from '../connection/connection.js';
-import type { Host } from '../connection/host.js';
-import { RateLimits } from '../connection/rate-limits.js';
-import { duplex, query } from '../query/query.js';
-import type { Runtime } from '../session/runtime.js';
-import type { Session } from '../session/session.js';
+import type { SetUp } from '../turns/persistence.js';
+import type { Runtime } from '../turns/runtime.js';
 import type { Claude } from './claude.js';
-import { ProcessPool } from './process-pool.js';
+import { createProcesses } from './processes.js';
+import { run } from './run.js';
+import { Scope } from './scope.js';
 import { SessionRegistry } from './session-registry.js';
-import { WarmPool } from './warm-pool.js';
+import type { Session } from './session.js';
+import { suspendedIds$ } from './suspended.js';
 
-/** About 2 GB of CLI processes. */
-const DEFAULT_MAX_PROCESSES = 16;
+/** What a client and its copies share. */
+interface Shared {
+  readonly runtime: Runtime;
+  readonly sessions: SessionRegistry;
+}
 
-export function buildClient(given: ClientOptions | undefined, base: Host): Claude {
+/** The world that a client lives in: this machine, or a fake's. */
+export type Platform = Host & Pick<Runtime, 'storageOf'>;
+
+export function buildClient(given: ClientOptions | undefined, { storageOf, ...base }: Platform): Claude {
   const options = resolveOptions({}, given, 'client');
   // A refused bypass or an unreadable settings file shows now, and not at the first run.
   compile(options);
   const host = { ...base, spawn: options.spawn ?? base.spawn };
-  const rateLimits = new RateLimits();
-  const pool = new ProcessPool(
-    options.maxProcesses ?? DEFAULT_MAX_PROCESSES,
-    (launched) => new Connection({ ...host, spawn: traced(host.spawn, launched) }, launched, rateLimits),
-  );
-  const warm = new WarmPool(pool, options, options.warm ?? 0);
-  const connect: Runtime['connect'] = (launched, isNested) => {
-    const spare = warm.take(launched);
-    return spare ? of(spare) : pool.connect$(launched, isNested);
-  };
-  return clientOf({ host, connect, track: () => {} }, new SessionRegistry(), options, () => warm.close());
+  const processes = createProcesses(host, options);
+  const runtime = { host, storageOf, connect$: processes.connect$ };
+  const shared = { runtime, sessions: new SessionRegistry() };
+  return clientOf(shared, new Scope(), options, clientNameOf(options), () => processes.close());
 }
 
-/** A client, or a copy that `with` has made. Its parent's runtime tracks its work too. */
+/** A client, or a copy that `with` has made. */
 function clientOf(
-  parent: Runtime,
-  sessions: SessionRegistry,
+  shared: Shared,
+  scope: Scope,
   defaults: Options,
+  name: string,
   onClose?: () => Promise<void>,
 ): Claude {
-  const closing = new AbortController();
-  const options = resolveOptions(defaults, { signal: closing.signal }, 'copy');
-  const unfinished = new Set<Observable<unknown>>();
-  const runtime: Runtime = {
-    ...parent,
-    track(work$) {
-      parent.track(work$);
-      unfinished.add(work$);
-      work$.subscribe({ complete: () => unfinished.delete(work$) });
-    },
-  };
+  const { runtime, sessions } = shared;
+  const options = resolveOptions(defaults, { signal: scope.signal }, 'copy');
   const trackedSpawn: Spawn = (...args) =>
     defer(() => {
-      const work$ = new Subject<never>();
-      runtime.track(work$);
-      return defer(() => parent.host.spawn(...args)).pipe(finalize(() => work$.complete()));
+      const ended$ = new Subject<never>();
+      const untrack = scope.track({ ended$ });
+      return defer(() => runtime.host.spawn(...args)).pipe(
+        finalize(untrack),
+        finalize(() => ended$.complete()),
+      );
     });
 
-  async function close(): Promise<void> {
-    const ends = [...unfinished].map((work$) => lastValueFrom(work$, { defaultValue: undefined }));
-    closing.abort('the client is closed');
-    await Promise.all([...ends, onClose?.()]);
+  const setUpOf = (kind: SetUp['kind'], own: Options | undefined, outer = options): SetUp => ({
+    kind,
+    name,
+    options: resolveOptions(outer, own, kind === 'session' ? 'session' : 'query'),
+    own: own ?? {},
+  });
+  const start = <Output>(setUp: () => SetUp, prompts$: Observable<Prompt>) =>
+    defer(() => run(runtime, scope, setUp(), prompts$)) as Observable<ClaudeEvent<Output>>;
+
+  function resumeSetUp(id: string, own: Options | undefined): SetUp {
+    if (!is.uuid.accepts(id)) throw invalidOptions('The id to resume must be a UUID.');
+    const setUp = setUpOf('resume', own);
+    const named = (['resume', 'continue', 'fromPr', 'sessionId'] as const).find((key) => setUp.options[key]);
+    if (named) throw invalidOptions(`A resume names its conversation by its id, and takes no "${named}".`);
+    return { ...setUp, options: { ...setUp.options, id: id.toLowerCase() } };
   }
 
-  const startQuery = <Output>(prompt: Prompt, own?: QueryOptions<Output>, outer = options) =>
-    defer(() => query(runtime, prompt, resolveOptions(outer, own, 'query'))) as Observable<ClaudeEvent<Output>>;
+  async function close(): Promise<void> {
+    await Promise.all([scope.close(), onClose?.()]);
+  }
 
   return {
     ...createCommands({ options, spawn: trackedSpawn }),
-    query: (prompt, own) => startQuery(prompt, own),
-    ask: (prompt, own) =>
-      lastValueFrom(startQuery(prompt, own, { ...options, includePartialMessages: false }).pipe(result())),
-    duplex: <Output>(prompts$: Observable<Prompt>, own?: QueryOptions<Output>) =>
-      defer(() => duplex(runtime, prompts$, resolveOptions(options, own, 'query'))) as Observable<ClaudeEvent<Output>>,
+    query: (prompt, own) => start(() => setUpOf('query', own), of(prompt)),
+    ask: <Output>(prompt: Prompt, own?: QueryOptions<Output>) => {
+      const setUp = (): SetUp => setUpOf('query', own, { ...options, includePartialMessages: false });
+      return lastValueFrom(start<Output>(setUp, of(prompt)).pipe(result()));
+    },
+    duplex: (prompts$, own) => start(() => setUpOf('duplex', own), prompts$),
+    resume: (id, own) => start(() => resumeSetUp(id, own), EMPTY),
     session: <Output>(own: SessionOptions<Output> = {}) =>
-      sessions.get(runtime, resolveOptions(options, own, 'session'), Object.keys(own).length === 1) as Session<Output>,
-    with: (own) => clientOf(runtime, sessions, resolveOptions(options, own, 'copy')),
+      sessions.get(runtime, scope, setUpOf('session', own)) as Session<Output>,
+    events$: scope.events$.asObservable(),
+    suspended: () =>
+      lastValueFrom(
+        defer(() =>
+          suspendedIds$(
+            runtime.storageOf(() => options),
+            name,
+          ),
+        ).pipe(toArray()),
+      ),
+    async drain({ graceMs } = {}) {
+      if (!is.optional(is.duration(0)).accepts(graceMs))
+        throw invalidOptions(`"graceMs" must be ${is.duration(0).expected}.`);
+      const [ids] = await Promise.all([scope.drain(graceMs), onClose?.()]);
+      return ids;
+    },
+    with: (own) => clientOf(shared, new Scope(scope), resolveOptions(options, own, 'copy'), own.name ?? name),
     defaults: () => defaults,
     close,
     [Symbol.asyncDispose]: close,

@@ -1,60 +1,125 @@
+import { isDeepStrictEqual } from 'node:util';
 import { invalidOptions } from '../errors/claude-error.js';
-import { HOOK_EVENTS, matchersOf } from '../options/hooks.js';
+import { HOOK_EVENTS, matchersOf, type HookCallback } from '../options/hooks.js';
 import { serverConfigsOf } from '../options/mcp-server.js';
 import type { Options } from '../options/options.js';
+import { plainGuardsOf, withPlainGuards } from '../options/guards.js';
 import { outputSchemaOf } from '../options/schema.js';
 import { ROWS } from '../options/table.js';
-import { openSession, sessionIdOf, type OpenSession } from '../session/open-session.js';
-import type { Runtime } from '../session/runtime.js';
-import type { Session } from '../session/session.js';
+import type { SetUp } from '../turns/persistence.js';
+import type { Runtime } from '../turns/runtime.js';
+import { openSession, sessionIdOf, type OpenSession } from './open-session.js';
+import type { Scope } from './scope.js';
+import type { Session } from './session.js';
 
-/** A session's options, for comparing. Callbacks count as alike, since a caller may write them anew for each call. */
+const budgetIdsOf = ({ budget = [] }: Options): string[] => [budget].flat().map(({ id }) => id);
+
+/** A session's options, for comparing. Callbacks count by their code, since a caller may write them anew for each call. */
 function setUpOf(options: Options): string {
   const comparable = {
     ...options,
-    ...{ id: undefined, resume: undefined, signal: undefined },
+    ...{ id: undefined, resume: undefined, signal: undefined, sessionStore: undefined },
     schema: options.schema && outputSchemaOf(options).json,
-    hostTools: options.hostTools?.map(({ name }) => name),
+    hostTools: options.hostTools?.map((tool) => ({ ...tool, input: undefined })),
     mcpServers: options.mcpServers && serverConfigsOf(options),
     budget: budgetIdsOf(options),
   };
   const values = [...ROWS.keys()].map((key) => comparable[key as keyof Options]);
-  return JSON.stringify(values, (_, value: unknown) => (typeof value === 'function' ? 'a callback' : value));
+  return JSON.stringify(values, (_, value: unknown) => (typeof value === 'function' ? String(value) : value));
 }
 
-const budgetIdsOf = ({ budget = [] }: Options): string[] => [budget].flat().map(({ id }) => id);
-
-/** What a client promises of every run, whatever its other options. */
-const guardsOf = (options: Options): unknown[] => [
-  ...(options.sealed ? [true] : []),
-  ...budgetIdsOf(options),
-  ...(options.disallowedTools ?? []),
-  ...HOOK_EVENTS.flatMap((event) => matchersOf(options.hooks, event)),
+/** What cannot be compared but by identity. */
+const objectsOf = ({ sessionStore, mcpServers = {} }: Options): unknown[] => [
+  sessionStore,
+  ...Object.values(mcpServers).flatMap((server) =>
+    'command' in server || 'url' in server ? [] : 'instance' in server ? server.instance : server,
+  ),
 ];
 
-/** One handle for each open conversation, since two processes must never write one transcript. */
-export class SessionRegistry {
-  readonly #open = new Map<string, OpenSession & { options: Options }>();
+/** Whether a session keeps all that a client promises of every run, whatever its other options. */
+function isGuarded(session: Options, client: Options): boolean {
+  const callbacksOf = (options: Options): unknown[] => [
+    ...budgetIdsOf(options),
+    ...HOOK_EVENTS.flatMap((event) => matchersOf(options.hooks, event)),
+  ];
+  const [own, tightened] = [session, withPlainGuards(session, plainGuardsOf(client))].map(plainGuardsOf);
+  const kept = callbacksOf(session);
+  return isDeepStrictEqual(own, tightened) && callbacksOf(client).every((callback) => kept.includes(callback));
+}
 
-  /** With `isOnlyId`, the caller has asked for no options, and takes those that the session has. */
-  get(runtime: Runtime, options: Options, isOnlyId: boolean): Session {
+/** The same options, whose callbacks call those of the latest caller. Equal code can close over another user. */
+function following(latest: () => Options): Options {
+  const options = latest();
+  const follow = <Key extends 'onPermission' | 'onElicitation' | 'stderr' | 'trace'>(key: Key): Options =>
+    typeof options[key] === 'function'
+      ? { [key]: (value: never) => (latest()[key] as (value: never) => unknown)(value) }
+      : {};
+  const hooks = HOOK_EVENTS.flatMap((event) => {
+    const matchers = matchersOf(options.hooks, event).map((matcher, i) => ({
+      ...matcher,
+      hooks: matcher.hooks.map(
+        (_, j): HookCallback =>
+          (...args) =>
+            matchersOf(latest().hooks, event)[i]!.hooks[j]!(...args),
+      ),
+    }));
+    return matchers.length > 0 ? [[event, matchers] as const] : [];
+  });
+  return {
+    ...options,
+    ...follow('onPermission'),
+    ...follow('onElicitation'),
+    ...follow('stderr'),
+    ...follow('trace'),
+    ...(options.hooks && { hooks: Object.fromEntries(hooks) }),
+    hostTools: options.hostTools?.map((tool, i) => ({
+      ...tool,
+      run: (input, context) => latest().hostTools![i]!.run(input, context),
+    })),
+  };
+}
+
+interface Entry {
+  readonly open: OpenSession;
+  /** The options of the latest caller. */
+  options: Options;
+}
+
+/** One handle for each open conversation. It keeps none alive: a session that works, or is watched, is held by its client. */
+export class SessionRegistry {
+  readonly #entries = new Map<string, WeakRef<Entry>>();
+  readonly #freed = new FinalizationRegistry<string>((id) => {
+    if (!this.#entries.get(id)?.deref()) this.#entries.delete(id);
+  });
+
+  get(runtime: Runtime, scope: Scope, setUp: SetUp): Session {
+    const { options, own } = setUp;
     const id = sessionIdOf(options);
-    // `/clear` gives a session a new id.
-    const known =
-      id === undefined
-        ? undefined
-        : (this.#open.get(id) ?? [...this.#open.values()].find(({ session }) => session.id === id));
-    if (known && !known.isClosing()) {
-      const isGuarded = guardsOf(options).every((guard) => guardsOf(known.options).includes(guard));
-      if ((isOnlyId && isGuarded) || setUpOf(options) === setUpOf(known.options)) return known.session;
-      throw invalidOptions(
-        `The session ${id} is open with other options. Close it first, or give only its id to the client that opened it.`,
-      );
+    const known = id === undefined ? undefined : this.#entries.get(id)?.deref();
+    if (known && !known.open.isClosing()) {
+      // A caller that gives only the id takes the options that the session has.
+      if (Object.keys(own).length === 1 && isGuarded(known.options, options)) return known.open.session;
+      const objects = objectsOf(known.options);
+      if (setUpOf(options) !== setUpOf(known.options) || objectsOf(options).some((each, i) => each !== objects[i])) {
+        throw invalidOptions(
+          `The session ${id} is open with other options. Close it first, or give only its id to the client that opened it.`,
+        );
+      }
+      known.options = options;
+      return known.open.session;
     }
-    const opened = { ...openSession(runtime, options, known?.closed$), options };
-    const firstId = opened.session.id;
-    this.#open.set(firstId, opened);
-    opened.closed$.subscribe({ complete: () => this.#open.get(firstId) === opened && this.#open.delete(firstId) });
-    return opened.session;
+    const entry = { options } as { -readonly [Key in keyof Entry]: Entry[Key] };
+    entry.open = openSession(
+      runtime,
+      scope,
+      { ...setUp, options: following(() => entry.options) },
+      known?.open.closed$,
+    );
+    // This subscription makes the session hold its entry, which therefore lives as long as the session can be reached.
+    entry.open.id$.subscribe((each) => {
+      this.#entries.set(each, new WeakRef(entry));
+      this.#freed.register(entry, each);
+    });
+    return entry.open.session;
   }
 }

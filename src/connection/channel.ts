@@ -1,89 +1,104 @@
-import { BehaviorSubject, defer, Observable, Subscription, type Subscriber } from 'rxjs';
+import { BehaviorSubject, defer, map, Observable, of, race, Subject, Subscription, type Subscriber } from 'rxjs';
 import { ClaudeError, messageOf } from '../errors/claude-error.js';
 import { redact, secretsIn } from '../errors/redact.js';
-import type { Frame, UnknownEvent } from '../events/claude-event.js';
 import { parser$, type Parser } from '../events/lazy-parser.js';
 import type { Parsed } from '../events/parse.js';
-import type { CliRequest } from '../events/schemas/control.js';
 import type { Command, ProcessControl, ProcessEvent, Spawn } from '../process/spawn.js';
 import { exitError } from './exit-error.js';
-import { Inbox } from './inbox.js';
-import { Outbox } from './outbox.js';
-import { after, inOrder } from './scheduling.js';
+import { deadline$ } from './timers.js';
 
 const KEPT_STDERR_CHARS = 16_384;
 /** A `spawn` that has reported no exit this long after it was told to end its process is given up on. */
 const EXIT_MS = 15_000;
-
-export interface ChannelListener {
-  onFrame(frame: Frame | UnknownEvent): void;
-  /** Gives the reply. An error is an error reply. It is unsubscribed when the CLI withdraws the request. */
-  onRequest(request: CliRequest): Observable<unknown>;
-  onStderr(text: string): void;
-  /** The process is gone. The error says how, for a listener that did not expect it. */
-  onGone(error: ClaudeError): void;
-}
+/** How long the CLI has to answer a request. MCP servers can be slow to start, and many processes may start at once. */
+const REPLY_MS = 120_000;
 
 type Incoming = ProcessEvent | { readonly type: 'lost'; readonly error: unknown };
 
-/** One process as a two-way stream of frames, with control requests matched to their replies. */
+const unanswered = (subtype: string): ClaudeError =>
+  subtype === 'initialize'
+    ? new ClaudeError('stalled', `Claude Code was not ready after ${REPLY_MS / 1000} s.`)
+    : new ClaudeError('protocol', `Claude Code did not answer the request "${subtype}" in ${REPLY_MS / 1000} s.`);
+
+/** One process as a two-way stream of frames, with the host's control requests matched to their replies. */
 export class Channel {
+  /** All that the CLI writes, but for replies. When the process is gone it errors, with how that came about. */
+  readonly frame$ = new Subject<Exclude<Parsed, { type: 'control_response' }>>();
+  readonly stderr$ = new Subject<string>();
   readonly control$ = new BehaviorSubject<ProcessControl>('busy');
-  readonly inbox = new Inbox<Incoming>((incoming) => this.#read(incoming));
-  readonly #outbox = new Outbox(() => this.#loadParser());
   readonly #process = new Subscription();
   readonly #asked = new Map<string, Subscriber<unknown>>();
-  readonly #answering = new Map<string, Subscription>();
-  #parse: Parser | 'loading' | undefined;
+  /** The process's stdin, or what waits for the `spawn` to subscribe to it. */
+  #stdin: Subscriber<string> | string[] = [];
+  /** The parser, or what waits for it to load. */
+  #parser: Parser | Incoming[] | undefined;
   #requests = 0;
   #stderr = '';
-  #goneBecause: ClaudeError | undefined;
 
+  /** `schedule` runs the reading of each line as a task of its own. */
   constructor(
-    spawn: Spawn,
     private readonly command: Command,
-    private readonly listener: ChannelListener,
-  ) {
-    const receive = (incoming: Incoming): void => {
-      if (incoming.type === 'line') this.#loadParser();
-      this.inbox.push(incoming);
-    };
-    const process$ = defer(() => spawn(command, this.#outbox.text$, this.control$));
+    private readonly schedule: (task: () => void) => void,
+  ) {}
+
+  start(spawn: Spawn): void {
+    const stdin$ = new Observable<string>((stdin) => {
+      const held = Array.isArray(this.#stdin) ? this.#stdin : [];
+      this.#stdin = stdin;
+      for (const text of held) stdin.next(text);
+      this.#loadParser();
+    });
     this.#process.add(
-      process$.subscribe({
-        next: receive,
-        error: (error: unknown) => receive({ type: 'lost', error }),
-        complete: () => receive({ type: 'lost', error: 'it ended with no exit' }),
+      defer(() => spawn(this.command, stdin$, this.control$)).subscribe({
+        next: (event) => this.#receive(event),
+        error: (error: unknown) => this.#receive({ type: 'lost', error }),
+        complete: () => this.#receive({ type: 'lost', error: 'it ended with no exit' }),
       }),
     );
   }
 
   write(frame: object): void {
-    this.#outbox.write(frame);
+    const text = `${JSON.stringify(frame)}\n`;
+    if (Array.isArray(this.#stdin)) this.#stdin.push(text);
+    else this.#stdin.next(text);
   }
 
   /** Sends a control request on subscription, and emits its reply. */
   request<Reply>(subtype: string, fields?: object): Observable<Reply> {
-    return new Observable<Reply>((subscriber) => {
-      if (this.#goneBecause) return subscriber.error(this.#goneBecause);
+    const reply$ = new Observable<Reply>((subscriber) => {
+      if (this.frame$.hasError) return subscriber.error(this.frame$.thrownError);
       const request_id = `host-${++this.#requests}`;
       this.#asked.set(request_id, subscriber);
       this.write({ type: 'control_request', request_id, request: { subtype, ...fields } });
       return () => this.#asked.delete(request_id);
     });
+    const overdue$ = deadline$(REPLY_MS).pipe(
+      map(() => {
+        throw unanswered(subtype);
+      }),
+    );
+    return race(reply$, overdue$);
+  }
+
+  /** Answers a request of the CLI. */
+  reply(request_id: unknown, outcome: { readonly response: unknown } | { readonly error: string }): void {
+    try {
+      const subtype = 'error' in outcome ? 'error' : 'success';
+      this.write({ type: 'control_response', response: { subtype, request_id, ...outcome } });
+    } catch (error) {
+      // A user's answer can hold a cycle or a BigInt.
+      this.reply(request_id, { error: messageOf(error) });
+    }
   }
 
   /** Closes stdin, which lets the CLI go on unasked. Only for a process that has nothing left to do. */
   close(): void {
-    this.#outbox.close();
-    this.#abandonAfter(EXIT_MS);
+    this.#end((stdin) => stdin.complete());
   }
 
-  /** Ends the process at once. One that has not started never does. */
+  /** Ends the process at once, with its stdin left open. One that has not started never does. */
   kill(): void {
-    if (!this.#outbox.isOpen) return this.#abandon();
-    this.#outbox.abort();
-    this.#abandonAfter(EXIT_MS);
+    this.#end((stdin) => stdin.error(new Error('The process must end now.')));
   }
 
   /** Masks the credentials of this process in some text. */
@@ -91,102 +106,72 @@ export class Channel {
     return redact(text, [...secretsIn(process.env), ...secretsIn(this.command.env)]);
   }
 
-  #abandonAfter(delayMs: number): void {
-    this.#process.add(after(delayMs, () => this.#abandon()));
-  }
-
-  #abandon(): void {
-    this.#process.unsubscribe();
-    this.inbox.push({ type: 'lost', error: 'it reported no exit' });
-  }
-
-  /** Not before the process has started, so that the import and the CLI's start-up overlap. */
-  #loadParser(): void {
-    if (this.#parse) return;
-    this.#parse = 'loading';
-    this.inbox.pause();
-    parser$.pipe(inOrder()).subscribe({
-      next: (parse) => {
-        this.#parse = parse;
-        this.inbox.resume();
-      },
-      error: (error: unknown) => this.#end(this.#lost(error)),
-    });
-  }
-
-  #read(incoming: Incoming): void {
-    if (this.#goneBecause) return;
-    switch (incoming.type) {
-      case 'line':
-        return incoming.line === '' ? undefined : this.#dispatch((this.#parse as Parser)(incoming.line));
-      case 'stderr':
-        this.#stderr = (this.#stderr + incoming.text).slice(-KEPT_STDERR_CHARS);
-        return this.listener.onStderr(incoming.text);
-      case 'exit':
-        return this.#end(exitError(incoming.exitCode, this.redact(this.#stderr)));
-      case 'lost':
-        return this.#end(this.#lost(incoming.error));
-    }
-  }
-
-  #dispatch(frame: Parsed): void {
-    switch (frame.type) {
-      case 'control_request':
-        return this.#answer(frame.request_id, this.listener.onRequest(frame.request));
-      case 'control_cancel_request':
-        return this.#answering.get(frame.request_id)?.unsubscribe();
-      case 'control_response': {
-        const { subtype, request_id, response = {}, error = subtype } = frame.response;
-        const asker = this.#asked.get(request_id);
-        if (subtype !== 'success') return asker?.error(new ClaudeError('command_failed', this.redact(error)));
-        asker?.next(response);
-        return asker?.complete();
-      }
-      case 'unknown': {
-        const { type, request_id } = (frame.raw ?? {}) as { type?: unknown; request_id?: unknown };
-        if (type === 'control_request') this.#reply({ subtype: 'error', request_id, error: frame.reason });
-        return String(type).startsWith('control_') ? undefined : this.listener.onFrame(frame);
-      }
-      default:
-        return this.listener.onFrame(frame);
-    }
-  }
-
-  #answer(request_id: string, reply$: Observable<unknown>): void {
-    const answering = new Subscription(() => this.#answering.delete(request_id));
-    this.#answering.set(request_id, answering);
-    const reply = (fields: object): void => {
-      this.#reply({ request_id, ...fields });
-      answering.unsubscribe();
-    };
-    answering.add(
-      reply$.subscribe({
-        next: (response) => reply({ subtype: 'success', response }),
-        error: (error: unknown) => reply({ subtype: 'error', error: messageOf(error) }),
-        complete: () => answering.unsubscribe(),
+  #end(tell: (stdin: Subscriber<string>) => void): void {
+    const stdin = this.#stdin;
+    if (!Array.isArray(stdin)) tell(stdin);
+    const overdue$ = Array.isArray(stdin) ? of(undefined) : deadline$(EXIT_MS);
+    if (this.#process.closed) return;
+    this.#process.add(
+      overdue$.subscribe(() => {
+        this.#process.unsubscribe();
+        this.#receive({ type: 'lost', error: 'it reported no exit' });
       }),
     );
   }
 
-  #reply(response: object): void {
-    try {
-      this.write({ type: 'control_response', response });
-    } catch (error) {
-      // A user's answer can hold a cycle or a BigInt.
-      this.#reply({ ...response, response: undefined, subtype: 'error', error: messageOf(error) });
+  /** Not before the process has started, so that the import and the CLI's start-up overlap. */
+  #loadParser(): void {
+    if (this.#parser) return;
+    const held: Incoming[] = [];
+    this.#parser = held;
+    parser$.subscribe({
+      next: (parse) => {
+        this.#parser = parse;
+        for (const incoming of held) this.#receive(incoming);
+      },
+      error: (error: unknown) => this.schedule(() => this.#read({ type: 'lost', error })),
+    });
+  }
+
+  #receive(incoming: Incoming): void {
+    if (incoming.type === 'line') this.#loadParser();
+    if (Array.isArray(this.#parser)) this.#parser.push(incoming);
+    else this.schedule(() => this.#read(incoming));
+  }
+
+  #read(incoming: Incoming): void {
+    if (this.frame$.hasError) return;
+    if (incoming.type === 'line') {
+      if (incoming.line !== '') this.#dispatch((this.#parser as Parser)(incoming.line));
+    } else if (incoming.type === 'stderr') {
+      this.#stderr = (this.#stderr + incoming.text).slice(-KEPT_STDERR_CHARS);
+      this.stderr$.next(incoming.text);
+    } else if (incoming.type === 'exit') {
+      this.#onGone(exitError(incoming.exitCode, this.redact(this.#stderr)));
+    } else if (incoming.error instanceof ClaudeError) {
+      this.#onGone(incoming.error);
+    } else {
+      this.#onGone(new ClaudeError('crashed', `The process was lost: ${this.redact(messageOf(incoming.error))}`));
     }
   }
 
-  #lost(error: unknown): ClaudeError {
-    if (error instanceof ClaudeError) return error;
-    return new ClaudeError('crashed', `The process was lost: ${this.redact(messageOf(error))}`);
+  #dispatch(frame: Parsed): void {
+    if (frame.type === 'control_response') {
+      const { subtype, request_id, response = {}, error = subtype } = frame.response;
+      const asker = this.#asked.get(request_id);
+      if (subtype !== 'success') return asker?.error(new ClaudeError('command_failed', this.redact(error)));
+      asker?.next(response);
+      return asker?.complete();
+    }
+    if (frame.type !== 'unknown') return this.frame$.next(frame);
+    const { type, request_id } = (frame.raw ?? {}) as { type?: unknown; request_id?: unknown };
+    if (type === 'control_request') this.reply(request_id, { error: frame.reason });
+    if (!String(type).startsWith('control_')) this.frame$.next(frame);
   }
 
-  #end(error: ClaudeError): void {
-    this.#goneBecause = error;
+  #onGone(error: ClaudeError): void {
     this.#process.unsubscribe();
-    for (const answering of [...this.#answering.values()]) answering.unsubscribe();
-    this.listener.onGone(error);
+    this.frame$.error(error);
     for (const asker of [...this.#asked.values()]) asker.error(error);
   }
 }

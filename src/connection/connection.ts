@@ -1,306 +1,277 @@
-import { AsyncSubject, BehaviorSubject, concat, defer, EMPTY, filter, first, ignoreElements } from 'rxjs';
-import { mergeMap, NEVER, of, onErrorResumeNext, Subject, Subscription, switchMap, tap, type Observable } from 'rxjs';
-import { ClaudeError, toClaudeError } from '../errors/claude-error.js';
+import { BehaviorSubject, concat, defer, EMPTY, filter, finalize, first, ignoreElements, merge } from 'rxjs';
+import { mergeMap, Observable, of, onErrorResumeNext, ReplaySubject, Subject, switchMap, takeUntil, tap } from 'rxjs';
 import { advised, classifyTurnError, NO_SIGNS } from '../errors/classify-turn.js';
-import type { Frame, UnknownEvent } from '../events/claude-event.js';
+import { ClaudeError, messageOf, toClaudeError } from '../errors/claude-error.js';
+import type { CostEvent, Frame, UnknownEvent } from '../events/claude-event.js';
 import { allow } from '../events/decisions.js';
-import type { CliRequest } from '../events/schemas/control.js';
+import type { ElicitationRequest } from '../events/elicitation.js';
+import type { Parsed } from '../events/parse.js';
+import type { PermissionRequest } from '../events/permissions.js';
+import type { CliRequest, MirrorFrame } from '../events/schemas/control.js';
+import type { StreamEvent } from '../events/schemas/messages.js';
 import type { ResultEvent } from '../events/schemas/result.js';
-import { hasTranscript } from '../options/compile.js';
-import { mergeHooks, type HookInput } from '../options/hooks.js';
+import { mergeHooks, type HookInput, type HookOutput } from '../options/hooks.js';
 import type { Options } from '../options/options.js';
-import { streamingLaunch, type StreamingLaunch } from '../options/streaming-launch.js';
-import { Activity } from './activity.js';
+import { streamingLaunch } from '../options/streaming-launch.js';
+import { STRUCTURED_OUTPUT } from '../options/structured-output-tool.js';
 import { Channel } from './channel.js';
-import type { ConnectionListener } from './connection-listener.js';
 import { GO_AHEAD_ID, GoAhead } from './go-ahead.js';
 import { handshake$ } from './handshake.js';
 import type { Host } from './host.js';
 import { createInProcessServers, type InProcessServers } from './in-process-servers.js';
-import { Inspector } from './inspector.js';
+import type { Mailbox } from './mailbox.js';
+import { toElicitationRequest, toPermissionRequest } from './questions.js';
 import type { RateLimits } from './rate-limits.js';
-import { after, inOrder, serially } from './scheduling.js';
-import { BudgetReservations, STRUCTURED_OUTPUT } from './spending.js';
-import { StallTimer } from './stall-timer.js';
-import { createStructuredOutput, type StructuredOutput } from './structured-output.js';
-import { createUserHooks, type UserHooks } from './user-hooks.js';
+import { BudgetReservations } from './spending.js';
+import { createStallTimer } from './stall-timer.js';
+import { createStructuredOutput } from './structured-output.js';
+import { termsAfterFrame, termsAfterGate, termsOf, type Terms } from './terms.js';
+import { createUserHooks } from './user-hooks.js';
 import { checkCommand, toUserFrame, type KnownCommand, type UserMessage } from './user-message.js';
 
-/** MCP servers can be slow to start, and many processes may start at once. */
-const HANDSHAKE_MS = 120_000;
-/** How long the CLI has to obey an interrupt. It gets no go-ahead meanwhile. */
-const INTERRUPT_MS = 5000;
+/** What one process reports. A `requestId` is answered with `reply`. */
+export type ConnectionEvent =
+  /** `resumesCall` says that the CLI goes on by itself, with a call that was deferred. */
+  | { readonly type: 'ready'; readonly resumesCall: boolean; readonly commands: readonly KnownCommand[] | undefined }
+  | { readonly type: 'frame'; readonly frame: Frame | UnknownEvent }
+  | { readonly type: 'cost'; readonly cost: CostEvent }
+  | { readonly type: 'result'; readonly result: ResultEvent; readonly cost: CostEvent }
+  | { readonly type: 'gate'; readonly requestId: string; readonly hook: HookInput }
+  | { readonly type: 'permission'; readonly requestId: string; readonly request: PermissionRequest }
+  | { readonly type: 'elicitation'; readonly requestId: string; readonly request: ElicitationRequest }
+  | { readonly type: 'withdrawn'; readonly requestId: string }
+  /** A hook has changed the input of a call. */
+  | { readonly type: 'inputChanged'; readonly hook: HookInput<'PreToolUse'>; readonly input: Record<string, unknown> }
+  /** The work under way cannot go on. The process stays usable. */
+  | { readonly type: 'fault'; readonly error: ClaudeError }
+  /** The process cannot be trusted or used. */
+  | { readonly type: 'breach'; readonly error: ClaudeError }
+  | { readonly type: 'gone'; readonly error: ClaudeError; readonly wasReady: boolean };
 
-/** One process of the CLI, from the handshake to its exit. Call it only from within `serially`. */
-export class Connection {
-  readonly activity = new Activity();
-  /** Emits on each change that a pool could care about, and completes when the process is gone. */
-  readonly change$ = new Subject<void>();
+/** Whoever has the use of a process. */
+export interface ConnectionUser {
+  readonly mailbox: Mailbox;
+  /** The options as they stand now. */
+  options(): Options;
+}
+
+/** One process of the CLI, as streams and requests. It knows nothing of turns. */
+export interface Connection {
+  /** Starts the process if need be, and emits what it does. A later user is first told that it is ready, or gone. */
+  attach$(user: ConnectionUser): Observable<ConnectionEvent>;
+  /** Nearly all frames are these, and no rule is about them. */
+  readonly streamEvent$: Observable<StreamEvent>;
+  readonly mirror$: Observable<MirrorFrame>;
+  /** Emits once, when the process is gone. */
+  readonly gone$: Observable<unknown>;
   readonly servers: InProcessServers;
-  isReady = false;
-  isEnding = false;
+  readonly request: <Reply>(subtype: string, fields?: object) => Observable<Reply>;
+  /** `joins` lets the prompt into the running turn. */
+  send(uuid: string, message: UserMessage, joins: boolean): void;
+  reply(requestId: string, response: object): void;
+  /** Completes when this go-ahead may be given, and errors if it may not. It can emit an answer to give with it. */
+  conditions$(hook: HookInput): Observable<HookOutput>;
+  /** Emits a turn's last result with its structured output validated, or with a `failure`. */
+  checkOutput$(result: ResultEvent): Observable<ResultEvent>;
+  /** Emits once the CLI has taken the interrupt. With `endsHostTools`, none runs until `settle$` has completed. */
+  interrupt$(endsHostTools: boolean): Observable<unknown>;
+  /** Books what an interrupted process has spent. */
+  settle$(): Observable<never>;
+  /** An idle process does not keep Node alive. */
+  setIdle(isIdle: boolean): void;
+  close(): void;
+  kill(): void;
+  redact(text: string): string;
+}
 
-  readonly #channel: Channel;
-  readonly #spending: BudgetReservations;
-  readonly #output: StructuredOutput;
-  readonly #userHooks: UserHooks;
-  readonly #goAhead: GoAhead;
-  readonly #inspector: Inspector;
-  readonly #stall: StallTimer;
-  readonly #lifetime = new Subscription();
-  /** Set while no go-ahead is given. It completes once the CLI has taken the interrupt. */
-  readonly #stopping$ = new BehaviorSubject<AsyncSubject<never> | undefined>(undefined);
-  readonly #stop$ = this.#stopping$.pipe(filter(Boolean));
-  #listener: ConnectionListener | undefined;
-  #commands: readonly KnownCommand[] | undefined;
-  /** Set once the process cannot be trusted or used. Nothing more that it says is passed on. */
-  #failure: ClaudeError | undefined;
+export function createConnection(host: Host, launched: Options, rateLimits: RateLimits): Connection {
+  const launch = streamingLaunch(launched);
+  const event$ = new Subject<ConnectionEvent>();
+  const streamEvent$ = new Subject<StreamEvent>();
+  const mirror$ = new Subject<MirrorFrame>();
+  /** The latest of `ready`, `breach` and `gone`. */
+  const status$ = new BehaviorSubject<ConnectionEvent | undefined>(undefined);
+  const gone$ = new ReplaySubject<void>(1);
+  const withdrawn$ = new Subject<string>();
+  const isStopping$ = new BehaviorSubject(false);
+  let user: ConnectionUser | undefined;
+  let terms = termsOf(launched);
+  let commands: readonly KnownCommand[] | undefined;
+  let wasReady = false;
 
-  constructor(
-    host: Host,
-    public options: Options,
-    rateLimits: RateLimits,
-  ) {
-    const launch = streamingLaunch(options);
-    this.#channel = new Channel(host.spawn, launch.command, {
-      onFrame: (frame) => this.#onFrame(frame),
-      onRequest: (request) => this.#onRequest(request),
-      onStderr: (text) => of(text).subscribe(this.options.stderr),
-      onGone: (error) => this.#onGone(error),
-    });
-    this.#spending = new BudgetReservations({
-      id: host.newId(),
-      rateLimits,
-      request: (subtype, fields) => this.request(subtype, fields),
-      options: () => this.options,
-      onCost: (cost) => this.#listener?.onEvent(cost),
-      onFault: (error) => serially(() => this.#fault(error)),
-    });
-    this.#output = createStructuredOutput(options);
-    this.#userHooks = createUserHooks(mergeHooks(options.hooks, this.#output.hooks));
-    this.servers = createInProcessServers(options, this.#stop$);
-    this.#inspector = new Inspector(options);
-    this.#stall = new StallTimer(
-      () => this.options.stallMs,
-      (error) => this.#fault(error),
-    );
-    this.#goAhead = new GoAhead({
-      host,
-      spending: this.#spending,
-      userHooks: this.#userHooks,
-      options: () => this.options,
-      stopping: () => this.#stopping$.value,
-      mayResume: () => this.options.retry !== undefined && hasTranscript(this.options),
-      admitTool: (call) => (call.tool_name === STRUCTURED_OUTPUT ? undefined : this.#listener?.admitTool(call)),
-      onFault: (error) => this.#fault(error),
-    });
-    this.#shakeHands(launch);
-    const notify$ = (fields: object): Observable<unknown> => onErrorResumeNext(this.request('mcp_message', fields));
-    this.#lifetime.add(this.servers.notification$.pipe(mergeMap(notify$)).subscribe());
+  const options = (): Options => user?.options() ?? launched;
+  const fault = (error: unknown): void => event$.next({ type: 'fault', error: toClaudeError(error) });
+  const channel = new Channel(launch.command, (task) => user?.mailbox.postLine(task));
+  const request: Connection['request'] = (subtype, fields) => channel.request(subtype, fields);
+  const onCost = (cost: CostEvent): void => event$.next({ type: 'cost', cost });
+  const spending = new BudgetReservations({ id: host.newId(), rateLimits, request, options, onCost, onFault: fault });
+  const output = createStructuredOutput(launched);
+  const userHooks = createUserHooks(mergeHooks(launched.hooks, output.hooks));
+  const servers = createInProcessServers(launched, isStopping$.pipe(filter(Boolean)));
+  const goAhead = new GoAhead({ host, spending, userHooks, options });
+  const stall = createStallTimer(() => options().stallMs, host.pingGapMs, fault);
+
+  function breach(error: ClaudeError): void {
+    const status = status$.value?.type;
+    if (status !== 'breach' && status !== 'gone') status$.next({ type: 'breach', error });
   }
 
-  get isAttached(): boolean {
-    return this.#listener !== undefined;
+  /** Gives whether the terms still hold. */
+  function keep(next: Terms | ClaudeError): boolean {
+    if (next instanceof ClaudeError) breach(next);
+    else terms = next;
+    return !(next instanceof ClaudeError);
   }
 
-  get isStopping(): boolean {
-    return this.#stopping$.value !== undefined;
-  }
-
-  /** Whether it can take a prompt now. */
-  get isUsable(): boolean {
-    return this.isReady && !this.isEnding && !this.isStopping;
-  }
-
-  /** An idle process does not keep Node alive, and gives way when another run needs its slot. */
-  get isIdle(): boolean {
-    return this.#channel.control$.value === 'idle';
-  }
-
-  set isIdle(isIdle: boolean) {
-    if (isIdle === this.isIdle || this.isEnding) return;
-    this.#channel.control$.next(isIdle ? 'idle' : 'busy');
-    this.change$.next();
-  }
-
-  attach(listener: ConnectionListener, options: Options): void {
-    [this.#listener, this.options, this.isIdle] = [listener, options, false];
-  }
-
-  request<Reply>(subtype: string, fields?: object): Observable<Reply> {
-    return this.#channel.request(subtype, fields);
-  }
-
-  redact(text: string): string {
-    return this.#channel.redact(text);
-  }
-
-  send(uuid: string, message: UserMessage): void {
-    const refusal = checkCommand(message, this.#commands);
-    if (refusal) return this.#fault(refusal);
-    this.#spending.onSend(message.content);
-    this.activity.onSend(uuid);
-    this.#stall.start();
-    this.#channel.write(toUserFrame(uuid, message));
-  }
-
-  /** Withholds the go-ahead, stops all work and books its cost. A process that does not obey is ended. */
-  interrupt(): void {
-    if (this.isStopping || !this.isReady) return;
-    const taken$ = new AsyncSubject<never>();
-    this.#stopping$.next(taken$);
-    this.#stall.stop();
-    const deadline = after(INTERRUPT_MS, () => this.#kill());
-    const quiet$ = defer(() => (this.activity.isQuiet ? EMPTY : this.change$.pipe(first(() => this.activity.isQuiet))));
-    const stopped$ = concat(
-      this.request('interrupt', { cancel_queued: true }).pipe(tap(() => taken$.complete())),
-      quiet$,
-      this.#spending.lastReading$(),
-    );
-    this.#lifetime.add(deadline);
-    this.#lifetime.add(
-      stopped$.pipe(ignoreElements()).subscribe({
-        error: () => this.#kill(),
-        complete: () => {
-          deadline.unsubscribe();
-          this.#spending.releaseAll();
-          if (this.isEnding) return this.#channel.close();
-          this.#stopping$.next(undefined);
-          this.#changed();
-        },
-      }),
-    );
-  }
-
-  /** Closing stdin opens every gate, so that comes only after an interrupt has left the CLI with nothing to do. */
-  end(): void {
-    if (this.isEnding) return;
-    [this.isIdle, this.isEnding] = [false, true];
-    if (this.isReady) this.interrupt();
-    else this.#kill();
-  }
-
-  #kill(): void {
-    [this.isIdle, this.isEnding] = [false, true];
-    this.#channel.kill();
-  }
-
-  #shakeHands(launch: StreamingLaunch): void {
-    const deadline = after(HANDSHAKE_MS, () =>
-      this.#fail(new ClaudeError('stalled', `Claude Code was not ready after ${HANDSHAKE_MS / 1000} s.`)),
-    );
-    const ready$ = handshake$(this.#channel, launch, this.#goAhead.registrations(), this.options).pipe(
-      tap(({ commands }) => (this.#commands = commands)),
-      switchMap((reply) => concat(this.#spending.start$(reply), of(true))),
-    );
-    this.#lifetime.add(deadline);
-    this.#lifetime.add(
-      ready$.subscribe({
-        next: () => {
-          deadline.unsubscribe();
-          this.isReady = !this.isEnding;
-          this.#changed();
-        },
-        error: (error: unknown) => this.#fail(toClaudeError(error)),
-      }),
-    );
-  }
-
-  #onFrame(frame: Frame | UnknownEvent): void {
+  function onFrame(frame: Exclude<Parsed, { type: 'control_response' }>): void {
+    if (frame.type === 'control_request') return onRequest(frame.request_id, frame.request);
+    if (frame.type === 'transcript_mirror') return mirror$.next(frame);
+    if (frame.type === 'control_cancel_request') {
+      withdrawn$.next(frame.request_id);
+      return event$.next({ type: 'withdrawn', requestId: frame.request_id });
+    }
     if (frame.type === 'unknown') {
-      if ((frame.raw as { type?: unknown } | null)?.type !== 'result') return this.#pass(frame);
-      return this.#fail(new ClaudeError('protocol', `The turn's result cannot be read. ${frame.reason}`));
+      if ((frame.raw as { type?: unknown } | null)?.type !== 'result') return event$.next({ type: 'frame', frame });
+      return breach(new ClaudeError('protocol', `The turn's result cannot be read. ${frame.reason}`));
     }
-    const breach = this.#inspector.onFrame(frame);
-    if (breach) this.#fail(breach);
-    if (!this.isStopping) this.#stall.observe(frame);
-    // Nearly all frames are deltas, and nothing below is about them.
-    if (frame.type === 'stream_event' && frame.event.type === 'content_block_delta') return this.#pass(frame);
-    if (frame.type === 'result') return this.#onResult(frame);
-    if (frame.type === 'system' && frame.subtype === 'commands_changed') this.#commands = frame.commands;
-    const hasChanged = this.activity.observe(frame);
-    this.#goAhead.observe(frame);
-    this.#pass(frame);
-    this.#spending.observe(frame);
-    if (hasChanged) this.#changed();
+    const isTrusted = keep(termsAfterFrame(terms, frame));
+    if (!isStopping$.value) stall.observe(frame);
+    if (frame.type === 'result') return onResult(frame);
+    if (frame.type !== 'stream_event') event$.next({ type: 'frame', frame });
+    else if (isTrusted) streamEvent$.next(frame);
+    if (frame.type === 'stream_event' && frame.event.type === 'content_block_delta') return;
+    goAhead.observe(frame);
+    spending.observe(frame);
+    if (frame.type !== 'system') return;
+    if (frame.subtype === 'commands_changed') commands = frame.commands;
     // One 401 can be a token that the CLI then refreshes. A second is a bad key, which it would retry for minutes.
-    if (frame.type === 'system' && frame.subtype === 'api_retry' && frame.error_status === 401 && frame.attempt > 1) {
-      this.#fault(advised('auth', 'The API refused the credentials (401)'));
+    if (frame.subtype === 'api_retry' && frame.error_status === 401 && frame.attempt > 1) {
+      fault(advised('auth', 'The API refused the credentials (401)'));
     }
   }
 
-  #pass(frame: Frame | UnknownEvent): void {
-    if (!this.#failure) this.#listener?.onEvent(frame);
+  function onResult(given: ResultEvent): void {
+    if (!wasReady || given.startup_failure_reason) {
+      const error = classifyTurnError(NO_SIGNS, given, { now: Date.now() });
+      return breach(error ?? new ClaudeError('protocol', 'A result came before any prompt.'));
+    }
+    const result = userHooks.explain(spending.explain(given));
+    event$.next({ type: 'result', result, cost: spending.onResult(given) });
   }
 
-  #onResult(result: ResultEvent): void {
-    if (!this.isReady || result.startup_failure_reason) {
-      const error =
-        classifyTurnError(NO_SIGNS, result, { now: Date.now() }) ??
-        new ClaudeError('protocol', 'A result came before any prompt.');
-      return this.#fail(error);
+  function onRequest(requestId: string, asked: CliRequest): void {
+    if (asked.subtype === 'mcp_message') return answer(requestId, servers.answer$(asked.server_name, asked.message));
+    // A CLI that takes up a deferred call asks about it while the handshake is still under way.
+    const ready$ = status$.pipe(first(Boolean));
+    answer(requestId, ready$.pipe(switchMap(() => ask$(requestId, asked))));
+  }
+
+  /** Emits the answer to a request that host code decides. The others become events. */
+  function ask$(requestId: string, asked: Exclude<CliRequest, { subtype: 'mcp_message' }>): Observable<unknown> {
+    if (asked.subtype === 'elicitation') {
+      event$.next({ type: 'elicitation', requestId, request: toElicitationRequest(host.newId(), asked) });
+    } else if (asked.subtype === 'can_use_tool') {
+      if (asked.tool_name === STRUCTURED_OUTPUT) return of(allow());
+      event$.next({ type: 'permission', requestId, request: toPermissionRequest(host.newId(), asked) });
+    } else {
+      const hook = asked.input as HookInput;
+      if (!hook.agent_id) stall.onHook();
+      if (asked.callback_id !== GO_AHEAD_ID) return callHook$(asked.callback_id, hook, asked.tool_use_id ?? undefined);
+      keep(termsAfterGate(terms, hook.hook_event_name));
+      event$.next({ type: 'gate', requestId, hook });
     }
-    const explained = this.#userHooks.explain(this.#spending.explain(result));
-    const cost = this.#spending.onResult(result);
-    if (this.#failure) return this.#listener?.onEvent(cost);
-    // A user's schema may be async, and nothing may overtake the result.
-    this.#channel.inbox.pause();
-    const checked$ = this.#output.checkOutput$(explained, this.#stop$).pipe(inOrder());
-    checked$.subscribe((checked) => {
-      this.#listener?.onResult(checked, cost);
-      this.#channel.inbox.resume();
+    return EMPTY;
+  }
+
+  const callHook$ = (id: string, hook: HookInput, toolUseId: string | undefined): Observable<HookOutput> =>
+    userHooks.call$(id, hook, toolUseId).pipe(
+      tap(({ hookSpecificOutput }) => {
+        const input = (hookSpecificOutput as { updatedInput?: Record<string, unknown> } | undefined)?.updatedInput;
+        if (input && hook.hook_event_name === 'PreToolUse') event$.next({ type: 'inputChanged', hook, input });
+      }),
+    );
+
+  function answer(requestId: string, response$: Observable<unknown>): void {
+    const ended$ = merge(gone$, withdrawn$.pipe(filter((id) => id === requestId)));
+    response$.pipe(takeUntil(ended$)).subscribe({
+      next: (response) => channel.reply(requestId, { response }),
+      error: (error: unknown) => channel.reply(requestId, { error: messageOf(error) }),
     });
   }
 
-  #onRequest(request: CliRequest): Observable<unknown> {
-    if (request.subtype === 'mcp_message') return this.servers.answer$(request.server_name, request.message);
-    if (request.subtype === 'can_use_tool') {
-      if (request.tool_name === STRUCTURED_OUTPUT) return of(allow());
-      const decision$ = this.isStopping ? NEVER : (this.#listener?.onPermission(request) ?? NEVER);
-      // The interrupt withdraws the request.
-      return decision$.pipe(
-        inOrder(),
-        filter(() => !this.isStopping),
-      );
-    }
-    const input = request.input as HookInput;
-    if (!input.agent_id) this.#stall.stop();
-    if (request.callback_id !== GO_AHEAD_ID) {
-      return this.#userHooks.call$(request.callback_id, input, request.tool_use_id ?? undefined);
-    }
-    const breach = this.#inspector.onHook(input.hook_event_name);
-    if (breach) this.#fail(breach);
-    if (input.hook_event_name === 'UserPromptSubmit') {
-      this.#listener?.onPrompt(input);
-    }
-    return this.#goAhead.answer$(input);
+  function onGone(error: unknown): void {
+    stall.stop();
+    spending.releaseAll();
+    status$.next({ type: 'gone', error: toClaudeError(error), wasReady });
+    gone$.next();
+    gone$.complete();
   }
 
-  /** Stops the work under way. The process stays usable. */
-  #fault(cause: unknown): void {
-    if (this.isStopping || this.#lifetime.closed) return;
-    this.interrupt();
-    this.#listener?.onFault(toClaudeError(cause));
+  /** The CLI remembers the mode that plan mode was entered from only if it has seen that happen. */
+  const enterMode$ = defer(() => {
+    const mode = options().permissionMode;
+    return mode === launched.permissionMode ? EMPTY : request('set_permission_mode', { mode }).pipe(ignoreElements());
+  });
+
+  function start(): void {
+    channel.frame$.subscribe({ next: onFrame, error: onGone });
+    channel.stderr$.subscribe((text) => options().stderr?.(text));
+    const notify$ = (fields: object): Observable<unknown> => onErrorResumeNext(request('mcp_message', fields));
+    servers.notification$.pipe(mergeMap(notify$), takeUntil(gone$)).subscribe();
+    handshake$(channel, launch, goAhead.registrations(), launched)
+      .pipe(switchMap((reply) => concat(spending.start$(reply), enterMode$, of(reply))))
+      .subscribe({
+        next: (reply) => {
+          if (status$.value) return;
+          wasReady = true;
+          commands = reply.commands;
+          status$.next({ type: 'ready', resumesCall: reply.resumes_deferred_tool === true, commands });
+        },
+        error: (error: unknown) => breach(toClaudeError(error)),
+      });
+    channel.start(host.spawn);
   }
 
-  /** Ends the process. */
-  #fail(error: ClaudeError): void {
-    this.#failure ??= error;
-    this.end();
-  }
-
-  #changed(): void {
-    this.change$.next();
-    this.#listener?.onChange();
-  }
-
-  #onGone(error: ClaudeError): void {
-    const cause = this.#failure ?? (this.isEnding ? undefined : error);
-    this.isEnding = true;
-    this.#lifetime.unsubscribe();
-    this.#stall.stop();
-    this.#spending.releaseAll();
-    this.change$.complete();
-    this.#listener?.onGone(cause);
-  }
+  return {
+    attach$: (newUser) =>
+      new Observable((subscriber) => {
+        const isStarted = user !== undefined;
+        user = newUser;
+        merge(status$.pipe(filter(Boolean)), event$).subscribe(subscriber);
+        if (!isStarted) start();
+      }),
+    streamEvent$,
+    mirror$,
+    gone$,
+    servers,
+    request,
+    send(uuid, message, joins) {
+      const refusal = checkCommand(message, commands);
+      if (refusal) return fault(refusal);
+      spending.onSend(message.content);
+      if (!joins) stall.start();
+      channel.write(toUserFrame(uuid, message, joins));
+    },
+    reply: (requestId, response) => channel.reply(requestId, { response }),
+    conditions$: (hook) => goAhead.conditions$(hook),
+    checkOutput$: (result) => output.checkOutput$(result),
+    interrupt$: (endsHostTools) =>
+      defer(() => {
+        stall.stop();
+        if (endsHostTools) isStopping$.next(true);
+        return request('interrupt', { cancel_queued: true });
+      }),
+    settle$: () =>
+      spending.lastReading$().pipe(
+        finalize(() => isStopping$.next(false)),
+        tap({ complete: () => spending.releaseAll() }),
+      ),
+    setIdle(isIdle) {
+      const control = isIdle ? 'idle' : 'busy';
+      if (channel.control$.value !== control) channel.control$.next(control);
+    },
+    close: () => channel.close(),
+    kill: () => channel.kill(),
+    redact: (text) => channel.redact(text),
+  };
 }

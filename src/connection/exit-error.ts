@@ -1,4 +1,4 @@
-import { ClaudeError } from '../errors/claude-error.js';
+import { ClaudeError, type ClaudeErrorData } from '../errors/claude-error.js';
 import { tooOld } from './handshake.js';
 
 /** After SIGINT, and after Ctrl-C on Windows. */
@@ -8,9 +8,9 @@ const CTRL_C = [130, 0xc000013a];
 const REFUSALS =
   /^error: (unknown option|option|invalid|session id|can only use|session token)|^--agent .* not found/im;
 
-export const isIdInUse = ({ stderr }: ClaudeError): boolean => /Session ID .* already in use/.test(stderr ?? '');
+export const isIdInUse = ({ stderr }: ClaudeErrorData): boolean => /Session ID .* already in use/.test(stderr ?? '');
 
-export const isIdUnknown = ({ message }: ClaudeError): boolean => message.includes('No conversation found');
+export const isIdUnknown = ({ message }: ClaudeErrorData): boolean => message.includes('No conversation found');
 
 /** Why a process ended when it was not asked to. */
 export function exitError(exitCode: number, stderr: string): ClaudeError {

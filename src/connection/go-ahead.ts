@@ -1,13 +1,12 @@
-import { catchError, concat, defaultIfEmpty, defer, EMPTY, first, ignoreElements, last, of, repeat } from 'rxjs';
-import { switchMap, tap, timer, type Observable } from 'rxjs';
+import { concat, defer, EMPTY, ignoreElements, of, type Observable } from 'rxjs';
 import type { Frame } from '../events/claude-event.js';
 import type { HookEvent, HookInput, HookOutput } from '../options/hooks.js';
 import type { Options } from '../options/options.js';
 import { checkPrivacy } from '../options/privacy.js';
 import type { Host } from './host.js';
 import { agentOf } from './request-signs.js';
-import { inOrder } from './scheduling.js';
-import { STRUCTURED_OUTPUT, type BudgetReservations } from './spending.js';
+import { STRUCTURED_OUTPUT } from '../options/structured-output-tool.js';
+import type { BudgetReservations } from './spending.js';
 import type { UserHooks } from './user-hooks.js';
 
 export const GO_AHEAD_ID = 'go-ahead';
@@ -17,38 +16,16 @@ const GATES: readonly HookEvent[] = ['UserPromptSubmit', 'PreToolUse', 'PostTool
 /** Three weeks, in seconds. A run may wait long for its budget, and a timeout here would crash the CLI's session. */
 export const GATE_TIMEOUT = 2_000_000;
 
-/** How often the transcript is looked at: for about three seconds. */
-const POLLS = { count: 60, delay: (count: number) => timer(Math.min(2 * count, 100)) };
-
-const STOPPED = 'The host stopped this turn.';
-
 export interface GoAheadContext {
   readonly host: Host;
   readonly spending: BudgetReservations;
   readonly userHooks: UserHooks;
   options(): Options;
-  /** While the work is being stopped, this completes once the CLI has taken the interrupt. */
-  stopping(): Observable<never> | undefined;
-  /** Whether a crash may be followed by a resume, which must find the results of all tools that ran. */
-  mayResume(): boolean;
-  /** Counts a call that is about to run, or gives the reason why it may not. */
-  admitTool(call: HookInput<'PreToolUse'>): string | undefined;
-  onFault(error: unknown): void;
-}
-
-const denial = (permissionDecisionReason: string): HookOutput => ({
-  hookSpecificOutput: { hookEventName: 'PreToolUse', permissionDecision: 'deny', permissionDecisionReason },
-});
-
-function refusal({ hook_event_name }: HookInput): HookOutput {
-  if (hook_event_name === 'UserPromptSubmit') return { decision: 'block', reason: STOPPED };
-  return { continue: false, stopReason: STOPPED, ...(hook_event_name === 'PreToolUse' && denial(STOPPED)) };
 }
 
 /** The hook callbacks at which the CLI waits before each prompt, each tool call and each request after a tool. */
 export class GoAhead {
   #hasToolFailed = false;
-  #isTranscriptInReach = true;
 
   constructor(private readonly context: GoAheadContext) {}
 
@@ -78,26 +55,6 @@ export class GoAhead {
     this.#hasToolFailed ||= frame.message.content.some((block) => block.type === 'tool_result' && block.is_error);
   }
 
-  answer$(input: HookInput): Observable<HookOutput> {
-    const conditions$ = defer(() => (this.context.stopping() ? EMPTY : this.conditions$(input))).pipe(
-      inOrder(),
-      catchError((error: unknown) => (this.context.onFault(error), EMPTY)),
-    );
-    // `inOrder` puts the decision behind whatever a subscriber did on seeing the events that came before it.
-    return conditions$.pipe(
-      defaultIfEmpty<HookOutput, HookOutput>({}),
-      inOrder(),
-      last(),
-      switchMap((output) => {
-        const stopping$ = this.context.stopping();
-        if (stopping$) return concat(stopping$, of(refusal(input)));
-        const reason = input.hook_event_name === 'PreToolUse' ? this.context.admitTool(input) : undefined;
-        if (reason !== undefined) return of(denial(reason));
-        return of((input.hook_event_name === 'PreToolUse' && checkPrivacy(input, this.context.options())) || output);
-      }),
-    );
-  }
-
   /**
    * Completes when all that must come before this go-ahead has happened, and errors if it may not be given. Just before
    * it completes it may emit one answer, to give in place of `{}`.
@@ -107,7 +64,7 @@ export class GoAhead {
     const agent = agentOf(input);
     const nextTask$ = host.nextTask$.pipe(ignoreElements());
     // A hook may start a run on the same budget, so nothing is reserved until the hooks are done.
-    const hooksDone$ = concat(nextTask$, userHooks.finished$(input)).pipe(inOrder());
+    const hooksDone$ = concat(nextTask$, userHooks.finished$(input));
     const admission$ = concat(hooksDone$, spending.admit$(input));
     const ifSentBack$ = defer(() => {
       const isSentBack = userHooks.takeSentBack(input) || (!input.agent_id && spending.isSentBack);
@@ -116,10 +73,13 @@ export class GoAhead {
     switch (input.hook_event_name) {
       case 'PreToolUse':
         spending.onToolStart(input);
-        return nextTask$;
+        return concat(
+          nextTask$,
+          defer(() => of(checkPrivacy(input, this.context.options()) ?? {})),
+        );
       case 'PostToolBatch':
         if (this.#endsTurn(input)) return EMPTY;
-        return concat(spending.settle$(agent), this.#transcriptWritten$(input), admission$);
+        return concat(spending.settle$(agent), admission$);
       case 'Stop':
         return concat(spending.standAside$(agent), hooksDone$, ifSentBack$);
       case 'SubagentStop':
@@ -142,20 +102,5 @@ export class GoAhead {
     const hasFailed = this.#hasToolFailed;
     this.#hasToolFailed = false;
     return !hasFailed && tool_calls.length > 0 && tool_calls.every(({ tool_name }) => tool_name === STRUCTURED_OUTPUT);
-  }
-
-  /** The transcript lags behind stdout. Were the CLI killed in between, a resume would repeat the step. */
-  #transcriptWritten$({ agent_id, transcript_path, tool_calls }: HookInput<'PostToolBatch'>): Observable<never> {
-    if (agent_id || !this.#isTranscriptInReach || !this.context.mayResume()) return EMPTY;
-    const ids = tool_calls.map(({ tool_use_id }) => tool_use_id);
-    return defer(() => this.context.host.transcripts.hasToolResults(transcript_path, ids)).pipe(
-      repeat(POLLS),
-      first(Boolean, false),
-
-      // It is on another machine. A retry after a crash will then refuse to go on.
-      tap((isWritten) => (this.#isTranscriptInReach = isWritten)),
-      ignoreElements(),
-      inOrder(),
-    );
   }
 }

@@ -13,6 +13,8 @@ import { hasCommand, isCalled, type KnownCommand } from './user-message.js';
 const MIN_CLI_VERSION = '2.1.327';
 
 interface InitializeReply {
+  /** Set when the CLI goes on by itself, with a call that was deferred. */
+  readonly resumes_deferred_tool?: boolean;
   readonly claude_code_version?: string;
   readonly agents?: readonly { readonly name: string }[];
   readonly commands?: readonly KnownCommand[];

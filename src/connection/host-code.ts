@@ -1,26 +1,26 @@
 import { AsyncLocalStorage } from 'node:async_hooks';
-import { Observable } from 'rxjs';
+import { Observable, tap } from 'rxjs';
 
-const scope = new AsyncLocalStorage<{ isAwaited: boolean }>();
+const scope = new AsyncLocalStorage<{ readonly depth: number; isAwaited: boolean }>();
 
-/** Whether a CLI process is waiting for the code that is running now. A run started from there must not queue. */
-export const isInHostCode = (): boolean => scope.getStore()?.isAwaited ?? false;
+/** How many CLI processes, each through the next, are waiting for the code that is running now. */
+export function nestingDepth(): number {
+  const store = scope.getStore();
+  return store?.isAwaited ? store.depth : 0;
+}
 
 /** Runs a user's tool, hook or policy. Its signal fires if it is unsubscribed before it has answered. */
 export const runHostCode = <T>(work: (signal: AbortSignal) => Observable<T>): Observable<T> =>
   new Observable((subscriber) => {
-    const store = { isAwaited: true };
+    const store = { depth: nestingDepth() + 1, isAwaited: true };
     const controller = new AbortController();
-    const settle = (): unknown => (store.isAwaited = false);
+    const settle = (): void => {
+      store.isAwaited = false;
+    };
     subscriber.add(() => {
       if (store.isAwaited) controller.abort();
       settle();
     });
-    return scope.run(store, () =>
-      work(controller.signal).subscribe({
-        next: (value) => (settle(), subscriber.next(value)),
-        error: (error: unknown) => (settle(), subscriber.error(error)),
-        complete: () => (settle(), subscriber.complete()),
-      }),
-    );
+    const settling = tap<T>({ next: settle, error: settle, complete: settle });
+    return scope.run(store, () => work(controller.signal).pipe(settling).subscribe(subscriber));
   });

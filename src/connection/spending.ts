@@ -7,14 +7,13 @@ import type { CostEvent, Frame } from '../events/claude-event.js';
 import type { ResultEvent } from '../events/schemas/result.js';
 import type { HookInput, HookOutput } from '../options/hooks.js';
 import type { Options } from '../options/options.js';
+import { STRUCTURED_OUTPUT } from '../options/structured-output-tool.js';
 import { CostMeter, type Account, type CostMeterContext } from './cost-meter.js';
 import { atGate, atToolCall, maxUsdOf, modelOf, NO_FORECAST, observeForecast, withPrompt } from './forecast.js';
 import { withResult, withSummary, type Catalog, type ContextSummary } from './forecast.js';
 import { RateLimitGate } from './rate-limit-gate.js';
 import type { RateLimits } from './rate-limits.js';
 import { agentOf, MAIN, observeMain, SENT, subagentGoingOn } from './request-signs.js';
-
-export const STRUCTURED_OUTPUT = 'StructuredOutput';
 
 /** How often a response whose end cannot be seen is asked after: for about ten seconds. */
 const POLLS = { count: 15, delay: (count: number) => timer(Math.min(10 * 2 ** count, 1000)) };

@@ -1,55 +1,76 @@
 import { asyncScheduler, type Subscription } from 'rxjs';
 import { ClaudeError } from '../errors/claude-error.js';
 import type { Frame } from '../events/claude-event.js';
-import { after } from './scheduling.js';
+import { after$, DEADLINE_PARTS } from './timers.js';
 
 /** Twice the CLI's own limit for a silent stream, so that its repeat of the request has time to answer. */
 const DEFAULT_STALL_MS = 600_000;
 
-/** Notices silence, but only while the main agent's model is awaited. */
-export class StallTimer {
-  #timer: Subscription | undefined;
-  #silentSince = 0;
+const stalled = (who: string, stallMs: number): ClaudeError =>
+  new ClaudeError('stalled', `${who} was silent for ${stallMs} ms. Retry, or raise stallMs.`);
 
-  constructor(
-    private readonly stallMs: () => number | undefined,
-    private readonly onStall: (error: ClaudeError) => void,
-  ) {}
+export interface StallTimer {
+  /** The main agent's model is awaited from now. */
+  start(): void;
+  observe(frame: Frame): void;
+  /** The CLI waits at a hook. That is no silence, unless a response is still streaming. */
+  onHook(): void;
+  stop(): void;
+}
 
-  observe(frame: Frame): void {
+/** Notices silence while a model is awaited. `pingGapMs` is how long the CLI may keep the API's pings to itself. */
+export function createStallTimer(
+  stallMsOf: () => number | undefined,
+  pingGapMs: number,
+  onStall: (error: ClaudeError) => void,
+): StallTimer {
+  let timer: Subscription | undefined;
+  let heardAt = 0;
+  let isStreaming = false;
+
+  /** One timer that looks at the clock is cheaper than a new one for each delta. */
+  function watch(silentMs: number): void {
+    const stallMs = stallMsOf() ?? DEFAULT_STALL_MS;
+    const limitMs = isStreaming ? Math.max(stallMs, pingGapMs) : stallMs;
+    if (silentMs >= limitMs) return onStall(stalled('The model', stallMs));
+    const waitMs = Math.ceil(Math.min(limitMs - silentMs, limitMs / DEADLINE_PARTS));
+    // A wait counts for no more than was asked, so time in which the event loop was blocked is no silence.
+    timer = after$(waitMs).subscribe(() => watch(Math.min(silentMs + waitMs, asyncScheduler.now() - heardAt)));
+  }
+
+  function stop(): void {
+    timer?.unsubscribe();
+    isStreaming = false;
+  }
+
+  function start(): void {
+    stop();
+    heardAt = asyncScheduler.now();
+    watch(0);
+  }
+
+  function observe(frame: Frame): void {
     if (frame.type === 'stream_event') {
+      heardAt = asyncScheduler.now();
+      if (frame.event.type === 'message_start') isStreaming = true;
       // The CLI repeats a response that it has abandoned.
-      if (frame.event.type === 'message_stop' && !frame.abandoned_blocks) this.stop();
-      else this.#silentSince = asyncScheduler.now();
-    } else if (frame.type === 'assistant' && !frame.parent_tool_use_id) {
-      if (frame.message.content.some(({ type }) => type === 'tool_use')) this.stop();
-      else this.#silentSince = asyncScheduler.now();
-    } else if (frame.type === 'system' && frame.subtype === 'status') {
-      if (frame.status === 'requesting') this.start();
-      else if (frame.status === 'compacting') this.stop();
-    } else if (frame.type === 'system' && frame.subtype === 'api_retry') {
-      this.#silentSince = asyncScheduler.now() + frame.retry_delay_ms;
+      else if (frame.event.type === 'message_stop') (frame.abandoned_blocks ? start : stop)();
+    } else if (frame.type === 'assistant' && frame.parent_tool_use_id) {
+      // A subagent streams nothing to the host, so the CLI is told to watch it, and reports thus.
+      const isTimeout = frame.error && /idle timeout|timed out/i.test(JSON.stringify(frame.message.content));
+      if (isTimeout) onStall(stalled("A subagent's model", stallMsOf() ?? DEFAULT_STALL_MS));
+    } else if (frame.type === 'assistant') {
+      heardAt = asyncScheduler.now();
+      if (!isStreaming && frame.message.content.some(({ type }) => type === 'tool_use')) stop();
     } else if (frame.type === 'result') {
-      this.stop();
+      stop();
+    } else if (frame.type === 'system' && frame.subtype === 'status') {
+      if (frame.status === 'requesting') start();
+      else if (frame.status === 'compacting') stop();
+    } else if (frame.type === 'system' && frame.subtype === 'api_retry') {
+      heardAt = asyncScheduler.now() + frame.retry_delay_ms;
     }
   }
 
-  start(): void {
-    this.stop();
-    this.#silentSince = asyncScheduler.now();
-    this.#check();
-  }
-
-  stop(): void {
-    this.#timer?.unsubscribe();
-  }
-
-  /** One timer that looks at the clock is cheaper than a new one for each delta. */
-  #check(): void {
-    const stallMs = this.stallMs() ?? DEFAULT_STALL_MS;
-    const leftMs = this.#silentSince + stallMs - asyncScheduler.now();
-    if (leftMs > 0)
-      this.#timer = after(stallMs === Infinity ? stallMs : Math.min(leftMs, stallMs), () => this.#check());
-    else this.onStall(new ClaudeError('stalled', `The model was silent for ${stallMs} ms. Retry, or raise stallMs.`));
-  }
+  return { start, observe, stop, onHook: () => (isStreaming ? undefined : stop()) };
 }

@@ -1,19 +1,19 @@
 import { isDeepStrictEqual } from 'node:util';
-import { catchError, defer, map, of, race, type Observable } from 'rxjs';
+import { catchError, defer, map, of, type Observable } from 'rxjs';
 import { ClaudeError, messageOf } from '../errors/claude-error.js';
 import type { ResultEvent } from '../events/schemas/result.js';
 import type { HookInput, HookOutput, Hooks } from '../options/hooks.js';
 import type { Options } from '../options/options.js';
 import { outputSchemaOf, validate } from '../options/schema.js';
 import { runHostCode } from './host-code.js';
-import { STRUCTURED_OUTPUT } from './spending.js';
+import { STRUCTURED_OUTPUT } from '../options/structured-output-tool.js';
 
 /** Checks the model's structured output against the caller's `schema`. */
 export interface StructuredOutput {
   /** To lay beside the caller's. They send a value that fails back to the model, which has the CLI's further tries. */
   readonly hooks: Hooks;
-  /** Gives a turn's last result with the validated output, or with a `failure`. `stop$` ends a check under way. */
-  checkOutput$(result: ResultEvent, stop$: Observable<unknown>): Observable<ResultEvent>;
+  /** Gives a turn's last result with the validated output, or with a `failure`. */
+  checkOutput$(result: ResultEvent): Observable<ResultEvent>;
 }
 
 const refusal = (error: unknown): HookOutput => ({
@@ -64,19 +64,11 @@ export function createStructuredOutput(shape: Pick<Options, 'schema' | 'jsonSche
 
   return {
     hooks: schema ? { PreToolUse: [{ matcher: STRUCTURED_OUTPUT, hooks: [onCall] }] } : {},
-    checkOutput$(given, stop$) {
+    checkOutput$(given) {
       const result = withoutRefusals(given);
       if (result.is_error || result.terminal_reason !== 'completed') return of(result);
       const { structured_output: value, ...rest } = result;
-      const stopped$ = stop$.pipe(
-        map(() => {
-          throw new Error('the run was stopped while it was being checked');
-        }),
-      );
-      return race(
-        defer(() => finalOutput$(value)),
-        stopped$,
-      ).pipe(
+      return defer(() => finalOutput$(value)).pipe(
         map((structured_output) => ({ ...rest, structured_output })),
         catchError((error: unknown) => {
           const failure = new ClaudeError('schema', `There is no valid structured output: ${messageOf(error)}.`);

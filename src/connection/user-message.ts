@@ -86,12 +86,12 @@ export function toUserMessage(prompt: Prompt, { expandPrompt = false, sealed = f
   return { content: isTurns ? joinTurns(prompt as PromptTurn[]) : checked(prompt), isLiteral: !expandPrompt };
 }
 
-/** `later` keeps it out of a turn that the CLI has begun by itself. */
-export const toUserFrame = (uuid: string, { content, isLiteral }: UserMessage): object => ({
+/** `next` lets it into the running turn, and `later` keeps it out of a turn that the CLI has begun by itself. */
+export const toUserFrame = (uuid: string, { content, isLiteral }: UserMessage, joins: boolean): object => ({
   type: 'user',
   uuid,
   parent_tool_use_id: null,
-  priority: 'later',
+  priority: joins ? 'next' : 'later',
   ...(isLiteral && { client_composed: true }),
   message: { role: 'user', content },
 });

@@ -109,9 +109,15 @@ export class ConversationBuilder {
   /** A failure that no `result` reports. It ends the turn, unless that is stored, but no task. */
   fail(error: ClaudeErrorData): void {
     if (error.code === 'suspended') return this.apply({ type: 'suspended' });
-    if (this.#activity === 'suspended') return this.#become('suspended', error);
+    if (this.#activity === 'suspended') return this.showError(error);
     const isKnown = this.#error?.code === error.code && this.#error.message === error.message;
     this.#endTurn(isKnown ? this.#error : error);
+  }
+
+  /** An error that belongs to no turn. One that is under way, or suspended, stays so. */
+  showError(error: ClaudeErrorData): void {
+    const isAtRest = !isBusy(this.#activity) && this.#activity !== 'suspended';
+    this.#become(isAtRest ? 'failed' : this.#activity, error);
   }
 
   /** No more events will come for the work so far, as when it is from a transcript. A suspended turn stays so. */

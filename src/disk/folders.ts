@@ -1,11 +1,11 @@
-import { existsSync } from 'node:fs';
-import { readFile, realpath } from 'node:fs/promises';
+import { existsSync, realpathSync } from 'node:fs';
+import { readFile } from 'node:fs/promises';
 import { basename, dirname, join, resolve } from 'node:path';
 
 const MAX_SLUG_LENGTH = 200;
 
 /** A working folder as the CLI sees it, with links resolved. One that is gone keeps the name that it is given. */
-export const realFolder = (cwd = '.'): Promise<string> => realpath(cwd).catch(() => resolve(cwd));
+export const realFolder = (cwd = '.'): string => (existsSync(cwd) ? realpathSync.native(cwd) : resolve(cwd));
 
 function slugOf(path: string): string {
   const slug = path.replace(/[^A-Za-z0-9]/g, '-');
@@ -15,8 +15,10 @@ function slugOf(path: string): string {
 }
 
 /** The name of the folder under `projects/` that holds the sessions run in `cwd`. It cannot be decoded. */
-export async function projectSlug(cwd: string): Promise<string> {
-  const path = await realFolder(cwd);
+export const projectSlug = (cwd: string): Promise<string> => Promise.resolve(projectKeyOf(cwd));
+
+export function projectKeyOf(cwd = '.'): string {
+  const path = realFolder(cwd);
   // On macOS both spellings of an accent name one folder. Elsewhere the CLI takes the name as it is.
   return slugOf(process.platform === 'darwin' ? path.normalize('NFC') : path);
 }

@@ -22,7 +22,7 @@ export interface Memory extends MarkdownFile {
 async function folderOf(options: ProjectOptions): Promise<string> {
   const moved = (await settings.merged(options)).autoMemoryDirectory?.replace(/^~(?=[\\/])/, homedir);
   if (moved && isAbsolute(moved)) return moved;
-  const slug = await projectSlug(await repositoryRoot(await realFolder(options.cwd)));
+  const slug = await projectSlug(await repositoryRoot(realFolder(options.cwd)));
   return inConfig(options, 'projects', slug, 'memory');
 }
 

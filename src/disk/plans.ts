@@ -16,7 +16,7 @@ export interface Plan extends FileInfo {
 }
 
 async function folderOf(options: ProjectOptions): Promise<string> {
-  const cwd = await realFolder(options.cwd);
+  const cwd = realFolder(options.cwd);
   const { plansDirectory } = await settings.merged(options);
   const moved = plansDirectory && resolve(cwd, plansDirectory);
   // The CLI ignores a folder outside the project.

@@ -23,7 +23,7 @@ export interface RunWorktree extends ResultWorktree {
 export async function planWorktree(cwd: string | undefined, given: string | undefined): Promise<RunWorktree> {
   const name = given ?? `run-${randomUUID().slice(0, 8)}`;
   const folder = name.replaceAll('/', '+');
-  const root = await repositoryRoot(await realFolder(cwd));
+  const root = await repositoryRoot(realFolder(cwd));
   const path = join(root, '.claude', 'worktrees', folder);
   const branch = `worktree-${folder}`;
   const hasNoBranch = async (): Promise<boolean> =>
@@ -68,9 +68,9 @@ export function describeWorktree({ path, branch }: RunWorktree): ResultWorktree 
 /** Takes off the CLI's lock once its process is gone, and removes a new worktree and its branch if they hold no work. */
 export async function releaseWorktree(worktree: RunWorktree, configDir: string): Promise<void> {
   const { root, path, branch, isNew } = worktree;
-  const gitDir = await realFolder(gitDirOf(path));
+  const gitDir = realFolder(gitDirOf(path));
   const commonDir = (await git(root, ['rev-parse', '--git-common-dir'])).stdout.trim();
-  if (dirname(gitDir) !== (await realFolder(resolve(root, commonDir, 'worktrees')))) return;
+  if (dirname(gitDir) !== realFolder(resolve(root, commonDir, 'worktrees'))) return;
   const running = await liveSessions.list({ configDir });
   if (running.some(({ cwd }) => `${cwd}${sep}`.startsWith(`${path}${sep}`))) return;
 

@@ -14,8 +14,8 @@ export interface ScopeOptions extends ProjectOptions {
 
 /** The `.claude` folders that a project has, nearest first. The one in the home folder is the user's. */
 async function projectRoots(cwd: string | undefined): Promise<string[]> {
-  const folders = foldersUpFrom(await realFolder(cwd));
-  const home = folders.indexOf(await realFolder(homedir()));
+  const folders = foldersUpFrom(realFolder(cwd));
+  const home = folders.indexOf(realFolder(homedir()));
   return (home < 0 ? folders : folders.slice(0, home)).map((folder) => join(folder, '.claude'));
 }
 

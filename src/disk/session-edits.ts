@@ -4,6 +4,7 @@ import { basename, dirname, join } from 'node:path';
 import { ClaudeError, invalidOptions, messageOf } from '../errors/claude-error.js';
 import { pathsIn, readEach } from './files.js';
 import { projectSlug } from './folders.js';
+import { journalKey } from './journal-place.js';
 import { liveSessions } from './live-sessions.js';
 import { fileName, inConfig, type DiskOptions } from './reader.js';
 import type { SessionKey, SessionStore, SessionStoreEntry } from './session-store.js';
@@ -64,7 +65,10 @@ export async function renameSession(sessionId: string, title: string, options: S
 async function removeStored(store: SessionStore, key: SessionKey): Promise<boolean> {
   if (!store.delete) throw invalidOptions('This "sessionStore" has no "delete" method.');
   const wasStored = await isStored(store, key);
-  await fromStore(`remove ${key.sessionId}`, async () => store.delete?.(key));
+  await fromStore(`remove ${key.sessionId}`, async () => {
+    await store.delete?.(key);
+    await store.delete?.(journalKey(key.sessionId));
+  });
   return wasStored;
 }
 

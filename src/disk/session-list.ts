@@ -81,7 +81,7 @@ export async function listSessions(
 ): Promise<(SessionInfo & Partial<SessionTotals>)[]> {
   const { sessionStore, sort = 'recent', hideEmpty, offset = 0, limit = Infinity } = options;
   if (!(offset >= 0 && limit >= 0)) throw invalidOptions('"offset" and "limit" must be numbers, 0 or more.');
-  const cwd = sessionStore || options.cwd !== undefined ? await realFolder(options.cwd) : undefined;
+  const cwd = sessionStore || options.cwd !== undefined ? realFolder(options.cwd) : undefined;
   const belongs = cwd === undefined ? () => true : belongsTo(cwd);
 
   const found: SessionInfo[] = [];

@@ -43,7 +43,7 @@ const MANAGED_DIRS: Partial<Record<NodeJS.Platform, string>> = {
 
 async function pathsBySource(options: SettingsOptions): Promise<[SettingsSource, string[]][]> {
   const { flagFile, managedDir = MANAGED_DIRS[process.platform] ?? '/etc/claude-code' } = options;
-  const cwd = await realFolder(options.cwd);
+  const cwd = realFolder(options.cwd);
   const dropIns = await pathsIn(join(managedDir, 'managed-settings.d'), options, /^[^.].*\.json$/);
   return [
     ['user', [inConfig(options, 'settings.json')]],

@@ -1,3 +1,4 @@
+import { NOTE_MARK } from '../events/note-mark.js';
 import type { Frame, PromptEvent } from '../events/claude-event.js';
 import { definedOnly } from '../events/defined-only.js';
 import type { AssistantEvent, UserEvent } from '../events/schemas/messages.js';
@@ -51,7 +52,6 @@ const CLI_TEXT =
   /^(<(local-command-\w+|bash-std\w+|task-notification|system-reminder)>|\[Request interrupted by user|Continue from where you left off\.$)/;
 
 /** How the text begins that this library sends to the model when it takes up a turn again. */
-const OWN_NOTE = '<rxclaude-note>';
 
 /** The CLI's log of its API requests, which it does not mirror. */
 export const isRequestLog = ({ type = '' }: TranscriptLine): boolean => /^api-request(-shape|-blob)?$/.test(type);
@@ -103,7 +103,7 @@ export function promptOf(line: TranscriptLine): PromptEvent | undefined {
   // A prompt that joined a running turn is stored as an attachment, which has a `uuid` of its own.
   const joined = line.attachment?.commandMode === 'prompt' && isFromUser(line.attachment) ? line.attachment : undefined;
   const content = (joined ? joined.prompt : sentContent(line)) as PromptEvent['content'] | undefined;
-  if (content === undefined || textOf(content).startsWith(OWN_NOTE)) return undefined;
+  if (content === undefined || textOf(content).startsWith(NOTE_MARK)) return undefined;
   const prompt: PromptEvent = { type: 'prompt', id: joined?.source_uuid ?? line.uuid ?? '', content };
   const at = Date.parse(line.timestamp ?? '');
   if (joined) prompt.joined = true;

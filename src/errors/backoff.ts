@@ -33,7 +33,7 @@ const RANGES = {
 /** The wait before retry number `attempt` (from 1), or nothing if the error is not to be retried. */
 export type Backoff = (error: ClaudeError, attempt: number) => number | undefined;
 
-export function createBackoff(options: BackoffOptions): Backoff {
+export function createBackoff(options: BackoffOptions, random = Math.random): Backoff {
   for (const [key, value] of Object.entries(options) as [keyof BackoffOptions, unknown][]) {
     if (!Object.hasOwn(RANGES, key)) throw invalidOptions(`Unknown retry option "${key}".`);
     const [least, most] = RANGES[key];
@@ -45,6 +45,6 @@ export function createBackoff(options: BackoffOptions): Backoff {
   return ({ retryable, retryAfterMs = 0 }, attempt) => {
     if (!retryable || attempt > count || retryAfterMs > maxRetryAfterMs) return undefined;
     const waitMs = initialMs && Math.min(initialMs * factor ** (attempt - 1), maxMs);
-    return Math.max(Math.round(waitMs * (1 - jitter * Math.random())), retryAfterMs);
+    return Math.max(Math.round(waitMs * (1 - jitter * random())), retryAfterMs);
   };
 }

@@ -35,5 +35,8 @@ export interface ElicitationSettledEvent extends RunEvent {
   outcome: ElicitationAnswer['action'] | 'withdrawn';
 }
 
-/** Answers an elicitation. Throwing, or ending with no answer, cancels it. */
-export type ElicitationHandler = (request: ElicitationRequest) => Awaitable<ElicitationAnswer>;
+/** Answers an elicitation. Throwing, or ending with no answer, cancels it. The signal fires if it is withdrawn. */
+export type ElicitationHandler = (
+  request: ElicitationRequest,
+  context: { readonly signal: AbortSignal; readonly requestId: string },
+) => Awaitable<ElicitationAnswer | null>;

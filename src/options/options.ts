@@ -1,6 +1,8 @@
 import type { StandardSchemaV1 } from '@standard-schema/spec';
 import type { Budget } from '../budget/budget.js';
 import type { BackoffOptions } from '../errors/backoff.js';
+import type { SessionStore } from '../disk/session-store.js';
+import type { ElicitationHandler } from '../events/elicitation.js';
 import type { PermissionMode, PermissionPolicy } from '../events/permissions.js';
 import type { Command, Spawn } from '../process/spawn.js';
 import type { HostTool } from './define-tool.js';
@@ -99,6 +101,8 @@ export interface SharedOptions {
    * it pending, and a policy decides it alone. Default `deny`, and `hold` in a session.
    */
   readonly onPermission?: 'deny' | 'hold' | PermissionPolicy | undefined;
+  /** Answers an MCP server that asks the user for input. Default: a session holds it for `respond`, and a run declines. */
+  readonly onElicitation?: ElicitationHandler | undefined;
   /** How long a request is held before it is denied. Default 600,000. */
   readonly holdMs?: number | undefined;
   /** Asks about every call, also the reads and the allowed ones that the CLI would run unasked. */
@@ -145,6 +149,8 @@ export interface SharedOptions {
   readonly timeoutMs?: number | undefined;
   /** How long the model may be silent while it is awaited. Default 600,000. */
   readonly stallMs?: number | undefined;
+  /** How long a turn waits for background commands alone, before it stops them. Default 600,000. */
+  readonly taskWaitMs?: number | undefined;
 
   // What is loaded
 
@@ -225,6 +231,10 @@ export interface SharedOptions {
   readonly inheritEnv?: boolean | readonly string[] | undefined;
   /** Where the CLI keeps transcripts. It moves the sign-in and the user's settings too. */
   readonly configDir?: string | undefined;
+  /** Keeps conversations, and their unfinished work, in place of the CLI's own folder. */
+  readonly sessionStore?: SessionStore | undefined;
+  /** Whose conversations `suspended()` lists. It is for a client or a copy. Default: the client's `cwd`. */
+  readonly name?: string | undefined;
   /** `false` writes no transcript, so the conversation ends with its process. */
   readonly persistSession?: boolean | undefined;
   /** `false` turns off the CLI's telemetry. */
@@ -276,7 +286,7 @@ export interface SessionOptions<Output = unknown> extends Omit<
 > {
   /** A UUID. That conversation is taken up if it exists, and else created. Default: a new one. */
   readonly id?: string | undefined;
-  /** How long an idle process is kept. 0 is a process for each turn. Default 300,000. */
+  /** How long a process is kept while it is idle, or only waits for a person. 0 is a process for each turn. Default 300,000. */
   readonly idleMs?: number | undefined;
 }
 

@@ -58,6 +58,13 @@ function checkProjectsFolder(command: Command): void {
   }
 }
 
+/** Only the CLI sees a subagent's stream. Its limits stand just above the host's, which is first for the main agent. */
+function stallLimits({ stallMs = Infinity }: Options): Record<string, string> {
+  if (stallMs === Infinity) return {};
+  const above = (leastMs: number): string => String(Math.ceil(Math.max(stallMs, leastMs)) + 2000);
+  return { CLAUDE_BYTE_STREAM_IDLE_TIMEOUT_MS: above(11_000), API_TIMEOUT_MS: above(5000) };
+}
+
 /** How to start a connection. */
 export interface StreamingLaunch {
   readonly command: Command;
@@ -74,9 +81,10 @@ export function streamingLaunch(options: Options): StreamingLaunch {
     autoMemory: options.autoMemory ?? false,
     maxBudgetUsd: backstopUsd(options),
   });
-  const variables = { ...DEFAULT_ENV, ...env, ...MANAGED_ENV };
+  const mirror = options.sessionStore && hasTranscript(options) ? ['--session-mirror'] : [];
+  const variables = { ...DEFAULT_ENV, ...stallLimits(options), ...env, ...MANAGED_ENV };
   const command = {
-    ...toCommand(options, [...TRANSPORT, ...flags], variables),
+    ...toCommand(options, [...TRANSPORT, ...flags, ...mirror], variables),
     graceMs: GRACE_MS,
     endDaemons: !options.keepDaemons,
   };
@@ -93,7 +101,12 @@ export function streamingLaunch(options: Options): StreamingLaunch {
   const pinned = { ...where(true), ...given, ...MANAGED_ENV, CLAUDE_CODE_SIMPLE: '0' };
   return {
     command,
-    initialize: { ...initialize, settings: { ...withPrivacy(settings, options), env: pinned } },
+    // With that affordance an interrupt spares background subagents, so that a retry can. A stop ends each by its id.
+    initialize: {
+      ...initialize,
+      perTaskStopAffordance: true,
+      settings: { ...withPrivacy(settings, options), env: pinned },
+    },
     unpinned: where(false),
   };
 }

@@ -167,6 +167,7 @@ const TABLE: { readonly [Key in keyof Options]-?: Row<NonNullable<Options[Key]>>
   }),
   askWhenAutoModeCannotCheck: field('askWhenAutoModeCannotCheck', is.boolean),
   onPermission: hostSide(is.either(is.oneOf('deny', 'hold'), is.callback)),
+  onElicitation: hostSide(is.callback),
   holdMs: limit(hostSide(is.duration(0))),
   askAlways: guard(
     strictWhen(true, {
@@ -220,7 +221,8 @@ const TABLE: { readonly [Key in keyof Options]-?: Row<NonNullable<Options[Key]>>
     merge: accumulate,
   },
   timeoutMs: guard(limit(hostSide(is.duration(1)))),
-  stallMs: guard(limit(hostSide(is.duration(1)))),
+  stallMs: guard(limit({ check: is.duration(1) })),
+  taskWaitMs: hostSide(is.duration(0)),
   idleMs: only(['client', 'session'], hostSide(is.duration(0))),
 
   settingSources: unsealing(commaFlag('--setting-sources', is.listOf(is.oneOf('user', 'project', 'local')))),
@@ -316,6 +318,9 @@ const TABLE: { readonly [Key in keyof Options]-?: Row<NonNullable<Options[Key]>>
       if (!isKept) flags.push('--no-session-persistence');
     },
   }),
+
+  sessionStore: { check: is.shape({ append: is.callback, load: is.callback }) },
+  name: only(['client', 'copy'], hostSide(is.word)),
 
   binary: { check: is.word },
   cwd: unsealing({ check: is.word }),

@@ -144,7 +144,7 @@ test('a query whose CLI dies while only its background subagent works is an erro
   }, QUICK);
 
   const { error } = await outcomeOf(
-    claude.query('Delegate').pipe(tap(({ type }) => type === 'result' && killClisIn(cwd))),
+    claude.query('Delegate').pipe(tap(({ type }) => type === 'background' && killClisIn(cwd))),
   );
 
   expect(error?.code).toBe('crashed');

@@ -48,6 +48,7 @@ test('the hook events are called', async () => {
     settingSources: ['project'],
     allowedTools: ['EnterWorktree', 'ExitWorktree'],
     mcpServers: { asker: { command: 'sh', args: serve } },
+    onElicitation: () => ({ action: 'accept', content: {} }),
     onPermission: () => ({ behavior: 'allow' }),
     hooks: Object.fromEntries(
       HOOK_EVENTS.map((name) => [name, [{ hooks: [hook], ...(name.startsWith('Session') && { matcher: 'clear' }) }]]),

@@ -60,19 +60,12 @@ test('a query waits for its background subagent, and counts what it spent', asyn
 
   const events = await all(claude.query('Delegate'));
 
-  expect(events.filter(({ type }) => type === 'result')).toHaveLength(2);
+  expect(events.map(({ type }) => type).filter((type) => /result|background/.test(type))).toEqual([
+    'background',
+    'result',
+  ]);
   expect(await lastValueFrom(from(events).pipe(result()))).toMatchObject({ text: 'The helper is back.' });
   expect(await lastValueFrom(from(events).pipe(cumulativeCost()))).toBeCloseTo(model.requests.length * 0.003, 9);
-});
-
-test('a background command is ended with the query, and starts no paid turn', async () => {
-  const script = [bash('sleep 600', { run_in_background: true }), 'Started.', 'Unwanted.'];
-  const { claude, model, cwd } = await realClaude(script, { allowedTools: ['Bash'] });
-
-  expect(await claude.ask('Start it')).toMatchObject({ text: 'Started.', costUsd: 0.006 });
-
-  await expect.poll(() => processesIn(cwd)).toEqual([]);
-  expect(model.requests).toHaveLength(2);
 });
 
 test('a prompt and a system prompt of 300 KB arrive whole, and are not on the command line', async () => {

@@ -106,13 +106,13 @@ test('leaving in mid-Bash ends the command too', async () => {
   expect(model.requests).toHaveLength(1);
 });
 
-test('leaving after the first result stops a background subagent, and no turn follows', async () => {
+test('leaving after the first answer stops a background subagent, and no turn follows', async () => {
   const { claude, model } = await realClaude(({ prompts, step }) => {
     if (prompts[0] === 'Look around') return { text: 'word '.repeat(5000), wordDelayMs: 20 };
     return step === 0 ? subagent('Look around', true) : 'Waiting.';
   });
 
-  await firstValueFrom(claude.query('Delegate').pipe(first(({ type }) => type === 'result')));
+  await firstValueFrom(claude.query('Delegate').pipe(first(({ type }) => type === 'background')));
   await claude.close();
 
   expect(model.requests.filter(({ prompts }) => prompts[0] === 'Delegate')).toHaveLength(2);

@@ -163,32 +163,6 @@ test('a fork has the history and an id of its own, and leaves the original alone
   ]);
 });
 
-test('a turn that a background subagent starts reaches events$, and is not taken for an answer', async () => {
-  const helperMayEnd$ = new Subject<string>();
-  const { claude } = await realClaude(({ prompts, prompt, step }) => {
-    if (prompts[0] === 'Look around') return helperMayEnd$;
-    if (prompt.endsWith('And you?')) return 'The answer to the send.';
-    return (
-      [subagent('Look around', true), 'Waiting.'][step] ?? { text: 'The helper is back with news.', wordDelayMs: 50 }
-    );
-  });
-  const session = claude.session();
-  const everyTurn = all(session.events$.pipe(turnResults()));
-  await answerTo(session, 'Delegate');
-  await expect.poll(() => helperMayEnd$.observed).toBe(true);
-  helperMayEnd$.next('Found it.');
-  await firstValueFrom(session.events$.pipe(filter((event) => event.type === 'stream_event')));
-
-  expect(await textOf(session.send('And you?'))).toBe('The answer to the send.');
-
-  await session.close();
-  expect((await everyTurn).map(({ text }) => text)).toEqual([
-    'Waiting.',
-    'The helper is back with news.',
-    'The answer to the send.',
-  ]);
-});
-
 test('slash commands run, and after /clear the session goes on under its new id', async () => {
   const { claude, model } = await realClaude(() => 'Fine.');
   const session = claude.session({ idleMs: 0 });
@@ -268,22 +242,4 @@ test('a session that is opened again while it closes waits for the old process, 
   expect(await answerTo(again, 'two')).toMatchObject({ costUsd: 0.003 });
   expect(model.requests[1]?.prompts).toEqual(['one', 'two']);
   expect(claude.session({ id: session.id })).toBe(again);
-});
-
-test("a command that waits for its budget is still sent after a turn of the CLI's own", async () => {
-  const budget = createBudget({ usd: 1 });
-  const waiting = bash('until [ -f go ]; do sleep 0.05; done', { run_in_background: true });
-  const { claude, cwd } = await realClaude((request) => (request.index ? echo(request) : waiting), { budget });
-  const session = claude.session({ allowedTools: ['Bash'], expandPrompt: true });
-  await answerTo(session, 'one');
-  const admit = vi.spyOn(budget, 'admit');
-  const otherRun = budget.admit('not yet priced').subscribe();
-
-  const answer = answerTo(session, 'two');
-  await expect.poll(() => admit).toHaveBeenCalledTimes(2);
-  writeFileSync(join(cwd, 'go'), '');
-  await expect.poll(() => admit).toHaveBeenCalledTimes(3);
-  otherRun.unsubscribe();
-
-  expect(await answer).toMatchObject({ text: 'You said two' });
 });

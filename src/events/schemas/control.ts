@@ -23,6 +23,14 @@ export const controlFrames = [
         requires_user_interaction: z.boolean().nullish(),
       }),
       z.object({
+        subtype: z.literal('elicitation'),
+        mcp_server_name: z.string(),
+        message: z.string(),
+        mode: z.string().nullish(),
+        requested_schema: jsonObject.nullish(),
+        url: z.string().nullish(),
+      }),
+      z.object({
         subtype: z.literal('hook_callback'),
         callback_id: z.string(),
         tool_use_id: z.string().nullish(),
@@ -49,9 +57,17 @@ export const controlFrames = [
     }),
   }),
   z.object({ type: z.literal('control_cancel_request'), request_id: z.string() }),
+  z.object({
+    type: z.literal('transcript_mirror'),
+    filePath: z.string(),
+    entries: z.array(z.looseObject({ type: z.string() })),
+  }),
 ] as const;
 
 export type ControlFrame = z.infer<(typeof controlFrames)[number]>;
+
+/** Lines that the CLI has written to a transcript, for a `sessionStore`. */
+export type MirrorFrame = Extract<ControlFrame, { type: 'transcript_mirror' }>;
 
 /** What the CLI asks of the host. */
 export type CliRequest<Subtype = string> = Extract<

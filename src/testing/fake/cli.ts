@@ -1,4 +1,5 @@
 import type { Observable } from 'rxjs';
+import type { Mailbox } from '../../connection/mailbox.js';
 import type { Frame } from '../../events/claude-event.js';
 import type { HookEvent, HookOutput } from '../../options/hooks.js';
 import type { Link } from './link.js';
@@ -8,6 +9,7 @@ import type { StoredConversation, World } from './world.js';
 export interface Cli {
   readonly world: World;
   readonly link: Link;
+  readonly mailbox: Mailbox;
   readonly conversation: StoredConversation;
   /** Writes a frame of this conversation. */
   emit(frame: Frame): void;

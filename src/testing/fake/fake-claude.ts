@@ -31,6 +31,12 @@ export function fakeClaude(script: FakeScript, options?: Omit<ClientOptions, 'sp
   // Loading it on first use would take a promise, which virtual time cannot see.
   provideParser(parseLine);
   const world = new World(script);
-  const host = { spawn: fakeSpawn(world), transcripts: world, nextTask$: of(undefined), newId: world.newId };
+  const host = {
+    spawn: fakeSpawn(world),
+    storageOf: () => world.storage,
+    pingGapMs: 0,
+    nextTask$: of(undefined),
+    newId: world.newId,
+  };
   return { ...buildClient(options, host), runs: world.runs, processes: world.processes };
 }

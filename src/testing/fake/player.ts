@@ -6,10 +6,10 @@ import type { AssistantEvent, StreamEvent, UserEvent } from '../../events/schema
 import type { ResultEvent } from '../../events/schemas/result.js';
 import { isMainReply, wholeText } from '../../reply/frames.js';
 import { isRecord } from '../../options/checks.js';
-import { inOrder } from '../../connection/scheduling.js';
 import { build } from '../builders/index.js';
 import type { Cli } from './cli.js';
 import { freshIds } from './fresh-ids.js';
+import { inOrder } from './in-order.js';
 import type { FakeRun } from './log.js';
 import { agentOf, ToolRunner, type Step } from './tool-runner.js';
 
@@ -38,11 +38,11 @@ export class Player {
       map(freshIds(this.cli.conversation.usedIds)),
       // An ending waits its turn behind the frames that came before it.
       materialize(),
-      inOrder(),
+      inOrder(this.cli.mailbox),
       concatMap((notice) => {
         if (notice.kind === 'E') return throwError(() => notice.error as unknown);
         const event = notice.kind === 'N' ? notice.value : build.result({ text: this.#streamedText || this.#text });
-        return this.#step$(event).pipe(inOrder());
+        return this.#step$(event).pipe(inOrder(this.cli.mailbox));
       }),
       first(),
     );

@@ -1,8 +1,9 @@
 import type { Observable } from 'rxjs';
+import type { Mailbox } from '../../connection/mailbox.js';
 import type { Frame } from '../../events/claude-event.js';
 import type { HookEvent, HookOutput } from '../../options/hooks.js';
 import type { Command } from '../../process/spawn.js';
-import { STRUCTURED_OUTPUT } from '../../connection/spending.js';
+import { STRUCTURED_OUTPUT } from '../../options/structured-output-tool.js';
 import { CLI_VERSION, MODEL } from '../builders/ids.js';
 import { build } from '../builders/index.js';
 import type { Cli } from './cli.js';
@@ -42,6 +43,7 @@ export class FakeCli implements Cli {
     readonly world: World,
     readonly conversation: StoredConversation,
     private readonly command: Command,
+    readonly mailbox: Mailbox,
     readonly print: (line: string) => void,
     readonly crash: (error: unknown) => void,
   ) {

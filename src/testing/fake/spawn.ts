@@ -1,7 +1,8 @@
 import { asyncScheduler, Observable, of } from 'rxjs';
 import { ClaudeError, invalidOptions, messageOf } from '../../errors/claude-error.js';
 import type { Command, ProcessEvent, Spawn } from '../../process/spawn.js';
-import { inOrder, serially } from '../../connection/scheduling.js';
+import { Mailbox } from '../../connection/mailbox.js';
+import { inOrder } from './in-order.js';
 import { CLI_VERSION } from '../builders/ids.js';
 import type { FakeProcess, FakeRun } from './log.js';
 import { FakeCli, flagValues } from './process.js';
@@ -30,10 +31,11 @@ export const fakeSpawn =
   (command, stdin$) =>
     new Observable<ProcessEvent>((subscriber) => {
       if (!command.args.includes('--input-format=stream-json')) return subcommand$(command).subscribe(subscriber);
+      const mailbox = new Mailbox(crash);
       const process: FakeProcess = {
         command,
         startedAt: asyncScheduler.now(),
-        kill: () => serially(() => exit(137, 'crashed')),
+        kill: () => mailbox.post(() => exit(137, 'crashed')),
       };
       let cli: FakeCli | undefined;
 
@@ -57,7 +59,7 @@ export const fakeSpawn =
       }
       function read(line: string): void {
         try {
-          cli ??= new FakeCli(world, conversationOf(world, command), command, print, crash);
+          cli ??= new FakeCli(world, conversationOf(world, command), command, mailbox, print, crash);
           cli.read(line);
         } catch (error) {
           crash(error);
@@ -67,6 +69,6 @@ export const fakeSpawn =
       world.processes.push(process);
       subscriber.add(() => end('stopped'));
       return stdin$
-        .pipe(inOrder())
+        .pipe(inOrder(mailbox))
         .subscribe({ next: read, error: () => exit(143, 'stopped'), complete: () => exit(0, 'stopped') });
     });

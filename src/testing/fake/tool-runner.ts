@@ -18,6 +18,8 @@ interface Call {
   readonly parentId: string | undefined;
   input: Record<string, unknown>;
   run?: FakeToolRun;
+  /** Whether a hook has changed its input. */
+  isChanged?: boolean;
   wasAsked?: boolean;
   wasDenied?: boolean;
   result?: ToolResultBlock;
@@ -76,6 +78,7 @@ export class ToolRunner {
         const refusal = denial ? (denial.permissionDecisionReason ?? 'A hook denied the call.') : objection(answers);
         if (refusal !== undefined) return this.#refuse$(call, refusal);
         call.input = verdicts.findLast(({ updatedInput }) => updatedInput)?.updatedInput ?? input;
+        call.isChanged = call.input !== input;
         const mustAsk =
           verdicts.some(({ permissionDecision }) => permissionDecision === 'ask') ||
           this.cli.link.setUp.settings?.permissions?.ask?.includes('*');
@@ -88,6 +91,8 @@ export class ToolRunner {
     const call = this.#calls.get(request.toolUseId);
     if (!call || call.wasAsked || call.result) return EMPTY;
     call.wasAsked = true;
+    // The CLI asks about the input as it will run, with its paths made whole.
+    if (!call.isChanged && Object.keys(request.input).length > 0) call.input = request.input;
     // Only now does the script show that the call has not started.
     this.run.tools = this.run.tools.filter((each) => each !== call.run);
     return this.#decision$(call, request).pipe(

@@ -1,9 +1,9 @@
 import { basename } from 'node:path';
-import { asyncScheduler, defer, from, of, type Observable } from 'rxjs';
+import { asyncScheduler, defer, type Observable } from 'rxjs';
 import type { ClaudeEvent } from '../../events/claude-event.js';
-import type { Transcripts } from '../../connection/host.js';
 import { textOf } from '../../events/text-of.js';
 import type { FakeProcess, FakeRun } from './log.js';
+import { memoryStorage } from './storage.js';
 import type { FakeScript } from './script.js';
 
 /** A conversation, which outlives its processes. */
@@ -21,10 +21,14 @@ let worlds = 0;
 const hex = (count: number, length: number): string => count.toString(16).padStart(length, '0');
 
 /** All that the processes of one fake share: the script, the disk and the log. */
-export class World implements Transcripts {
+export class World {
   readonly runs: FakeRun[] = [];
   readonly processes: FakeProcess[] = [];
   readonly conversations = new Map<string, StoredConversation>();
+  readonly storage = memoryStorage(
+    (id) => this.find(id)?.events,
+    () => [...this.conversations.keys()].at(-1),
+  );
   readonly #retried = new Set<FakeRun>();
   readonly #number = ++worlds;
   #ids = 0;
@@ -35,17 +39,6 @@ export class World implements Transcripts {
 
   find(idOrPath: string): StoredConversation | undefined {
     return this.conversations.get(basename(idOrPath, '.jsonl'));
-  }
-
-  read(idOrPath: string): Observable<ClaudeEvent> {
-    return defer(() => from([...(this.find(idOrPath)?.events ?? [])]));
-  }
-
-  hasToolResults(path: string, toolUseIds: readonly string[]): Observable<boolean> {
-    const answered = (this.find(path)?.events ?? [])
-      .flatMap((event) => (event.type === 'user' && Array.isArray(event.message.content) ? event.message.content : []))
-      .map((block) => block.type === 'tool_result' && block.tool_use_id);
-    return of(toolUseIds.every((id) => answered.includes(id)));
   }
 
   startRun(sent: FakeRun['sent'], sessionId: string): FakeRun {

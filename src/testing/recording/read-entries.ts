@@ -2,7 +2,7 @@ import * as z from 'zod';
 import { invalidOptions } from '../../errors/claude-error.js';
 import type { ClaudeEvent } from '../../events/claude-event.js';
 import { parseFrame, parseLine, type Parsed } from '../../events/parse.js';
-import { toPermissionRequest } from '../../session/permission-desk.js';
+import { toPermissionRequest } from '../../connection/questions.js';
 import { HEADER, type Entry } from './format.js';
 
 const LIBRARY_EVENTS = ['prompt', 'cost', 'permission_request', 'permission_settled', 'retry', 'unknown'];
@@ -29,6 +29,7 @@ function jsonOf(line: string): unknown {
 /** Of the control frames, only a request for approval is an event. */
 function eventOf(frame: Parsed): ClaudeEvent | undefined {
   if (frame.type === 'control_response' || frame.type === 'control_cancel_request') return undefined;
+  if (frame.type === 'transcript_mirror') return undefined;
   if (frame.type !== 'control_request') return frame;
   return frame.request.subtype === 'can_use_tool' ? toPermissionRequest(frame.request_id, frame.request) : undefined;
 }

@@ -1,0 +1,226 @@
+import { firstValueFrom, forkJoin, lastValueFrom, Observable, switchMap } from 'rxjs';
+import { checkListedTools$ } from '../connection/check-listed-tools.js';
+import { awaitMcpServers$ } from '../connection/check-set-up.js';
+import type { Connection } from '../connection/connection.js';
+import { ClaudeError, invalidOptions } from '../errors/claude-error.js';
+import type { PermissionMode } from '../events/permissions.js';
+import { gateMode } from '../options/bypass-gate.js';
+import { stepsToServers, type McpServers } from '../options/mcp-server.js';
+import type { Effort, Options } from '../options/options.js';
+import { resolveOptions } from '../options/resolve.js';
+import { turnOf } from '../turns/draft.js';
+import type { TurnMachine } from '../turns/machine.js';
+import { isLeaving } from '../turns/process.js';
+import type { State } from '../turns/state.js';
+import type { SessionView } from './session-view.js';
+
+/** What `rewindFiles` did, or would do. */
+export interface Rewind {
+  /** Whether there is a checkpoint for that prompt. */
+  readonly canRewind: boolean;
+  /** Why not. */
+  readonly error?: string;
+  /** The files that would change. Only a dry run has this and the next two. */
+  readonly filesChanged?: readonly string[];
+  /** How many lines the rewind would add to those files. */
+  readonly insertions?: number;
+  /** How many lines it would remove from them. */
+  readonly deletions?: number;
+}
+
+/** How full the context window is. */
+export interface ContextUsage {
+  /** What takes up the room. */
+  readonly categories: readonly { readonly name: string; readonly tokens: number }[];
+  /** Tokens in use. */
+  readonly totalTokens: number;
+  /** The size of the window. */
+  readonly maxTokens: number;
+  /** From 0 to 100. */
+  readonly percentage: number;
+}
+
+/** How one MCP server is doing. */
+export interface McpServerStatus {
+  /** Its key in `mcpServers`, or in the settings. */
+  readonly name: string;
+  /** Such as `connected`, `pending`, `failed` or `disabled`. */
+  readonly status: string;
+  /** Why it failed. */
+  readonly error?: string;
+}
+
+/** The CLI's controls. A change also holds for the session's later processes. A refusal is `command_failed`. */
+export interface SessionControls {
+  /** Switches the model. On a live process the CLI checks a full id with one small request, which passes no gate. */
+  setModel(model: string): Promise<void>;
+  /** Switches the permission mode. */
+  setPermissionMode(mode: PermissionMode): Promise<void>;
+  /** Changes how hard the model tries. */
+  setEffort(effort: Effort): Promise<void>;
+  /** Replaces the servers of the `mcpServers` option. */
+  setMcpServers(servers: McpServers): Promise<void>;
+  /**
+   * Drops a prompt and all that came after it, the running turn and the queue included. The cost stays. `files` also
+   * puts back what the editing tools changed since, and needs `enableFileCheckpointing`. It cannot undo a command.
+   */
+  rewind(promptId: string, options?: { readonly files?: boolean | undefined }): Promise<void>;
+  /** Puts edited files back as they were before a prompt. It needs `enableFileCheckpointing`. */
+  rewindFiles(promptId: string, options?: { readonly dryRun?: boolean }): Promise<Rewind>;
+  /** How full the context window is. It makes no request. */
+  contextUsage(): Promise<ContextUsage>;
+  /** How the MCP servers are doing. */
+  mcpStatus(): Promise<McpServerStatus[]>;
+  /** Connects to an MCP server again. */
+  reconnectMcpServer(name: string): Promise<void>;
+  /** Stops a background task, by the `task_id` of its frames. */
+  stopTask(taskId: string): Promise<void>;
+}
+
+interface RewindReply {
+  readonly rewound: boolean;
+  readonly error?: string;
+  readonly precedingAssistantUuid?: string | null;
+}
+
+interface Controlled {
+  readonly machine: TurnMachine;
+  readonly view: SessionView;
+  /** Emits once the session knows whether it has a history. */
+  readonly loaded$: Observable<unknown>;
+  /** A prompt's id on the wire. */
+  readonly uuidOf: (promptId: string) => string;
+  readonly interrupt: () => Promise<void>;
+  readonly isClosing: () => boolean;
+}
+
+const closed = (): ClaudeError => new ClaudeError('aborted', 'The session is closed.');
+
+export function createControls({ machine, view, loaded$, uuidOf, interrupt, isClosing }: Controlled): SessionControls {
+  let controls = 0;
+
+  /** Emits the connection, and keeps the process until unsubscribed. An exclusive use also keeps turns from starting. */
+  const connection$ = (isExclusive: boolean): Observable<Connection> =>
+    new Observable((subscriber) => {
+      if (isClosing()) throw closed();
+      const id = ++controls;
+      const isUsable = ({ process, isHeld, phase, closing }: State): boolean =>
+        !!closing ||
+        (process?.stage === 'ready' && (!isExclusive || (isHeld && phase.name === 'idle' && !process.isBusy)));
+      subscriber.add(
+        machine.report$.subscribe(
+          (report) => report.type === 'controlsRefused' && subscriber.error(machine.errorOf(report.error)),
+        ),
+      );
+      subscriber.add(() => machine.post({ type: 'controlDone', id }));
+      machine.post({ type: 'control', control: { id, isExclusive } });
+      return machine.until$(isUsable).subscribe(({ closing }) => {
+        if (closing || !machine.lease) subscriber.error(closed());
+        else subscriber.next(machine.lease.connection);
+      });
+    });
+
+  const use = <T>(work: (connection: Connection) => Observable<T> | Promise<T>, isExclusive = false): Promise<T> =>
+    firstValueFrom(
+      loaded$.pipe(
+        switchMap(() => connection$(isExclusive)),
+        switchMap(work),
+      ),
+    );
+
+  const request = <Reply>(subtype: string, fields?: object): Promise<Reply> =>
+    use((connection) => connection.request<Reply>(subtype, fields));
+
+  /** With no process running, the next one is simply started with the change. */
+  async function change(changes: Options, tell: () => Promise<unknown>): Promise<void> {
+    const { sealed, hostTools } = machine.options;
+    if (isClosing()) throw closed();
+    if (sealed) throw invalidOptions('The set-up of a sealed session is fixed.');
+    resolveOptions({ hostTools }, changes, 'session');
+    gateMode('setPermissionMode', changes.permissionMode);
+    // Bypass is for the CLI to grant, and only to a process that was started with leave for it.
+    const { process } = machine.state;
+    if ((process && !process.isRetired && !isLeaving(process)) || changes.permissionMode === 'bypassPermissions')
+      await tell();
+    machine.post({ type: 'change', changes });
+    view.showInfo({ model: changes.model, permissionMode: changes.permissionMode });
+  }
+
+  async function replaceServers(mcpServers: McpServers, connection: Connection): Promise<void> {
+    const { options } = machine;
+    const move = (from: Options, to: McpServers = {}): Promise<unknown> => {
+      connection.servers.use({ ...from, mcpServers: to });
+      const steps = stepsToServers(from, to).map((servers) => connection.request('mcp_set_servers', { servers }));
+      return lastValueFrom(forkJoin(steps));
+    };
+    await move(options, mcpServers);
+    try {
+      await lastValueFrom(awaitMcpServers$(connection.request, { mcpServers }, []));
+      await lastValueFrom(checkListedTools$({ mcpServers }, connection.request('mcp_status')), {
+        defaultValue: undefined,
+      });
+    } catch (error) {
+      await move({ ...options, mcpServers }, options.mcpServers);
+      throw error;
+    }
+  }
+
+  async function rewind(promptId: string, files: boolean, connection: Connection): Promise<void> {
+    const uuid = uuidOf(promptId);
+    const refused = (why: string | undefined): ClaudeError =>
+      new ClaudeError('command_failed', `Cannot rewind to the prompt ${promptId}: ${why ?? 'Claude Code refused'}.`);
+    const rewindFiles = async (dry_run: boolean): Promise<void> => {
+      const reply = await firstValueFrom(
+        connection.request<Rewind>('rewind_files', { user_message_id: uuid, dry_run }),
+      );
+      if (!reply.canRewind) throw refused(reply.error);
+    };
+    // Neither is changed unless both can be.
+    if (files) await rewindFiles(true);
+    const fields = { target_message_uuid: uuid, last_seen_user_message_uuid: view.lastUuid ?? uuid };
+    const reply = await firstValueFrom(connection.request<RewindReply>('rewind_conversation', fields));
+    if (!reply.rewound) throw refused(reply.error);
+    view.lastUuid = reply.precedingAssistantUuid ?? undefined;
+    machine.post({ type: 'rewound', promptId: view.promptIds.get(uuid) ?? promptId });
+    if (files) await rewindFiles(false);
+  }
+
+  return {
+    setModel: (model) => change({ model }, () => request('set_model', { model })),
+    setPermissionMode: (mode) => change({ permissionMode: mode }, () => request('set_permission_mode', { mode })),
+    setEffort: (effort) =>
+      change({ effort }, () => request('apply_flag_settings', { settings: { effortLevel: effort } })),
+    setMcpServers: (servers) =>
+      change({ mcpServers: servers }, () => use((connection) => replaceServers(servers, connection))),
+    async rewind(promptId, { files = false } = {}) {
+      await firstValueFrom(loaded$);
+      if (files && !machine.options.enableFileCheckpointing)
+        throw invalidOptions('"files" needs "enableFileCheckpointing".');
+      const shownId = view.promptIds.get(uuidOf(promptId));
+      if (!view.current.messages.some(({ id, role }) => id === shownId && role === 'user')) {
+        throw invalidOptions(`The conversation has no prompt with the id ${promptId}.`);
+      }
+      const isUnsent = turnOf(machine.state)?.prompt?.id === shownId && !turnOf(machine.state)?.isSubmitted;
+      // It waits for the turn to stop, and a prompt that is submitted meanwhile waits for it.
+      const rewound = use(async (connection) => {
+        if (isUnsent) machine.post({ type: 'rewound', promptId: shownId ?? promptId });
+        else await rewind(promptId, files, connection);
+      }, true);
+      await Promise.all([rewound, interrupt()]);
+    },
+    rewindFiles: (promptId, { dryRun = false } = {}) =>
+      request('rewind_files', { user_message_id: uuidOf(promptId), dry_run: dryRun }),
+    contextUsage: () => request('get_context_usage', { detail: 'summary' }),
+    async mcpStatus() {
+      const { mcpServers } = await request<{ mcpServers: McpServerStatus[] }>('mcp_status');
+      // The reply also holds each server's config, with its secrets.
+      return mcpServers.map(({ name, status, error }) => ({ name, status, ...(error !== undefined && { error }) }));
+    },
+    async reconnectMcpServer(serverName) {
+      await request('mcp_reconnect', { serverName });
+    },
+    async stopTask(task_id) {
+      if (machine.state.process) await request('stop_task', { task_id });
+    },
+  };
+}

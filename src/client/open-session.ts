@@ -1,0 +1,271 @@
+import { AsyncResource } from 'node:async_hooks';
+import { createHash } from 'node:crypto';
+import { AsyncSubject, concat, defer, distinctUntilChanged, EMPTY, firstValueFrom, ignoreElements } from 'rxjs';
+import { lastValueFrom, map, merge, Observable, of, share, startWith, Subject, switchMap, takeUntil, tap } from 'rxjs';
+import type { Observer, Subscription } from 'rxjs';
+import { toUserMessage } from '../connection/user-message.js';
+import { ClaudeError, invalidOptions, messageOf } from '../errors/claude-error.js';
+import type { ClaudeEvent } from '../events/claude-event.js';
+import { textOf } from '../events/text-of.js';
+import * as is from '../options/checks.js';
+import { compile, hasTranscript } from '../options/compile.js';
+import type { Options } from '../options/options.js';
+import { abortOf } from '../process/aborted.js';
+import { dataOf, turnOf } from '../turns/draft.js';
+import { TurnMachine } from '../turns/machine.js';
+import type { Message, Report, Stored } from '../turns/messages.js';
+import { resumedIdOf, type SetUp } from '../turns/persistence.js';
+import { isInterrupting } from '../turns/process.js';
+import type { Runtime } from '../turns/runtime.js';
+import type { State } from '../turns/state.js';
+import { createControls } from './controls.js';
+import { suspendedId$ } from './run.js';
+import type { Scope } from './scope.js';
+import { history$, SessionView } from './session-view.js';
+import type { Session } from './session.js';
+
+/** The id that these options name, if they name one. */
+export function sessionIdOf(options: Options): string | undefined {
+  if (options.resume === undefined || options.forkSession) return options.id?.toLowerCase();
+  const id = resumedIdOf(options);
+  if (id === undefined) throw invalidOptions('In a session, "resume" must be an id or the path of <id>.jsonl.');
+  return id;
+}
+
+/** The CLI takes only UUIDs. Any other id gives the same one each time, so it is recognised after a restart. */
+function uuidOf(id: string): string {
+  if (is.uuid.accepts(id)) return id;
+  const hex = createHash('sha256').update(id).digest('hex');
+  return hex.replace(/^(.{8})(.{4}).(.{3}).(.{3})(.{12}).*/, '$1-$2-4$3-8$4-$5');
+}
+
+const closed = (): ClaudeError => new ClaudeError('aborted', 'The session is closed.');
+
+const isAtWork = ({ phase, queue, deferred, process, closing }: State): boolean =>
+  !!(process ?? closing) ||
+  deferred.length > 0 ||
+  (phase.name !== 'suspended' && (phase.name !== 'idle' || queue.length > 0));
+
+export interface OpenSession {
+  readonly session: Session;
+  /** Completes once it is closed and its process is gone. */
+  readonly closed$: Observable<unknown>;
+  /** Emits each id that the session has had. `/clear` gives it a new one. */
+  readonly id$: Observable<string>;
+  isClosing(): boolean;
+}
+
+/** Nothing is read or started until `free$` completes, since an earlier handle's process may still be writing. */
+export function openSession(
+  runtime: Runtime,
+  scope: Scope,
+  given: SetUp,
+  free$: Observable<unknown> = EMPTY,
+): OpenSession {
+  const { host } = runtime;
+  const firstId = sessionIdOf(given.options) ?? host.newId();
+  const isFresh = given.options.id === undefined && given.options.resume === undefined;
+  const options: Options = { onPermission: 'hold', ...given.options, id: firstId };
+  // Options that cannot be launched are an error now, and not in the first turn.
+  compile(options);
+  const view = new SessionView(uuidOf);
+  const events$ = new Subject<ClaudeEvent>();
+  const loaded$ = new AsyncSubject<void>();
+  /** The subscribers of `send`, by the ids of their prompts. */
+  const senders = new Map<string, Pick<Observer<ClaudeEvent>, 'next' | 'error' | 'complete'>>();
+  let isAskedToClose = false;
+
+  const show$ = (id: string | undefined): Observable<unknown> =>
+    history$(machine.persistence.store.storage, id, options).pipe(tap((history) => view.load(history, machine.state)));
+  const reload$ = defer(() => show$(machine.state.resume.sessionId));
+  const machine: TurnMachine = new TurnMachine(runtime, { ...given, options }, { isNew: isFresh, reload$ });
+
+  /** What callers ask for waits for the history, and keeps its order and its async context. */
+  const whenLoaded = (task: () => void): unknown => loaded$.subscribe(AsyncResource.bind(task));
+  const post = (message: Message): unknown => whenLoaded(() => machine.post(message));
+  const isClosing = (): boolean =>
+    isAskedToClose ||
+    machine.state.closing !== undefined ||
+    [options.signal ?? []].flat().some(({ aborted }) => aborted);
+
+  function checkTakesWork(): void {
+    scope.checkTakesWork();
+    if (isClosing()) throw closed();
+  }
+
+  // The client and the signals hold on to a session only while it works or is watched, so that an idle one can be freed.
+  const retained$ = new Observable<never>((subscriber) => {
+    subscriber.add(scope.track({ ended$: suspendedId$(machine), post }));
+    subscriber.add(abortOf(options.signal).subscribe((error) => post({ type: 'close', error: dataOf(error) })));
+  }).pipe(takeUntil(machine.closed$), share());
+  let working: Subscription | undefined = retained$.subscribe();
+
+  function onState(state: State): void {
+    view.showQueue(state);
+    if (isAtWork(state)) working ??= retained$.subscribe();
+    else if (loaded$.isStopped) {
+      working?.unsubscribe();
+      working = undefined;
+    }
+  }
+
+  function onReport(report: Report): void {
+    if (report.type === 'event' || report.type === 'audit') {
+      view.apply(report.event);
+      scope.emit(report.event);
+    }
+    if (report.type === 'event') {
+      events$.next(report.event);
+      if (report.promptId) senders.get(report.promptId)?.next(report.event);
+    } else if (report.type === 'ended') {
+      const sender = senders.get(report.promptId);
+      senders.delete(report.promptId);
+      // One that never ran may be submitted again.
+      if (report.isUnstarted) view.promptIds.delete(uuidOf(report.promptId));
+      if (report.error) sender?.error(machine.errorOf(report.error));
+      else sender?.complete();
+    } else if (report.type === 'error') {
+      view.showError(machine.errorOf(report.error).toJSON());
+    } else if (report.type === 'commands') {
+      view.showInfo({ commands: report.commands });
+    }
+  }
+
+  machine.report$.subscribe(onReport);
+  machine.state$.subscribe(onState);
+  machine.closed$.subscribe((error) => {
+    if (error?.code === 'storage') view.showError(error.toJSON());
+    view.change$.complete();
+    events$.complete();
+  });
+
+  function finishLoading(stored?: Stored): void {
+    const { saved } = stored ?? {};
+    for (const { id, uuid } of [saved?.prompt ?? [], saved?.joined ?? [], saved?.queue ?? []].flat())
+      view.promptIds.set(uuid, id);
+    view.showInfo({
+      model: machine.options.model,
+      permissionMode: machine.options.permissionMode,
+      title: options.title,
+    });
+    if (stored) machine.post({ type: 'opened', stored });
+    loaded$.next();
+    loaded$.complete();
+    onState(machine.state);
+  }
+
+  function load$(): Observable<Stored | undefined> {
+    if (isFresh || !hasTranscript(options))
+      return options.resume ? show$(undefined).pipe(map(() => undefined)) : of(undefined);
+    const isTakenUp = options.resume !== undefined && !options.forkSession;
+    return machine.persistence.open$(firstId).pipe(
+      tap(({ saved }) =>
+        [saved?.prompt ?? [], saved?.joined ?? []].flat().forEach(({ id, uuid }) => view.promptIds.set(uuid, id)),
+      ),
+      switchMap((stored) => show$(isTakenUp ? undefined : stored.sessionId).pipe(map(() => stored))),
+    );
+  }
+
+  concat(free$.pipe(ignoreElements()), defer(load$)).subscribe({
+    next: finishLoading,
+    // Each turn reads what is stored again, and fails if that is still so.
+    error: (cause: unknown) => {
+      view.showError(new ClaudeError('storage', `The history cannot be read: ${messageOf(cause)}`).toJSON());
+      finishLoading();
+    },
+  });
+
+  /** Resolves once the messages posted so far have led to such a state, or the session has closed. */
+  const reached = (predicate: (state: State) => boolean): Promise<unknown> =>
+    firstValueFrom(loaded$.pipe(switchMap(() => machine.until$(predicate))), { defaultValue: undefined });
+
+  async function interrupt({ keepQueued = false } = {}): Promise<void> {
+    post({ type: 'interrupt', keepQueued });
+    await reached((state) => state.deferred.length === 0 && !turnOf(state)?.isCancelled && !isInterrupting(state));
+  }
+
+  async function close(): Promise<void> {
+    isAskedToClose = true;
+    post({ type: 'close', error: dataOf(closed()) });
+    await lastValueFrom(machine.closed$);
+  }
+
+  const session: Session = {
+    ...createControls({ machine, view, loaded$, uuidOf, interrupt, isClosing }),
+    get id() {
+      // Whoever knows the id can open it elsewhere, so its first turn must now wait for the lock like any other.
+      machine.persistence.isNew = false;
+      return machine.state.resume.sessionId ?? firstId;
+    },
+    events$: defer(() => {
+      const { approvals, elicitations, closing } = machine.state;
+      const pending = closing ? [] : [...approvals.filter(({ answer }) => !answer), ...elicitations];
+      const { runId } = machine.state.rules;
+      // Live first, since a subscriber may answer a pending request as it gets it.
+      return merge(
+        events$,
+        retained$,
+        pending.map(({ request }) => ({ ...request, runId })),
+      );
+    }),
+    state$: merge(concat(loaded$.pipe(ignoreElements()), view.change$.pipe(startWith(undefined))), retained$).pipe(
+      map(() => view.current),
+      distinctUntilChanged(),
+    ),
+    send: (prompt) =>
+      new Observable((observer) => {
+        checkTakesWork();
+        const id = host.newId();
+        const message = toUserMessage(prompt, options);
+        senders.set(id, observer);
+        whenLoaded(() => observer.closed || machine.post({ type: 'submit', prompt: { id, uuid: id, message } }));
+        return () => senders.delete(id) && post({ type: 'cancel', id, stopsTurn: true });
+      }),
+    submit(prompt, { id = host.newId(), when } = {}) {
+      checkTakesWork();
+      whenLoaded(() => {
+        try {
+          if (when !== undefined && when !== 'next-step' && when !== 'next-turn')
+            throw invalidOptions('"when" must be "next-step" or "next-turn".');
+          const queued = { id, uuid: uuidOf(id), message: toUserMessage(prompt, options) };
+          if (view.promptIds.has(queued.uuid)) return;
+          view.promptIds.set(queued.uuid, id);
+          // The CLI runs a command only as a turn of its own.
+          const joins =
+            when === 'next-step' && !/^\s*\//.test(queued.message.isLiteral ? '' : textOf(queued.message.content));
+          machine.post({ type: 'submit', prompt: joins ? { ...queued, when } : queued });
+        } catch (error) {
+          view.showError((error instanceof ClaudeError ? error : invalidOptions(messageOf(error))).toJSON());
+        }
+      });
+    },
+    async cancel(id) {
+      let wasTakenBack = false;
+      const watching = machine.report$.subscribe((report) => {
+        wasTakenBack ||= report.type === 'ended' && report.promptId === id && report.isUnstarted === true;
+      });
+      post({ type: 'cancel', id, stopsTurn: false });
+      await reached(({ deferred }) => deferred.length === 0);
+      watching.unsubscribe();
+      return wasTakenBack;
+    },
+    resume() {
+      checkTakesWork();
+      post({ type: 'resume' });
+    },
+    respond(id, answer) {
+      if (!machine.state.refusal) return machine.questions.respond(id, answer);
+      // That shows why, and the request stays pending for a session that has what the run had.
+      post({ type: 'resume' });
+      return false;
+    },
+    interrupt,
+    close,
+    [Symbol.asyncDispose]: close,
+  };
+  const id$ = machine.state$.pipe(
+    map(({ resume }) => resume.sessionId ?? firstId),
+    distinctUntilChanged(),
+  );
+  return { session, closed$: machine.closed$, id$, isClosing };
+}

@@ -1,0 +1,95 @@
+import { concat, defer, EMPTY, Subject, takeWhile, tap, toArray, type Observable } from 'rxjs';
+import { ConversationBuilder } from '../conversation/conversation-builder.js';
+import type { Conversation } from '../conversation/conversation.js';
+import type { InfoChanges } from '../conversation/info.js';
+import type { ClaudeErrorData } from '../errors/claude-error.js';
+import type { ClaudeEvent } from '../events/claude-event.js';
+import type { Options } from '../options/options.js';
+import type { Storage } from '../store/storage.js';
+import { turnOf } from '../turns/draft.js';
+import type { State } from '../turns/state.js';
+
+/** What was said before: under the session's own id if that exists, else in the conversation that it takes up. */
+export function history$(
+  storage: Storage,
+  id: string | undefined,
+  { resume, resumeSessionAt }: Options,
+): Observable<ClaudeEvent[]> {
+  const isBeforeCut = (event: ClaudeEvent): boolean =>
+    !resumeSessionAt || resumeSessionAt !== (event.type === 'prompt' ? event.id : 'uuid' in event && event.uuid);
+  let hasOwn = false;
+  return concat(
+    id === undefined ? EMPTY : storage.history$(id).pipe(tap(() => (hasOwn = true))),
+    defer(() => (resume && !hasOwn ? storage.history$(resume).pipe(takeWhile(isBeforeCut, true)) : EMPTY)),
+  ).pipe(toArray());
+}
+
+/** What a session shows: its history, the events since, and the prompts that wait. */
+export class SessionView {
+  readonly change$ = new Subject<void>();
+  /** The id under which each prompt is shown, by its id on the wire. A history has only the latter. */
+  readonly promptIds = new Map<string, string>();
+  /** The last message shown, which a rewind must name to prove that it has seen them all. */
+  lastUuid: string | undefined;
+  #builder = new ConversationBuilder();
+  #queue: State['queue'] | undefined;
+
+  constructor(private readonly uuidOf: (id: string) => string) {}
+
+  get current(): Conversation {
+    return this.#builder.current;
+  }
+
+  /** Starts again from a history, and shows what is pending on top of it. */
+  load(history: readonly ClaudeEvent[], state: State): void {
+    const { info } = this.#builder.current;
+    this.#builder = new ConversationBuilder();
+    this.#builder.setInfo(info);
+    for (const event of history) {
+      const id = event.type === 'prompt' && this.promptIds.get(event.id);
+      this.#apply(id && event.type === 'prompt' ? { ...event, id } : event);
+    }
+    this.#builder.endHistory();
+    if (state.phase.name === 'suspended') this.#builder.apply({ type: 'suspended' });
+    for (const { request, answer } of state.approvals) if (!answer) this.#builder.apply(request);
+    this.#queue = undefined;
+    this.showQueue(state);
+  }
+
+  apply(event: ClaudeEvent): void {
+    this.#apply(event);
+    this.change$.next();
+  }
+
+  showQueue(state: State): void {
+    const turn = turnOf(state);
+    const unannounced = state.phase.name === 'suspended' && !turn?.isAnnounced ? turn?.prompt : undefined;
+    if (state.queue === this.#queue && !unannounced) return;
+    this.#queue = state.queue;
+    const waiting = [...(unannounced ? [unannounced] : []), ...state.queue] as State['queue'];
+    this.#builder.setQueued(
+      waiting.map(({ id, message, when }) => ({ id, content: message.content, ...(when && { when }) })),
+    );
+    this.change$.next();
+  }
+
+  showError(error: ClaudeErrorData): void {
+    this.#builder.showError(error);
+    this.change$.next();
+  }
+
+  showInfo(changes: InfoChanges): void {
+    this.#builder.setInfo(changes);
+    this.change$.next();
+  }
+
+  #apply(event: ClaudeEvent): void {
+    this.#builder.apply(event);
+    if (event.type === 'prompt') {
+      this.lastUuid = this.uuidOf(event.id);
+      this.promptIds.set(this.lastUuid, event.id);
+    } else if ((event.type === 'assistant' || event.type === 'user') && !event.parent_tool_use_id) {
+      this.lastUuid = event.uuid ?? this.lastUuid;
+    }
+  }
+}

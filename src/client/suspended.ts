@@ -1,0 +1,32 @@
+import { concatMap, defaultIfEmpty, filter, map, mergeMap, take, takeUntil, timer, type Observable } from 'rxjs';
+import { recordOf } from '../store/journal.js';
+import type { Storage } from '../store/storage.js';
+import type { JournalRecord } from '../turns/persistence.js';
+import { hasWork } from '../turns/saved.js';
+
+/** A conversation that is still held after this long is at work somewhere, and so is not suspended. */
+const HELD_MS = 1000;
+const AT_ONCE = 64;
+
+/** Emits the id of each conversation that a client of this name has left with work to do. */
+export function suspendedIds$(storage: Storage, name: string): Observable<string> {
+  const hasWork$ = (id: string): Observable<unknown> =>
+    storage.journal$(id).pipe(
+      map((entries) => recordOf(entries) as JournalRecord | undefined),
+      filter((record) => record !== undefined && 'setUp' in record && record.setUp.name === name && hasWork(record)),
+    );
+  const isFree$ = (id: string): Observable<unknown> =>
+    storage.lock$(id).pipe(
+      takeUntil(timer(HELD_MS)),
+      take(1),
+      concatMap((release) => release().pipe(defaultIfEmpty(undefined))),
+    );
+  // It is read again, since whoever held it may have finished it.
+  const ifSuspended$ = (id: string): Observable<string> =>
+    hasWork$(id).pipe(
+      concatMap(() => isFree$(id)),
+      concatMap(() => hasWork$(id)),
+      map(() => id),
+    );
+  return storage.journalIds$().pipe(mergeMap(ifSuspended$, AT_ONCE));
+}

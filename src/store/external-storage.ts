@@ -1,0 +1,135 @@
+import {
+  catchError,
+  concatAll,
+  defer,
+  lastValueFrom,
+  map,
+  Observable,
+  of,
+  retry,
+  switchMap,
+  throwError,
+  timeout,
+} from 'rxjs';
+import { projectKeyOf } from '../disk/folders.js';
+import { journalKey } from '../disk/journal-place.js';
+import type { SessionStore } from '../disk/session-store.js';
+import { ClaudeError, invalidOptions, messageOf } from '../errors/claude-error.js';
+import { answerOf } from '../events/awaitable.js';
+import type { Options } from '../options/options.js';
+import { configDirFor, diskStorage } from './disk-storage.js';
+import { clears, type JournalEntry } from './journal.js';
+import type { Release, Storage } from './storage.js';
+
+const STORE_MS = 30_000;
+const TRIES = { count: 2, delay: 100 };
+
+const failed = (task: string, cause: unknown): ClaudeError =>
+  cause instanceof ClaudeError && cause.code === 'storage'
+    ? cause
+    : new ClaudeError('storage', `The session store could not ${task}: ${messageOf(cause)}`, { cause });
+
+/** Calls the store. An entry has a `uuid` wherever a repeat would matter, so a call that fails is tried again. */
+function call$<T>(task: string, call: () => Promise<T>): Observable<T> {
+  return defer(async () => call()).pipe(
+    timeout({ first: STORE_MS, with: () => throwError(() => new Error(`it took over ${STORE_MS / 1000} s`)) }),
+    retry(TRIES),
+    catchError((cause: unknown) => throwError(() => failed(task, cause))),
+  );
+}
+
+function lock$(store: SessionStore, key: { projectKey: string; sessionId: string }): Observable<Release> {
+  return new Observable((subscriber) => {
+    const waiting = new AbortController();
+    const onLost = (cause: unknown): void => subscriber.error(failed('keep its lock on the conversation', cause));
+    Promise.resolve()
+      .then(() => store.lock!(key, { signal: waiting.signal, onLost }))
+      .then((release) => {
+        const release$ = answerOf(release);
+        return subscriber.closed
+          ? lastValueFrom(release$, { defaultValue: undefined })
+          : subscriber.next(() => release$);
+      })
+      .catch((cause: unknown) => subscriber.closed || subscriber.error(failed('lock the conversation', cause)));
+    return () => waiting.abort();
+  });
+}
+
+/** A `SessionStore`. The CLI still works on a transcript of its own, whose lines it mirrors. */
+export function externalStorage(store: SessionStore, options: () => Options): Storage {
+  const disk = diskStorage(options);
+  const keyOf = (sessionId: string) => ({ projectKey: projectKeyOf(options().cwd), sessionId });
+  const isPath = (idOrPath: string): boolean => idOrPath.endsWith('.jsonl');
+  /** The calls whose results the store has, until a gate has asked about them. */
+  const storedResults = new Set<unknown>();
+
+  const restore$ = (id: string): Observable<boolean> =>
+    call$('restore the conversation', async () => {
+      const { restoreTranscript } = await import('./mirror.js');
+      return restoreTranscript(store, keyOf(id), configDirFor(options()));
+    });
+
+  function list$(projectKey: string): Observable<{ sessionId: string; mtime: number }[]> {
+    if (!store.listSessions) throw invalidOptions('This needs a "sessionStore" that has listSessions.');
+    return call$('list its conversations', () => store.listSessions!(projectKey));
+  }
+
+  return {
+    history$: (id) =>
+      defer(async () => {
+        const { readTranscript } = await import('./disk-reading.js');
+        const isStored =
+          !isPath(id) && (await lastValueFrom(call$('load the conversation', () => store.load(keyOf(id)))));
+        // One that began before there was a store moves there on its next turn.
+        return isStored
+          ? readTranscript({ sessionStore: store, ...keyOf(id) }, { subagents: true })
+          : disk.history$(id);
+      }).pipe(concatAll()),
+    head$: (id) =>
+      isPath(id)
+        ? disk.head$(id)
+        : call$('load the conversation', () => store.load(keyOf(id))).pipe(
+            switchMap(async (entries) => {
+              const { isMessage } = await import('./disk-reading.js');
+              return entries?.length ? of({ lastUuid: entries.findLast(isMessage)?.uuid }) : disk.head$(id);
+            }),
+            concatAll(),
+          ),
+    latestId$: () =>
+      defer(() => list$(keyOf('').projectKey)).pipe(
+        map((all) => all.toSorted((a, b) => b.mtime - a.mtime)[0]?.sessionId),
+      ),
+    // Under the journal's key, which does not depend on the folder that a conversation is taken up in.
+    lock$: (id) => (store.lock ? lock$(store, journalKey(id)) : disk.lock$(id)),
+    journal$: (id) =>
+      call$('load the state of the conversation', () => store.load(journalKey(id))).pipe(
+        map((entries) => (entries ?? []) as JournalEntry[]),
+      ),
+    append$: (id, entry) =>
+      call$('save the state of the conversation', () =>
+        clears(entry) && store.delete
+          ? store.delete(journalKey(id))
+          : store.append(journalKey(id), [JSON.parse(JSON.stringify(entry)) as JournalEntry]),
+      ),
+    journalIds$: () =>
+      defer(() => list$(journalKey('').projectKey)).pipe(switchMap((all) => all.map(({ sessionId }) => sessionId))),
+    mirror$: (id, { filePath, entries }) =>
+      call$('save the conversation', async () => {
+        const key = (await import('./mirror.js')).keyOf(filePath) ?? { sessionId: id };
+        await store.append({ ...key, projectKey: keyOf(id).projectKey }, entries);
+        const blocks = entries.flatMap(({ message }) => (message as { content?: unknown } | undefined)?.content ?? []);
+        for (const block of blocks) storedResults.add((block as { tool_use_id?: string }).tool_use_id);
+      }),
+    hasResults$: (_, ids) =>
+      defer(() => {
+        const hasAll = ids.every((id) => storedResults.has(id));
+        if (hasAll) for (const id of ids) storedResults.delete(id);
+        return of(hasAll);
+      }),
+    restore$: (id) => (isPath(id) ? of(false) : restore$(id)),
+    setAside$: (id) =>
+      disk
+        .setAside$(id)
+        .pipe(switchMap(() => call$('remove an empty conversation', async () => store.delete?.(keyOf(id))))),
+  };
+}

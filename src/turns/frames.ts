@@ -1,0 +1,181 @@
+// What the CLI's frames mean for the turn.
+import { classifyTurnError, observeSigns, signsAfterTurn } from '../errors/classify-turn.js';
+import type { CostEvent, Frame, UnknownEvent } from '../events/claude-event.js';
+import type { UserEvent } from '../events/schemas/messages.js';
+import type { ResultEvent } from '../events/schemas/result.js';
+import { approvalFor, forgetCall, remove } from './approvals.js';
+import { awaitedTasks, book, bookHeldCost, changed, changeProcess, changeTurn, dataOf } from './draft.js';
+import { emit, errorData, turnOf, type Draft } from './draft.js';
+import { mergeResults } from './merge-results.js';
+import { afterFrame } from './resume-state.js';
+import type { LiveCall, QueuedPrompt, Submitted } from './state.js';
+import { beginSuspending } from './suspending.js';
+import { onTaskFrame } from './tasks.js';
+import { announce, failAttempt, failOutsideTurn, finish, pause } from './turn.js';
+
+export function onFrame(draft: Draft, frame: Frame | UnknownEvent): void {
+  if (frame.type === 'command_lifecycle') onLifecycle(draft, frame.command_uuid, frame.state);
+  if (frame.type === 'user' && !onToolResults(draft, frame)) return;
+  if (frame.type !== 'unknown') {
+    draft.resume = afterFrame(draft.resume, frame);
+    draft.signs = observeSigns(draft.signs, frame);
+  }
+  if (!draft.process?.error) emit(draft, frame);
+  if (frame.type !== 'system') return;
+  onTaskFrame(draft, frame);
+  if (frame.subtype === 'session_writes_lost') onWritesLost(draft, frame);
+  if (frame.subtype !== 'session_state_changed') return;
+  const isBusy = frame.state !== 'idle';
+  // The idle of the last turn can come after the next prompt was written.
+  if (isBusy || draft.phase.name !== 'sent')
+    changeProcess(draft, ({ isInTurn }) => ({ isBusy, isInTurn: isBusy && isInTurn }));
+  // An empty set of tasks proves nothing, since the turn that reports them follows it. The idle after it does.
+  if (!isBusy && awaitedTasks(draft).length === 0) endBackground(draft);
+}
+
+function onWritesLost(draft: Draft, frame: object): void {
+  if (!(frame as { lost?: string[] }).lost?.includes('transcript')) return;
+  const loss = errorData(
+    'storage',
+    'The disk was full, so the transcript lacks part of this conversation. Free some space, and start a new one.',
+  );
+  draft.resume = { ...draft.resume, loss };
+  if (draft.closing && !draft.closing.error) draft.closing = { error: loss };
+  else failOutsideTurn(draft, loss);
+}
+
+function onLifecycle(draft: Draft, uuid: string, state: string): void {
+  const { phase } = draft;
+  const waiting = draft.queue.find((prompt) => prompt.delivery && prompt.uuid === uuid);
+  if (waiting) return onWaitingPrompt(draft, waiting, state);
+  const wasInTurn = draft.process?.isInTurn;
+  if (state === 'started') changeProcess(draft, () => ({ isBusy: true, isInTurn: true }));
+  if ((phase.name !== 'sent' && phase.name !== 'running') || phase.uuid !== uuid || state === 'queued') return;
+  if (state === 'started') {
+    draft.phase = { name: 'running', turn: phase.turn, uuid };
+    return announce(draft);
+  }
+  if (phase.name === 'sent' && phase.turn.isResuming && !phase.turn.isSubmitted && !wasInTurn) {
+    // The CLI drops a prompt that its transcript already has.
+    changeTurn(draft, () => ({ isSubmitted: true }));
+    return pause(draft, 'starting');
+  }
+  if (!draft.process?.error) failAttempt(draft, errorData('incomplete', 'Claude Code ended the turn with no result.'));
+}
+
+/** News of a prompt that the CLI has, and that is still in the queue. */
+function onWaitingPrompt(draft: Draft, prompt: QueuedPrompt, state: string): void {
+  const set = (delivery: QueuedPrompt['delivery']): void => {
+    draft.queue = changed(draft.queue, (each) => each === prompt, { delivery });
+  };
+  if (state === 'queued') return set('queued');
+  if (state === 'started' && draft.process?.isInTurn && turnOf(draft)) return join(draft, prompt);
+  if (state === 'started') {
+    changeProcess(draft, () => ({ isBusy: true, isInTurn: true }));
+    return set('started');
+  }
+  if (state === 'completed' && prompt.delivery === 'written') {
+    // The transcript already has it.
+    draft.queue = draft.queue.filter((each) => each !== prompt);
+    draft.outputs.push({ type: 'ended', promptId: prompt.id });
+    return;
+  }
+  // It was taken back by a stop. This process would drop it as one that it has seen.
+  set(undefined);
+  changeProcess(draft, () => ({ isRetired: true }));
+}
+
+export function join(draft: Draft, prompt: QueuedPrompt): void {
+  const { id, uuid, message } = prompt;
+  const joined: Submitted = { id, uuid, message };
+  draft.queue = draft.queue.filter((each) => each !== prompt);
+  changeTurn(draft, (turn) => ({ joined: [...turn.joined, joined] }));
+  if (!prompt.isAnnounced) emit(draft, { type: 'prompt', id, content: message.content, joined: true, at: draft.at });
+}
+
+/** Reports a call that nobody was asked about. */
+export function audit(draft: Draft, { id, name, input, isChanged }: LiveCall, outcome: 'allowed' | 'denied'): void {
+  // A rule that came with its approval can let a repeated call through unasked.
+  const earlier = approvalFor(draft, name, input);
+  if (earlier) remove(draft, earlier);
+  if (earlier?.answer) return;
+  const settled = { id, outcome, by: 'rule', at: draft.at, toolName: name, toolUseId: id, input } as const;
+  const event = { type: 'permission_settled', ...settled } as const;
+  // The run's own stream needs it only to show the input that ran.
+  if (isChanged) emit(draft, event);
+  else draft.outputs.push({ type: 'audit', event });
+}
+
+/** Gives whether the frame is passed on. The result of a call that was put off is only for the model. */
+function onToolResults(draft: Draft, { message: { content }, tool_result_meta }: UserEvent): boolean {
+  const ids =
+    typeof content === 'string'
+      ? []
+      : content.flatMap((block) => (block.type === 'tool_result' ? block.tool_use_id : []));
+  const done = draft.process?.calls.filter(({ id }) => ids.includes(id)) ?? [];
+  if (done.length === 0) return true;
+  changeProcess(draft, ({ calls }) => ({ calls: calls.filter((call) => !done.includes(call)) }));
+  for (const call of done) {
+    const wasRefused = tool_result_meta?.some(({ id, non_execution_kind }) => id === call.id && non_execution_kind);
+    if (call.status === 'gated') audit(draft, call, 'denied');
+    if (call.status === 'running')
+      audit(draft, call, wasRefused && draft.phase.name !== 'stopping' ? 'denied' : 'allowed');
+  }
+  return done.length < ids.length || done.some(({ status }) => status !== 'putOff');
+}
+
+export function onResult(draft: Draft, given: ResultEvent, cost: CostEvent): void {
+  const verdict = classifyTurnError(draft.signs, given, { now: draft.at, cliRetries: draft.rules.cliRetries });
+  const { phase } = draft;
+  const turn = turnOf(draft);
+  draft.signs = signsAfterTurn(draft.signs);
+  draft.resume = {
+    ...afterFrame(draft.resume, given),
+    ...(given.num_turns && { isStored: true }),
+  };
+  changeProcess(draft, () => ({ isInTurn: false }));
+
+  const isOurs = ['running', 'background', 'stopping'].includes(phase.name) || (phase.name === 'sent' && !given.origin);
+  // The turn that reports a stopped task is refused, and its result says nothing about this one.
+  const isAfterStop = phase.name === 'stopping' && (turn?.lastCost !== undefined || given.origin !== undefined);
+  if (!turn || !isOurs || (isAfterStop && !given.num_turns) || draft.process?.error) {
+    if (cost.deltaUsd > 0) book(draft, cost);
+    return;
+  }
+  bookHeldCost(draft);
+  const result = mergeResults(turn.result, given);
+  changeTurn(draft, () => ({ result, lastCost: cost }));
+  if (draft.phase.name === 'stopping') {
+    // An answer that was whole before the stop took hold stands.
+    draft.phase = { ...draft.phase, isAnswered: !verdict && !turn.hasHadTasks };
+  } else if (given.stop_reason === 'tool_deferred' && draft.rules.hasTranscript) {
+    const deferred = (given as { deferred_tool_use?: { id?: string } }).deferred_tool_use;
+    forgetCall(draft, deferred?.id ?? '');
+    changeTurn(draft, ({ toolsRun }) => ({ toolsRun: Math.max(toolsRun - 1, 0) }));
+    changeProcess(draft, ({ calls }) => ({ calls: calls.filter(({ id }) => id !== deferred?.id) }));
+    beginSuspending(draft, 'suspended');
+  } else if (verdict) {
+    failAttempt(draft, dataOf(verdict));
+  } else if (turn.hasHadTasks) {
+    bookHeldCost(draft);
+    // With no task left, this is most likely the last answer, and only the CLI's word that it is idle is missing.
+    const isReported = awaitedTasks(draft).length > 0;
+    draft.phase = { name: 'background', turn: turnOf(draft)!, isReported };
+    if (isReported) emit(draft, { type: 'background' });
+  } else {
+    draft.phase = { name: 'checking', turn: turnOf(draft)!, result };
+  }
+}
+
+/** All the work of a turn that had tasks is over. */
+export function endBackground(draft: Draft): void {
+  const { phase } = draft;
+  if (phase.name !== 'background' || !phase.turn.result) return;
+  const unfinished = phase.turn.stoppedTasks.find(({ wasMoved }) => wasMoved);
+  if (!unfinished) {
+    draft.phase = { name: 'checking', turn: phase.turn, result: phase.turn.result };
+    return;
+  }
+  const message = `A command was still running after taskWaitMs, and was stopped: ${unfinished.description}. Raise taskWaitMs.`;
+  finish(draft, errorData('incomplete', message));
+}

@@ -1,0 +1,213 @@
+import { existsSync } from 'node:fs';
+import { basename } from 'node:path';
+import { catchError, concat, concatWith, defer, EMPTY, finalize, ignoreElements, map, mergeMap, NEVER } from 'rxjs';
+import { of, onErrorResumeNext, switchMap, tap, toArray, type Observable } from 'rxjs';
+import { ClaudeError, messageOf } from '../errors/claude-error.js';
+import type { ClaudeEvent } from '../events/claude-event.js';
+import { uuid } from '../options/checks.js';
+import { hasTranscript } from '../options/compile.js';
+import type { HookInput } from '../options/hooks.js';
+import type { Options } from '../options/options.js';
+import { restoreSetUp, storedSetUpOf, type StoredSetUp } from '../options/stored-set-up.js';
+import { ConversationStore } from '../store/conversation-store.js';
+import { recordOf } from '../store/journal.js';
+import type { Storage } from '../store/storage.js';
+import { dataOf } from './draft.js';
+import type { Message, Stored } from './messages.js';
+import { isTranscriptPath } from './resume-state.js';
+import { hasWork, savedOf, type Saved } from './saved.js';
+import type { Rules, State, Turn } from './state.js';
+
+/** What a journal holds: the state of a conversation, or after `/clear` the id under which it went on. */
+export type JournalRecord = (Saved & { readonly setUp: StoredSetUp }) | { readonly clearedTo: string };
+
+/** How a conversation is set up. */
+export interface SetUp {
+  readonly kind: Rules['kind'];
+  /** The client's `name`. */
+  readonly name: string;
+  readonly options: Options;
+  /** Those of the options that the caller gave for this conversation. */
+  readonly own: Options;
+}
+
+export function rulesOf(runId: string, { kind, options }: SetUp): Rules {
+  const { maxToolCalls, maxTurns, retry, apiRetries, idleMs } = options;
+  const hasProcessPerTurn = kind === 'session' && idleMs === 0;
+  return {
+    runId,
+    kind,
+    hasTranscript: hasTranscript(options),
+    hasProcessPerTurn,
+    cliRetries: apiRetries !== 0,
+    maxToolCalls,
+    maxTurns,
+    retry,
+  };
+}
+
+/** The id of the conversation that these options take up without forking it, if they name one. */
+export function resumedIdOf({ resume, forkSession }: Options): string | undefined {
+  const named = resume && isTranscriptPath(resume) ? basename(resume, '.jsonl') : resume;
+  return !forkSession && uuid.accepts(named) ? named?.toLowerCase() : undefined;
+}
+
+function idsIn(event: ClaudeEvent): string[] {
+  if (event.type === 'prompt') return [event.id];
+  const content = event.type === 'user' ? event.message.content : '';
+  return typeof content === 'string'
+    ? []
+    : content.flatMap((block) => (block.type === 'tool_result' ? block.tool_use_id : []));
+}
+
+const storageError = (cause: unknown): ClaudeError =>
+  cause instanceof ClaudeError
+    ? cause
+    : new ClaudeError('storage', `The conversation cannot be read: ${messageOf(cause)}`, { cause });
+
+/** Joins the state machine to its store. It also owns the set-up, which a stored run can tighten. */
+export class Persistence {
+  readonly store: ConversationStore;
+  readonly saved$: Observable<never>;
+  /** The last message that the CLI has shown, which its transcript must have before another writer reads that. */
+  lastUuid: string | undefined;
+  #storedSetUp: StoredSetUp | undefined;
+
+  /** `isNew` is for a conversation whose id nobody else knows yet. `reload$` shows a history that has moved on. */
+  constructor(
+    public setUp: SetUp,
+    public isNew: boolean,
+    storageOf: (options: () => Options) => Storage,
+    newId: () => string,
+    private readonly state: () => State,
+    private readonly reload$: Observable<unknown>,
+  ) {
+    this.store = new ConversationStore(
+      storageOf(() => this.setUp.options),
+      newId,
+    );
+    this.saved$ = this.store.saved$;
+  }
+
+  /** Reads what is stored under a session's id, without holding it. */
+  open$(id: string): Observable<Stored> {
+    return this.#record$(id).pipe(
+      switchMap((record) => {
+        // `resume` asks for that very history.
+        const isCleared = record && 'clearedTo' in record && !this.setUp.options.resume;
+        return isCleared ? this.open$(record.clearedTo) : this.#takeUp$(id, record);
+      }),
+    );
+  }
+
+  /** Emits once this is the conversation's one writer, which it stays until this is unsubscribed. */
+  hold$(): Observable<Message> {
+    const held$ = defer(() => this.#idToHold$()).pipe(
+      switchMap((id) => (id === undefined ? of(undefined) : this.#lockAndRead$(id))),
+      map((stored): Message => ({ type: 'held', stored })),
+      catchError((error: unknown) => of<Message>({ type: 'holdFailed', error: dataOf(storageError(error)) })),
+    );
+    return held$.pipe(
+      concatWith(NEVER),
+      finalize(() => this.store.letGo(this.state().process && this.lastUuid)),
+    );
+  }
+
+  save(state: State): void {
+    const { sessionId } = state.resume;
+    if (!state.rules.hasTranscript || sessionId === undefined || state.refusal) return;
+    const { name, options, own } = this.setUp;
+    const saved = savedOf(state);
+    this.store.save(sessionId, saved && { ...saved, setUp: (this.#storedSetUp ??= storedSetUpOf(name, options, own)) });
+  }
+
+  /** With a store, each step is saved before the next. So it is for a retry, which must find what has run. */
+  stepSaved$({ agent_id, transcript_path, tool_calls }: HookInput<'PostToolBatch'>): Observable<never> {
+    const { sessionStore, retry } = this.setUp.options;
+    if (agent_id || !(sessionStore ?? retry) || !hasTranscript(this.setUp.options)) return EMPTY;
+    return this.store.hasResults$(
+      transcript_path,
+      tool_calls.map(({ tool_use_id }) => tool_use_id),
+    );
+  }
+
+  /** Emits those of a turn's prompts and calls that the transcript has, the calls with their results. */
+  inspect$({ prompt, joined, calls }: Turn): Observable<string[]> {
+    const { sessionId } = this.state().resume;
+    if (sessionId === undefined || !hasTranscript(this.setUp.options)) return of([]);
+    const wanted = new Set([...[prompt ?? [], joined].flat().map(({ uuid }) => uuid), ...calls.map(({ id }) => id)]);
+    return concat(this.restore$(sessionId), this.store.storage.history$(this.#pathOf(sessionId) ?? sessionId)).pipe(
+      mergeMap((event) => idsIn(event).filter((id) => wanted.has(id))),
+      toArray(),
+    );
+  }
+
+  restore$(id: string | undefined): Observable<never> {
+    return id === undefined ? EMPTY : concat(this.saved$, this.store.storage.restore$(id)).pipe(ignoreElements());
+  }
+
+  setAside$(): Observable<unknown> {
+    return onErrorResumeNext(this.store.storage.setAside$(this.state().resume.sessionId ?? ''));
+  }
+
+  #idToHold$(): Observable<string | undefined> {
+    const { options } = this.setUp;
+    const wasNew = this.isNew;
+    this.isNew = false;
+    if (wasNew || !hasTranscript(options)) return of(undefined);
+    const id = this.state().resume.sessionId ?? resumedIdOf(options);
+    return id === undefined && options.continue && !options.forkSession ? this.store.storage.latestId$() : of(id);
+  }
+
+  #lockAndRead$(id: string): Observable<Stored | undefined> {
+    const read$ = this.#record$(id).pipe(
+      switchMap((record) => this.#takeUp$(id, record)),
+      switchMap((stored) => concat(stored.hasMovedOn ? this.reload$.pipe(ignoreElements()) : EMPTY, of(stored))),
+      tap(({ saved }) => this.store.startFrom(id, saved !== undefined)),
+    );
+    return this.store.hold$(id).pipe(switchMap((isTakenNow) => (isTakenNow ? read$ : of(undefined))));
+  }
+
+  #record$(id: string): Observable<JournalRecord | undefined> {
+    return defer(() => this.store.storage.journal$(id)).pipe(
+      map((entries) => recordOf(entries) as JournalRecord | undefined),
+    );
+  }
+
+  /** The stored set-up comes first, since it names the folder on which a store's key for the transcript depends. */
+  #takeUp$(id: string, record: JournalRecord | undefined): Observable<Stored> {
+    const { kind } = this.setUp;
+    const saved = record && 'setUp' in record ? record : undefined;
+    const goesOn = saved && hasWork(saved) && (kind === 'session' || kind === 'resume');
+    const restored = goesOn ? restoreSetUp(this.setUp.options, this.setUp.own, saved.setUp) : undefined;
+    if (restored) this.#change(restored.options, restored.own);
+    return this.store.look$(id, this.#pathOf(id)).pipe(
+      map(({ head, hasMovedOn }) => {
+        const { options, own } = this.setUp;
+        // A conversation goes on in its own folder, unless the caller names another.
+        const named = kind === 'session' ? own.cwd : options.cwd;
+        if (named === undefined && head?.cwd && existsSync(head.cwd)) this.#change({ ...options, cwd: head.cwd }, own);
+        // An option that names a conversation is given to the CLI as it is, for its first process.
+        const isOwn = options.id !== undefined && (!options.resume || !!options.forkSession || !!goesOn);
+        return {
+          sessionId: id,
+          hasTranscript: isOwn && head?.lastUuid !== undefined,
+          hasMovedOn,
+          saved,
+          rules: rulesOf(this.state().rules.runId, this.setUp),
+          refusal: restored?.refusal && dataOf(restored.refusal),
+        };
+      }),
+    );
+  }
+
+  #change(options: Options, own: Options): void {
+    this.setUp = { ...this.setUp, options, own };
+    this.#storedSetUp = undefined;
+  }
+
+  #pathOf(id: string): string | undefined {
+    const { options } = this.setUp;
+    return resumedIdOf(options) === id && isTranscriptPath(options.resume ?? '') ? options.resume : undefined;
+  }
+}

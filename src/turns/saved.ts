@@ -1,0 +1,60 @@
+import type { Options } from '../options/options.js';
+import { turnOf } from './draft.js';
+import type { SessionRule } from './resume-state.js';
+import type { Approval, QueuedPrompt, StartedCall, State, Submitted, Task } from './state.js';
+
+/** What another process needs to take a conversation up. It is flat, so that a step changes little of it. */
+export interface Saved {
+  /** `live` means that a process was at work on the turn, so the transcript may lack its last steps. */
+  readonly turn: 'none' | 'live' | 'paused';
+  readonly prompt: Submitted | null;
+  readonly isSubmitted: boolean;
+  readonly steps: number;
+  readonly toolsRun: number;
+  readonly joined: readonly Submitted[];
+  readonly calls: readonly StartedCall[];
+  readonly tasks: readonly Task[];
+  readonly queue: readonly QueuedPrompt[];
+  readonly approvals: readonly Approval[];
+  readonly notes: readonly string[];
+  readonly model: string | null;
+  readonly effort: Options['effort'] | null;
+  readonly permissionMode: Options['permissionMode'] | null;
+  readonly modeBeforePlan: Options['permissionMode'] | null;
+  readonly sessionRules: readonly SessionRule[];
+  readonly directories: readonly string[];
+}
+
+const NONE: readonly never[] = [];
+
+/** Whether there is work to go on with, and not only notes for the model. */
+export const hasWork = ({ turn, queue }: Saved): boolean => turn !== 'none' || queue.length > 0;
+
+/** What to keep of a state, if anything. */
+export function savedOf(state: State): Saved | undefined {
+  const { phase, process, queue, approvals, notes, resume } = state;
+  // A turn that a caller has stopped must not come back after a crash.
+  const turn = phase.name === 'stopping' && !phase.reason.retryable ? undefined : turnOf(state);
+  if (!turn && queue.length === 0 && notes.length === 0) return undefined;
+  const isPaused = (phase.name === 'suspended' || phase.name === 'waiting') && !turn?.isLost;
+  return {
+    turn: turn ? (isPaused ? 'paused' : 'live') : 'none',
+    prompt: turn?.prompt ?? null,
+    isSubmitted: turn?.isSubmitted ?? false,
+    steps: turn?.steps ?? 0,
+    toolsRun: turn?.toolsRun ?? 0,
+    joined: turn?.joined ?? NONE,
+    calls: turn?.calls ?? NONE,
+    tasks: process?.tasks ?? NONE,
+    queue,
+    // An answer is used up before it is sent, so that its call runs at most once.
+    approvals: approvals.filter(({ live, answer }) => !(live && answer)),
+    notes,
+    model: resume.changes.model ?? null,
+    effort: resume.changes.effort ?? null,
+    permissionMode: resume.changes.permissionMode ?? null,
+    modeBeforePlan: resume.modeBeforePlan ?? null,
+    sessionRules: resume.sessionRules,
+    directories: resume.directories,
+  };
+}

@@ -1,0 +1,141 @@
+// Putting a turn down without losing it, for a drain or while a person thinks, and taking it up again.
+import { definedOnly } from '../events/defined-only.js';
+import { putOffApprovals, withdrawUnless } from './approvals.js';
+import { bookHeldCost, changeTurn, emit, errorData, INTERRUPTED, turnOf, type Draft } from './draft.js';
+import type { Stored } from './messages.js';
+import { callStopped, summaryOf, taskStopped } from './notes.js';
+import { endProcess, isLeaving } from './process.js';
+import { hasWork, type Saved } from './saved.js';
+import type { ErrorData, State, Turn } from './state.js';
+import { close, finish, newTurn, pause } from './turn.js';
+
+export function suspendedError({ resume: { sessionId } }: State): ErrorData {
+  const message = `The conversation is suspended. Go on with claude.resume('${sessionId}'), or resume() on its session.`;
+  return errorData('suspended', message, { sessionId });
+}
+
+function note(draft: Draft, text: string): void {
+  if (!draft.notes.includes(text)) draft.notes = [...draft.notes, text];
+}
+
+export function noteStoppedSubagent(draft: Draft, agentId: string): void {
+  const task = draft.process?.tasks.find(({ id }) => id === agentId);
+  if (task) note(draft, taskStopped(task));
+}
+
+export function beginSuspending(draft: Draft, then: 'waiting' | 'suspended'): void {
+  const { phase } = draft;
+  const turn = turnOf(draft);
+  if (!turn || !draft.rules.hasTranscript || ['suspending', 'suspended', 'stopping'].includes(phase.name)) return;
+  draft.phase = { name: 'suspending', turn: { ...turn, isResuming: true }, then };
+  bookHeldCost(draft);
+}
+
+/** Ends the process with whatever still runs in it, and notes that for the model. */
+export function cutShort(draft: Draft): void {
+  const { process } = draft;
+  if (!process || isLeaving(process)) return;
+  const taskCalls = process.tasks.map(({ toolUseId }) => toolUseId);
+  for (const { id, name, input, status } of process.calls) {
+    const isRunning = (status === 'running' || status === 'approved') && !taskCalls.includes(id);
+    if (isRunning) note(draft, callStopped(summaryOf(name, input)));
+  }
+  for (const task of process.tasks) note(draft, taskStopped(task));
+  endProcess(draft);
+}
+
+/** Moves a turn that is `suspending` on: to the end of its process, and then to rest. */
+export function advanceSuspending(draft: Draft): void {
+  const { phase, process } = draft;
+  if (phase.name !== 'suspending') return;
+  for (const { live, request } of draft.approvals)
+    if (live && request.agentId) noteStoppedSubagent(draft, request.agentId);
+  if (putOffApprovals(draft)) draft.phase = { ...phase, turn: turnOf(draft)!, hasPutOff: true };
+  // Only a drain waits for commands. A hook that defers wants the process gone.
+  const isDone = !process?.isBusy && (process?.tasks.length === 0 || !draft.drain);
+  if (isDone || draft.drain === 'overdue' || process?.stage !== 'ready') cutShort(draft);
+  if (draft.process) return;
+  const turn = { ...turnOf(draft)!, result: undefined };
+  if (draft.drain || phase.then === 'suspended') suspend(draft, turn);
+  else draft.phase = { name: 'waiting', turn };
+}
+
+/** Leaves the turn and the queue in the store. A run ends here, and a session stays open unless it is drained. */
+export function suspend(draft: Draft, turn: Turn | undefined): void {
+  // A run that never got a process has no id from the CLI yet.
+  draft.resume = { ...draft.resume, sessionId: draft.resume.sessionId ?? draft.rules.runId };
+  draft.phase = turn ? { name: 'suspended', turn } : { name: 'suspended' };
+  emit(draft, { type: 'suspended' });
+  const error = suspendedError(draft);
+  if (draft.drain || draft.rules.kind !== 'session') return close(draft, error);
+  for (const { id } of [turn?.prompt ?? [], draft.queue].flat())
+    draft.outputs.push({ type: 'ended', promptId: id, error });
+}
+
+/** Sets a suspended conversation going. One whose approvals are all unanswered still needs no process. */
+export function resume(draft: Draft): void {
+  const { phase } = draft;
+  if (phase.name !== 'suspended') return;
+  draft.phase = phase.turn ? { name: 'waiting', turn: phase.turn } : { name: 'idle' };
+  const promptId = phase.turn?.prompt?.id;
+  emit(draft, { type: 'resumed', ...(promptId !== undefined && { promptId }) });
+}
+
+/** A turn that is `waiting` goes on as soon as it has an answer to act on. */
+export function advanceWaiting(draft: Draft): void {
+  if (draft.phase.name !== 'waiting') return;
+  const answers = draft.approvals.flatMap(({ answer }) => answer?.decision ?? []);
+  if (answers.some((decision) => decision.behavior === 'deny' && decision.interrupt)) {
+    changeTurn(draft, () => ({ isCancelled: true }));
+    finish(draft, INTERRUPTED);
+  } else if (answers.length > 0 || draft.approvals.length === 0) {
+    pause(draft, 'starting');
+  }
+}
+
+function turnFrom(draft: Draft, saved: Saved): Turn | undefined {
+  if (saved.turn === 'none') return undefined;
+  const { prompt, isSubmitted, steps, toolsRun, joined, calls } = saved;
+  const stored = { isSubmitted, steps, toolsRun, joined, calls, isLost: saved.turn === 'live' };
+  // The history shows a prompt that was submitted.
+  return { ...newTurn(draft, prompt ?? undefined), ...stored, isAnnounced: isSubmitted, isResuming: true };
+}
+
+/** Takes on what the store holds, which another writer may have changed. */
+export function adopt(draft: Draft, { sessionId, hasTranscript, hasMovedOn, saved, rules, refusal }: Stored): void {
+  const wasSuspended = draft.phase.name === 'suspended';
+  const { resume: before } = draft;
+  draft.rules = rules;
+  draft.refusal = refusal;
+  const isStored = before.isStored || hasTranscript;
+  draft.resume = { ...before, sessionId: sessionId ?? before.sessionId, isStored };
+  if (hasMovedOn) endProcess(draft);
+  if (!wasSuspended && draft.phase.name !== 'idle') return;
+
+  const own = wasSuspended ? [] : draft.queue;
+  withdrawUnless(draft, saved?.approvals.map(({ request }) => request.id) ?? []);
+  draft.notes = [...new Set([...(saved?.notes ?? []), ...(saved?.tasks.map(taskStopped) ?? [])])];
+  draft.phase = { name: 'idle' };
+  draft.queue = own;
+  if (!saved || !hasWork(saved)) return;
+  // A query that names the conversation brings a prompt of its own, which may replace a turn but no person's wait.
+  if (rules.kind === 'query' || rules.kind === 'duplex') {
+    if (saved.queue.length + saved.approvals.length === 0) return;
+    draft.phase = { name: 'suspended' };
+    draft.refusal = suspendedError(draft);
+    return close(draft, draft.refusal);
+  }
+
+  const { model, effort, permissionMode, modeBeforePlan, sessionRules, directories } = saved;
+  const changes = definedOnly({ model, effort, permissionMode });
+  const carried = { sessionRules, directories, modeBeforePlan: modeBeforePlan ?? undefined };
+  draft.resume = { ...draft.resume, ...carried, changes: { ...changes, ...before.changes } };
+  const turn = turnFrom(draft, saved);
+  const storedIds = [saved.prompt ?? [], saved.joined, saved.queue].flat().map(({ id }) => id);
+  draft.phase = turn ? { name: 'suspended', turn } : { name: 'suspended' };
+  draft.queue = saved.queue.map((prompt) => ({ ...prompt, delivery: undefined }));
+  draft.approvals = saved.approvals.map((approval) => ({ ...approval, live: undefined }));
+  const resubmitted = own.filter(({ id }) => !storedIds.includes(id));
+  draft.deferred = [...draft.deferred, ...resubmitted.map((prompt) => ({ type: 'submit' as const, prompt }))];
+  if (!wasSuspended && rules.kind === 'session') emit(draft, { type: 'suspended' });
+}

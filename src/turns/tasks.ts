@@ -1,0 +1,61 @@
+// The commands and subagents that the CLI runs beside the main agent.
+import type { SystemEvent } from '../events/schemas/system.js';
+import { awaitedTasks, changeProcess, changeTurn, emit, type Draft } from './draft.js';
+import { stopTask } from './process.js';
+import type { Process, Task } from './state.js';
+
+function tasksAfter({ tasks, calls }: Process, frame: SystemEvent): readonly Task[] {
+  const known = (id: string): Task | undefined => tasks.find((task) => task.id === id);
+  if (frame.subtype === 'task_notification')
+    return tasks.filter(({ id, isBackground }) => isBackground || id !== frame.task_id);
+  if (frame.subtype === 'background_tasks_changed') {
+    // An ambient task, such as a watcher, is no part of any turn's work.
+    const live = frame.tasks.filter((task) => !(task as { ambient?: boolean }).ambient);
+    const inBackground = live.map(({ task_id: id, task_type, description }) => ({
+      // Whose choice it was shows in `task_started`, which follows.
+      ...(known(id) ?? { id, description, isCommand: task_type === 'local_bash', isByChoice: true }),
+      isBackground: true,
+    }));
+    return [
+      ...tasks.filter(({ id, isBackground }) => !isBackground && !live.some((task) => task.task_id === id)),
+      ...inBackground,
+    ];
+  }
+  if (frame.subtype !== 'task_started' || (frame as { ambient?: boolean }).ambient) return tasks;
+  const { task_id: id, tool_use_id: toolUseId, task_type, description } = frame;
+  const call = calls.find((each) => each.id === toolUseId);
+  const isByChoice = call?.name !== 'Bash' || call.input.run_in_background === true;
+  const task = { id, description, isCommand: task_type === 'local_bash', isBackground: false, ...known(id) };
+  return [...tasks.filter((each) => each.id !== id), { ...task, toolUseId, isByChoice }];
+}
+
+export function onTaskFrame(draft: Draft, frame: SystemEvent): void {
+  const tasks = draft.process && tasksAfter(draft.process, frame);
+  if (!tasks || tasks === draft.process?.tasks) return;
+  const isAnyInBackground = tasks.some(({ isBackground }) => isBackground);
+  changeProcess(draft, ({ hasHadTasks }) => ({ tasks, hasHadTasks: hasHadTasks || isAnyInBackground }));
+  if (awaitedTasks(draft).length > 0) changeTurn(draft, () => ({ hasHadTasks: true }));
+  if (frame.subtype !== 'task_notification') return;
+  // The subagent's own result now vouches for its calls.
+  changeTurn(draft, ({ calls }) => ({ calls: calls.filter(({ agentId }) => agentId !== frame.task_id) }));
+}
+
+export function onTaskWaitOver(draft: Draft): void {
+  if (draft.phase.name !== 'background') return;
+  for (const { id, description, isByChoice, isStopping } of awaitedTasks(draft)) {
+    if (isStopping) continue;
+    changeTurn(draft, ({ stoppedTasks }) => ({
+      stoppedTasks: [...stoppedTasks, { id, description, wasMoved: !isByChoice }],
+    }));
+    stopTask(draft, id);
+  }
+}
+
+/** Tells subscribers of the tasks that ended with their process, since the CLI could not. */
+export function reportLostTasks(draft: Draft, tasks: readonly Task[]): void {
+  const session_id = draft.resume.sessionId;
+  for (const { id: task_id, toolUseId: tool_use_id } of tasks) {
+    emit(draft, { type: 'system', subtype: 'task_notification', task_id, tool_use_id, status: 'stopped', session_id });
+  }
+  if (tasks.length > 0) emit(draft, { type: 'system', subtype: 'background_tasks_changed', tasks: [], session_id });
+}

@@ -1,0 +1,202 @@
+// What must be going on in each state: timers, requests and waits. The machine starts and ends them by their keys.
+import { catchError, concat, distinctUntilChanged, EMPTY, last, map, merge } from 'rxjs';
+import { of, onErrorResumeNext, repeat, switchMap, takeWhile, timer, type Observable } from 'rxjs';
+import { refusalOfChange$ } from '../connection/changed-input.js';
+import type { Connection } from '../connection/connection.js';
+import { after$, deadline$ } from '../connection/timers.js';
+import { ClaudeError, toClaudeError } from '../errors/claude-error.js';
+import type { HookOutput } from '../options/hooks.js';
+import type { Options } from '../options/options.js';
+import { isOutOfPrompts, needsHold } from './advance.js';
+import { changedInput } from './approvals.js';
+import { awaitedTasks, turnOf } from './draft.js';
+import { isRefused } from './gates.js';
+import type { Message } from './messages.js';
+import type { Persistence } from './persistence.js';
+import { isQuiet, isResting, onlyAwaitsPerson } from './process.js';
+import type { Questions } from './questions.js';
+import type { Gate, Process, State, Task } from './state.js';
+
+const DEFAULT_IDLE_MS = 300_000;
+const DEFAULT_TASK_WAIT_MS = 600_000;
+/** How long the CLI has to obey an interrupt. It gets no go-ahead meanwhile. */
+const INTERRUPT_MS = 5000;
+/** How long the CLI has to start a prompt, or to take one into its queue. */
+const START_MS = 120_000;
+/** How long the CLI has to say that it is idle, after its last result. A task may yet make it begin a turn. */
+const IDLE_WAIT_MS = 2000;
+const IDLE_WAIT_AFTER_TASKS_MS = 10_000;
+/** A policy that answers by itself does so within this time, and is spared the request that a resume costs. */
+const LEAST_WAIT_FOR_PERSON_MS = 500;
+const TASK_OUTPUT_MS = 1000;
+
+/** What work is done with. */
+export interface Means {
+  readonly options: Options;
+  readonly connection: Connection | undefined;
+  readonly persistence: Persistence;
+  readonly questions: Questions;
+  /** Gets a process, and emits what it does. */
+  readonly process$: Observable<Message>;
+  /** Offers the process's slot to runs that wait for one, and emits when one takes it. */
+  readonly slotNeeded$: Observable<unknown>;
+  newId(): string;
+}
+
+export type Work = Map<string, () => Observable<Message>>;
+
+const then = (work$: Observable<unknown>, message: Message): Observable<Message> =>
+  work$.pipe(
+    last(undefined, null),
+    map(() => message),
+  );
+
+const orFault = catchError<Message, Observable<Message>>((error: unknown) =>
+  of({ type: 'fault', error: toClaudeError(error) }),
+);
+
+export const timedOut = (timeoutMs: number): ClaudeError =>
+  new ClaudeError('timeout', `Stopped after ${timeoutMs} ms. Raise timeoutMs, or resume the session to go on.`);
+
+export function workOf(state: State, means: Means): Work {
+  const { persistence, questions, connection } = means;
+  const { process, resume } = state;
+  const work: Work = new Map();
+  if (needsHold(state)) work.set(`hold ${state.holdCount}`, () => persistence.hold$());
+  if (resume.idIs === 'unusable') work.set('free the id', () => then(persistence.setAside$(), { type: 'idFreed' }));
+  if (process) work.set(`process ${process.number}`, () => means.process$);
+  for (const { request, answer, askedAt } of state.approvals) {
+    if (!answer) work.set(`ask ${request.id}`, () => questions.permission$(request, askedAt));
+  }
+  for (const { request } of state.elicitations) work.set(`ask ${request.id}`, () => questions.elicitation$(request));
+  addPhaseWork(work, state, means);
+  if (process && connection) addProcessWork(work, state, process, { ...means, connection });
+  return work;
+}
+
+function addPhaseWork(work: Work, state: State, { options, persistence, connection, newId }: Means): void {
+  const { phase, process, rules } = state;
+  const turn = turnOf(state);
+  const { timeoutMs = Infinity, taskWaitMs = DEFAULT_TASK_WAIT_MS } = options;
+  if (isOutOfPrompts(state)) work.set('idle', () => then(after$(IDLE_WAIT_MS), { type: 'idleOverdue' }));
+  if (!turn || phase.name === 'suspended') return;
+  const key = `${phase.name} ${turn.number} ${turn.retries}`;
+  if (rules.kind === 'session' && timeoutMs !== Infinity) {
+    work.set(`timeout ${turn.number}`, () =>
+      then(after$(timeoutMs), { type: 'timedOut', error: timedOut(timeoutMs).toJSON() }),
+    );
+  }
+
+  if (phase.name === 'starting' && process?.stage === 'ready' && !process.isRetired) {
+    work.set(`${key} ${process.number} ${turn.isSubmitted}`, () =>
+      then(persistence.saved$, { type: 'admitted', uuid: newId() }).pipe(orFault),
+    );
+  } else if (phase.name === 'sent' && !process?.isInTurn) {
+    work.set(`${key} ${phase.uuid}`, notStarted$);
+  } else if (phase.name === 'background') {
+    const tasks = awaitedTasks(state).filter(({ isStopping }) => !isStopping);
+    if (tasks.length === 0)
+      work.set(`${key} idle`, () => then(deadline$(IDLE_WAIT_AFTER_TASKS_MS), { type: 'idleOverdue' }));
+    else if (tasks.every(({ isCommand }) => isCommand))
+      work.set(key, () => then(after$(taskWaitMs), { type: 'taskWaitOver' }));
+  } else if (phase.name === 'checking') {
+    const checked$ = connection?.checkOutput$(phase.result) ?? of(phase.result);
+    work.set(key, () =>
+      concat(persistence.saved$, checked$).pipe(
+        map((result): Message => ({ type: 'checked', result })),
+        orFault,
+      ),
+    );
+  } else if (phase.name === 'recovering') {
+    work.set(`${key} ${phase.next}`, () =>
+      persistence.inspect$(turn).pipe(
+        map((found): Message => ({ type: 'inspected', found })),
+        orFault,
+      ),
+    );
+  } else if (phase.name === 'backingOff') {
+    work.set(key, () => then(timer(phase.delayMs), { type: 'backoffOver' }));
+  }
+}
+
+const notStarted$ = (): Observable<Message> =>
+  then(deadline$(START_MS), {
+    type: 'breach',
+    error: new ClaudeError('protocol', `Claude Code did not take up a prompt in ${START_MS / 1000} s.`),
+  });
+
+function addProcessWork(work: Work, state: State, process: Process, means: Means & { connection: Connection }): void {
+  const { connection, persistence, options } = means;
+  const { rules, phase, resume } = state;
+  for (const gate of process.gates) {
+    if (!gate.cleared && !isRefused(state, gate))
+      work.set(`gate ${process.number} ${gate.requestId}`, () => clearGate$(gate, means));
+  }
+  for (const approval of state.approvals) {
+    const { request, live, answer } = approval;
+    if (!live || !answer) continue;
+    const refusal$ = changedInput(approval) ? refusalOfChange$(connection, request.toolName) : of(undefined);
+    const cleared = (refusal: string | undefined): Message => ({ type: 'answerCleared', id: request.id, refusal });
+    work.set(`answer ${live.requestId}`, () => concat(persistence.saved$, refusal$).pipe(map(cleared), orFault));
+  }
+  if (state.queue[0]?.delivery === 'written') work.set(`written ${state.queue[0].uuid}`, notStarted$);
+
+  if (process.stage === 'interrupting' || process.stage === 'settling') {
+    const key = `${process.number} ${process.interrupts}`;
+    const orFailed = catchError<Message, Observable<Message>>(() => of({ type: 'interruptFailed' }));
+    work.set(`interrupt ${key}`, () =>
+      merge(
+        then(connection.interrupt$(process.stops !== 'none'), { type: 'interruptTaken' }).pipe(orFailed),
+        then(deadline$(INTERRUPT_MS), { type: 'interruptFailed' }),
+      ),
+    );
+    if (process.stage === 'settling' && isQuiet(process)) {
+      work.set(`settle ${key}`, () => then(connection.settle$(), { type: 'interruptDone' }).pipe(orFailed));
+    }
+  }
+
+  const { idleMs = DEFAULT_IDLE_MS } = options;
+  if (onlyAwaitsPerson(state)) {
+    const needed$ = after$(LEAST_WAIT_FOR_PERSON_MS).pipe(switchMap(() => means.slotNeeded$));
+    const rested$ = after$(Math.max(idleMs, LEAST_WAIT_FOR_PERSON_MS));
+    work.set(`person ${state.approvals.at(-1)?.request.id} ${process.number}`, () =>
+      merge(needed$, rested$).pipe(map(letGo)),
+    );
+  } else if (isResting(state) && process.tasks.length === 0) {
+    const key = `${process.number} ${state.turnCount} ${phase.name}`;
+    // Without a transcript, the process holds the only copy of the conversation.
+    if (rules.hasTranscript || (!resume.hasHistory && phase.name === 'idle'))
+      work.set(`offer ${key}`, () => means.slotNeeded$.pipe(map(letGo)));
+    if (rules.kind === 'session' && phase.name !== 'backingOff')
+      work.set(`rest ${key}`, () => after$(idleMs).pipe(map(letGo)));
+  }
+
+  for (const task of rules.kind === 'session' && process.stage === 'ready' ? process.tasks : []) {
+    if (task.isCommand && task.toolUseId) work.set(`output ${task.id}`, () => taskOutput$(connection, task));
+  }
+}
+
+const letGo = (): Message => ({ type: 'letGo' });
+
+function clearGate$(
+  { requestId, hook }: Gate,
+  { connection, persistence }: Means & { connection: Connection },
+): Observable<Message> {
+  const stored$ = hook.hook_event_name === 'PostToolBatch' ? persistence.stepSaved$(hook) : EMPTY;
+  return concat(stored$, connection.conditions$(hook), persistence.saved$).pipe(
+    last<HookOutput, HookOutput>(undefined, {}),
+    map((output): Message => ({ type: 'gateCleared', requestId, output })),
+    orFault,
+  );
+}
+
+function taskOutput$(connection: Connection, { id: taskId, toolUseId = '' }: Task): Observable<Message> {
+  const output$ = after$(TASK_OUTPUT_MS).pipe(
+    switchMap(() => connection.request<{ output?: unknown }>('get_task_output', { task_id: taskId })),
+    repeat(),
+    map(({ output }) => output),
+    takeWhile((output) => typeof output === 'string'),
+    distinctUntilChanged(),
+  );
+  return onErrorResumeNext(output$).pipe(map((output) => ({ type: 'taskOutput', taskId, toolUseId, output })));
+}
