@@ -24,6 +24,7 @@ import { toElicitationRequest, toPermissionRequest } from './questions.js';
 import type { RateLimits } from './rate-limits.js';
 import { BudgetReservations } from './spending.js';
 import { createStallTimer } from './stall-timer.js';
+import { unaskedSubagentText } from './subagent-text.js';
 import { createStructuredOutput } from './structured-output.js';
 import { termsAfterFrame, termsAfterGate, termsOf, type Terms } from './terms.js';
 import { createUserHooks } from './user-hooks.js';
@@ -105,6 +106,7 @@ export function createConnection(host: Host, launched: Options, rateLimits: Rate
   const request: Connection['request'] = (subtype, fields) => channel.request(subtype, fields);
   const onCost = (cost: CostEvent): void => event$.next({ type: 'cost', cost });
   const spending = new BudgetReservations({ id: host.newId(), rateLimits, request, options, onCost, onFault: fault });
+  const isUnasked = unaskedSubagentText(launched);
   const output = createStructuredOutput(launched);
   const userHooks = createUserHooks(mergeHooks(launched.hooks, output.hooks));
   const servers = createInProcessServers(launched, isStopping$.pipe(filter(Boolean)));
@@ -137,8 +139,8 @@ export function createConnection(host: Host, launched: Options, rateLimits: Rate
     const isTrusted = keep(termsAfterFrame(terms, frame));
     if (!isStopping$.value) stall.observe(frame);
     if (frame.type === 'result') return onResult(frame);
-    if (frame.type !== 'stream_event') event$.next({ type: 'frame', frame });
-    else if (isTrusted) streamEvent$.next(frame);
+    if (frame.type === 'stream_event' && isTrusted) streamEvent$.next(frame);
+    if (frame.type !== 'stream_event' && !isUnasked(frame)) event$.next({ type: 'frame', frame });
     if (frame.type === 'stream_event' && frame.event.type === 'content_block_delta') return;
     goAhead.observe(frame);
     spending.observe(frame);

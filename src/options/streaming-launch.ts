@@ -47,6 +47,10 @@ function backstopUsd({
   return usd === Infinity ? undefined : usd;
 }
 
+/** Only among a subagent's text does the CLI show that it continues a reply, which a budget must judge. */
+export const forwardsForBudget = ({ budget = [], forwardSubagentText, sealed }: Options): boolean =>
+  [budget].flat().length > 0 && !forwardSubagentText && !sealed;
+
 /** With a file in this folder's place the CLI answers, keeps nothing, and later finds no such conversation. */
 function checkProjectsFolder(command: Command): void {
   const folder = join(configDirOf(environmentOf(command)), 'projects');
@@ -80,6 +84,7 @@ export function streamingLaunch(options: Options): StreamingLaunch {
     ...options,
     autoMemory: options.autoMemory ?? false,
     maxBudgetUsd: backstopUsd(options),
+    ...(forwardsForBudget(options) && { forwardSubagentText: true }),
   });
   const mirror = options.sessionStore && hasTranscript(options) ? ['--session-mirror'] : [];
   const variables = { ...DEFAULT_ENV, ...stallLimits(options), ...env, ...MANAGED_ENV };

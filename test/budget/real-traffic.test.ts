@@ -1,11 +1,11 @@
 // Requests that differ widely, and those that follow no prompt or tool. Each case is judged by what the model sent.
 import { lastValueFrom } from 'rxjs';
-import { createBudget, result, type ClientOptions } from 'rxclaude';
+import { createBudget, result, type ClientOptions, type QueryOptions } from 'rxclaude';
 import type { ModelMessage, ModelRequest } from 'rxclaude/testing';
 import { expect, test } from 'vitest';
 import { z } from 'zod';
 import { latch } from '../failure/support.js';
-import { bash, outcomeOf, realClaude, subagent } from '../support/client.js';
+import { all, bash, outcomeOf, realClaude, subagent } from '../support/client.js';
 
 const DOLLARS_PER_MILLION: Record<string, [input: number, output: number]> = {
   'claude-haiku-5-5': [0.1, 0.5],
@@ -138,7 +138,7 @@ test.for<[string, Reply]>([
   expect(spent.budget.spentUsd).toBeLessThanOrEqual(0.003);
 });
 
-test.for([true])("so is the rest of a subagent's reply (background: %s)", async (inBackground) => {
+test.for([false, true])("so is the rest of a subagent's reply (background: %s)", async (inBackground) => {
   const { claude } = await capped(0.02, ({ prompts, step }) => {
     if (prompts[0] !== 'Talk') return step === 0 ? subagent('Talk', inBackground) : {};
     return step === 0 ? { stopReason: 'max_tokens', outputTokens: 2000 } : new Promise(() => {});
@@ -148,6 +148,27 @@ test.for([true])("so is the rest of a subagent's reply (background: %s)", async 
 
   expect(error?.code).toBe('budget');
   expect(events.some((event) => event.type === 'assistant' && event.parent_tool_use_id)).toBe(inBackground);
+});
+
+test("a budget adds none of a subagent's text to the events", async () => {
+  const { claude } = await realClaude(({ prompts, step }) => {
+    if (prompts[0] !== 'Talk') return step === 0 ? subagent('Talk', false) : 'Done.';
+    return (
+      [
+        { thinking: 'Hm.', text: 'First', ...bash('echo 1') },
+        { text: 'On', stopReason: 'max_tokens' },
+      ][step] ?? 'End.'
+    );
+  });
+  const subagentFrames = async (options: QueryOptions) =>
+    (await all(claude.query('Delegate', options))).flatMap((event) =>
+      (event.type === 'assistant' || event.type === 'user') && event.parent_tool_use_id ? event.type : [],
+    );
+
+  const plain = await subagentFrames({});
+
+  expect(await subagentFrames({ budget: createBudget() })).toEqual(plain);
+  expect(await subagentFrames({ budget: createBudget(), forwardSubagentText: true })).not.toEqual(plain);
 });
 
 test('far from the cap, first requests go side by side, and one that is stuck holds up no other', async () => {
