@@ -6,7 +6,7 @@ import type { CostEvent } from '../events/claude-event.js';
 import type { ResultEvent } from '../events/schemas/result.js';
 
 /** Sends a control request on subscription, and emits its reply. */
-export type ControlRequest = <Reply>(subtype: string, fields?: object) => Observable<Reply>;
+type ControlRequest = <Reply>(subtype: string, fields?: object) => Observable<Reply>;
 
 /** The `account` in the reply to `initialize`. */
 export interface Account {
