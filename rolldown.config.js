@@ -2,8 +2,9 @@
 // they are joined into a few, once as ES modules in dist/ and once as CommonJS in dist/cjs/. The entries are those of
 // package.json. Nothing is minified, and the declarations come from tsc.
 import { readdirSync, readFileSync } from 'node:fs';
-import { isBuiltin } from 'node:module';
+import { builtinModules } from 'node:module';
 import { defineConfig } from 'rolldown';
+import { esmExternalRequirePlugin } from 'rolldown/plugins';
 
 const manifestOf = (folder) => JSON.parse(readFileSync(`${folder}/package.json`, 'utf8'));
 const { exports, bin, dependencies, peerDependencies } = manifestOf('.');
@@ -14,9 +15,9 @@ function inputOf(files) {
   return Object.fromEntries(names.map((name) => [name, `./src/${name}.ts`]));
 }
 
-// zod is about a hundred files, which Node opens all at once. That slows the first run, and fails in a host that is
-// short of descriptors, after which Node never tries the import again.
-const ALWAYS_INSIDE = ['zod'];
+// zod and execa are over a hundred files each, which Node opens all at once. That slows the first run, and fails in a
+// host that is short of descriptors, after which Node never tries the import again.
+const ALWAYS_INSIDE = ['zod', 'execa', 'split2'];
 
 // Jest cannot require an ES module, and nor can Node before 20.19.
 const ES_MODULES_ONLY = Object.keys(dependencies).filter((name) => {
@@ -24,10 +25,11 @@ const ES_MODULES_ONLY = Object.keys(dependencies).filter((name) => {
   return manifest.type === 'module' && !JSON.stringify(manifest.exports ?? '').includes('"require"');
 });
 
-/** Keeps Node's modules and our dependencies outside, but for the ones named. */
+/** Keeps our dependencies outside, but for the ones named. Those bring their own, in the versions that they ask for. */
 function externalBut(inside) {
   const outside = Object.keys({ ...dependencies, ...peerDependencies }).filter((name) => !inside.includes(name));
-  return (id) => isBuiltin(id) || outside.some((name) => id === name || id.startsWith(`${name}/`));
+  return (id, importer) =>
+    !importer?.includes('node_modules') && outside.some((name) => id === name || id.startsWith(`${name}/`));
 }
 
 /** Ships the licence of each package whose code is inside. */
@@ -46,6 +48,18 @@ const licences = {
   },
 };
 
+const DECODER = '@exodus/bytes/encoding-lite.js';
+
+/** Options are checked synchronously, so the decoder cannot be imported late. Required, it is set up at its first call. */
+const lateDecoder = {
+  name: 'late-decoder',
+  resolveId: (id, importer) => (id === DECODER && importer.endsWith('.ts') ? '\0decoder' : null),
+  load: (id) =>
+    id === '\0decoder'
+      ? `export const legacyHookDecode = (bytes) => require('${DECODER}').legacyHookDecode(bytes);`
+      : null,
+};
+
 // Each group takes along what it imports, but for what an earlier group has and what is imported late.
 const groups = [
   { name: 'operators', test: /src[\\/]operators[\\/]index/ },
@@ -56,7 +70,7 @@ const groups = [
   { name: 'server', test: /src[\\/]web[\\/](.*[\\/])?serve-/ },
 ];
 
-const common = { plugins: [licences], transform: { target: 'node20' } };
+const common = { plugins: [licences, lateDecoder], transform: { target: 'node20' } };
 const output = { chunkFileNames: 'chunks/[name].js', minifyInternalExports: false, codeSplitting: { groups } };
 
 export default defineConfig([
@@ -64,7 +78,10 @@ export default defineConfig([
     ...common,
     input: inputOf([...entryFiles, ...Object.values(bin)]),
     external: externalBut(ALWAYS_INSIDE),
+    // Node's modules stay outside too, and `require` of one becomes an import, which a user's bundler can follow.
+    plugins: [...common.plugins, esmExternalRequirePlugin({ external: [/^node:/, ...builtinModules] })],
     platform: 'neutral',
+    resolve: { conditionNames: ['node', 'import', 'default'], mainFields: ['main'] },
     output: { ...output, dir: 'dist', cleanDir: true },
   },
   {

@@ -2,6 +2,7 @@
 import { cpSync, mkdirSync, readFileSync, symlinkSync, writeFileSync } from 'node:fs';
 import { delimiter, join } from 'node:path';
 import { gzipSync } from 'node:zlib';
+import { satisfies } from 'compare-versions';
 import { build } from 'esbuild';
 import { execa } from 'execa';
 import { NEVER } from 'rxjs';
@@ -139,11 +140,43 @@ test('importing the root loads no optional package, and nothing slow', async () 
     program(app, 'root.cjs', `require('rxclaude'); console.log(Object.keys(require.cache).join())`),
   );
 
-  const unwanted = new RegExp([...Object.keys(MANIFEST.peerDependenciesMeta), 'zod', 'yaml', 'commander'].join('|'));
+  const unwanted = new RegExp(
+    [...Object.keys(MANIFEST.peerDependenciesMeta), 'zod', 'yaml', 'commander', 'child\\.js'].join('|'),
+  );
   for (const files of [[...loaded].join(), required.replaceAll(app, '')]) {
     expect(files).toContain('rxjs');
     expect(files).not.toMatch(unwanted);
   }
+});
+
+test('each package that it installs runs on the oldest Node that it names', () => {
+  const { packages } = JSON.parse(readFileSync(join(app, 'package-lock.json'), 'utf8'));
+  const oldest = /[\d.]+/.exec(MANIFEST.engines.node)![0];
+  const ranges = Object.entries<{ engines?: { node?: string } }>(packages).map(([path, { engines }]) => ({
+    path,
+    range: engines?.node?.replace(/([<>=]) +/g, '$1') ?? '>=0',
+  }));
+
+  expect(ranges.map(({ path }) => path)).toEqual(expect.arrayContaining(['node_modules/execa', 'node_modules/split2']));
+  expect(ranges.filter(({ range }) => !satisfies(oldest, range))).toEqual([]);
+});
+
+test.for(['dist', 'dist/cjs'])('%s has the licence of each package that is inside it', (folder) => {
+  const licences = readFileSync(join(app, 'node_modules/rxclaude', folder, 'THIRD-PARTY-LICENSES.txt'), 'utf8');
+
+  for (const name of ['zod', 'execa', 'cross-spawn', 'split2', '@exodus/bytes'])
+    expect(licences).toMatch(new RegExp(`^${name} \\d`, 'm'));
+});
+
+test('in either module format it reads a settings file in UTF-16', async () => {
+  const folder = folderWith({ 'a.json': Buffer.from('\uFEFF{"permissions": {"denny": ["Bash"]}}', 'utf16le') });
+  const text = `
+    import { createRequire } from 'node:module';
+    for (const { createClaude } of [await import('rxclaude'), createRequire(import.meta.url)('rxclaude')]) {
+      try { createClaude({ settings: '${folder}/a.json' }); } catch ({ message }) { console.log(message.includes('denny')); }
+    }`;
+
+  expect(await run(program(app, 'settings.js', text))).toBe('true\ntrue');
 });
 
 test('a host that is short of descriptors at its first run recovers', async () => {

@@ -10,8 +10,6 @@ export function parseJson(text: string): unknown {
   } catch (error) {
     const where = / at position \d+/.exec(messageOf(error))?.[0] ?? '';
     // eslint-disable-next-line preserve-caught-error -- The cause is what quotes the text.
-    throw new Error(
-      `Not valid JSON${where}. Look for a comment, a stray comma, a missing end or an encoding other than UTF-8`,
-    );
+    throw new Error(`Not valid JSON${where}. Look for a comment, a stray comma or a missing end`);
   }
 }

@@ -1,4 +1,3 @@
-// A file of its own, since this import is too slow for the root entry.
 import { legacyHookDecode } from '@exodus/bytes/encoding-lite.js';
 
 /** The text of a file that a person saved, decoded as the Encoding Standard says. Windows PowerShell saves UTF-16. */

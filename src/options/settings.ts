@@ -1,6 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { isDeepStrictEqual } from 'node:util';
-import { decodeText, parseJson } from '../disk/json-text.js';
+import { parseJson } from '../disk/json-text.js';
+import { typedText } from '../disk/typed-text.js';
 import { invalidOptions, messageOf } from '../errors/claude-error.js';
 import { checkToolCase } from './built-in-tools.js';
 import { isRecord } from './checks.js';
@@ -17,7 +18,7 @@ const FORBIDS = /^(den[yi]|ask$|disable|block(?!ReadsExempt))/;
 export function readSettingsFile(path: string): Record<string, unknown> {
   let settings: unknown;
   try {
-    settings = parseJson(decodeText(readFileSync(path)).trim() || '{}');
+    settings = parseJson(typedText(readFileSync(path)).trim() || '{}');
   } catch (error) {
     throw invalidOptions(`Cannot read the settings in ${path}: ${messageOf(error)}.`);
   }

@@ -1,8 +1,7 @@
 import { delay, EMPTY, lastValueFrom, map, of, ReplaySubject, takeUntil, tap, timer } from 'rxjs';
 import { ClaudeError } from '../errors/claude-error.js';
 import { abortOf } from './aborted.js';
-import { MAX_LINE_LENGTH } from './read-lines.js';
-import type { Command, ProcessControl, ProcessEvent, Spawn } from './spawn.js';
+import { MAX_LINE_LENGTH, type Command, type ProcessControl, type ProcessEvent, type Spawn } from './spawn.js';
 
 /** All that a process wrote, and how it ended. */
 export interface Captured {

@@ -1,17 +1,18 @@
-import { spawn, type ChildProcess } from 'node:child_process';
 import { closeSync, existsSync, mkdtempSync, openSync, rmSync, statSync } from 'node:fs';
-import { constants, devNull, tmpdir } from 'node:os';
+import { devNull, tmpdir } from 'node:os';
 import { join, resolve } from 'node:path';
-import { distinctUntilChanged, NEVER, Observable, skip, startWith } from 'rxjs';
+import { catchError, defer, distinctUntilChanged, NEVER, Observable, of, skip, startWith, switchMap } from 'rxjs';
 import { ClaudeError, invalidOptions, messageOf } from '../errors/claude-error.js';
+import type { Child } from './child.js';
 import { createMarker } from './daemons.js';
 import { environmentOf } from './environment.js';
 import { setKeepsAlive } from './keep-alive.js';
 import { locate, notFound } from './locate.js';
-import { readLines } from './read-lines.js';
 import type { Command, ProcessControl, ProcessEvent, Spawn } from './spawn.js';
 import { createTerminator } from './terminator.js';
 import { startWatchdog, type TemporaryFiles } from './watchdog.js';
+
+type Launcher = typeof import('./child.js');
 
 function checkFolder(cwd: string | undefined): void {
   if (cwd === undefined || (existsSync(cwd) && statSync(cwd).isDirectory())) return;
@@ -34,6 +35,9 @@ function checkDescriptors(): void {
   }
 }
 
+const nullByte = (file: string): ClaudeError =>
+  invalidOptions(`Cannot start ${file}. An argument or a variable holds a null byte.`);
+
 /** The machine is out of descriptors, memory, pids or disk, which may pass, or else the file cannot be run. */
 function cannotStart(file: string, cause: unknown): ClaudeError {
   if (cause instanceof ClaudeError) return cause;
@@ -41,8 +45,7 @@ function cannotStart(file: string, cause: unknown): ClaudeError {
   const message = `Cannot start ${file} (${code}).`;
   if (['EAGAIN', 'EMFILE', 'ENFILE', 'ENOMEM', 'ENOSPC'].includes(code)) return new ClaudeError('crashed', message);
   if (code === 'E2BIG') return invalidOptions(`${message} An option or an environment variable is too long.`);
-  if (code === 'ERR_INVALID_ARG_VALUE')
-    return invalidOptions(`${message} An argument or a variable holds a null byte.`);
+  if (code === 'ERR_INVALID_ARG_VALUE') return nullByte(file);
   if (!syscall.startsWith('spawn')) return invalidOptions(`${message} Set TMPDIR to a folder that can be written.`);
   return new ClaudeError('binary_not_found', `${message} Check that it is a program that this user may run.`);
 }
@@ -51,8 +54,10 @@ function cannotStart(file: string, cause: unknown): ClaudeError {
 const leadsGroup = (command: Command): boolean => !command.terminal && process.platform !== 'win32';
 
 /** Starts the child. What it makes on disk is noted in `files` at once, so that a failed start leaves nothing. */
-function startChild(wanted: Command, files: TemporaryFiles): ChildProcess {
+function startCommand({ startChild }: Launcher, wanted: Command, files: TemporaryFiles): Child {
   checkDescriptors();
+  // execa's refusal would quote the argument.
+  if (wanted.args.some((arg) => arg.includes('\0'))) throw nullByte(wanted.file);
   // A missing folder would fail as ENOENT, just as a missing program does.
   checkFolder(wanted.cwd);
   const command = locate(wanted);
@@ -63,8 +68,8 @@ function startChild(wanted: Command, files: TemporaryFiles): ChildProcess {
     files.marker = createMarker(env.CLAUDE_ENV_FILE && resolve(command.cwd ?? '', env.CLAUDE_ENV_FILE));
     env.CLAUDE_ENV_FILE = files.marker;
   }
-  return spawn(command.file, command.args, {
-    cwd: files.scratch ?? command.cwd,
+  return startChild(command.file, command.args, {
+    cwd: files.scratch ?? command.cwd ?? '.',
     env,
     stdio: command.terminal ? 'inherit' : 'pipe',
     detached: leadsGroup(command),
@@ -82,34 +87,30 @@ function removeFiles({ scratch, marker }: TemporaryFiles): void {
   }
 }
 
-/** Gives the exit code once the output is read, or rejects if the process did not start. */
-const exitOf = (child: ChildProcess): Promise<number> =>
-  new Promise((resolve, reject) => {
-    // A running child's errors are signals that could not be sent.
-    child.on('error', (error) => child.pid === undefined && reject(error));
-    child.once('close', (code, signal) => resolve(signal ? 128 + constants.signals[signal] : (code ?? 0)));
-  });
-
 /** A process starts busy. Bun counts each `ref`, so one too many would keep the host alive for good. */
 const changesOf = (control$: Observable<ProcessControl>): Observable<ProcessControl> =>
   control$.pipe(startWith<ProcessControl>('busy'), distinctUntilChanged(), skip(1));
 
-/** Starts a process on this machine. It is the default `spawn`, and the one to wrap for a container or SSH. */
-export const localSpawn: Spawn = (command, stdin$, control$ = NEVER) =>
+const process$ = (
+  launcher: Launcher,
+  ...[command, stdin$, control$ = NEVER]: Parameters<Spawn>
+): Observable<ProcessEvent> =>
   new Observable<ProcessEvent>((subscriber) => {
     const files: TemporaryFiles = {};
-    const processes: ChildProcess[] = [];
+    const children: Child[] = [];
     let failure: unknown;
     try {
-      const child = startChild(command, files);
-      processes.push(child);
-      if (child.pid !== undefined && leadsGroup(command)) processes.push(startWatchdog(child, files));
+      const started = startCommand(launcher, command, files);
+      children.push(started);
+      if (started.process.pid !== undefined && leadsGroup(command))
+        children.push(startWatchdog(started.process, files));
     } catch (error) {
       failure = error;
     }
+    const processes = children.map((each) => each.process);
     const [child] = processes;
 
-    void Promise.allSettled(processes.map(exitOf)).then((outcomes) => {
+    void Promise.allSettled(children.map(({ exit }) => exit)).then((outcomes) => {
       removeFiles(files);
       failure ??= outcomes.find((outcome) => outcome.status === 'rejected')?.reason;
       const [exit] = outcomes;
@@ -123,7 +124,7 @@ export const localSpawn: Spawn = (command, stdin$, control$ = NEVER) =>
     subscriber.add(() => terminateAfter(0));
     // The exit says why a child has stopped reading.
     child.stdin?.on('error', () => {});
-    if (child.stdout) readLines(child.stdout, subscriber);
+    if (child.stdout) launcher.readLines(child.stdout, subscriber);
     child.stderr?.setEncoding('utf8').on('data', (text: string) => subscriber.next({ type: 'stderr', text }));
     // A child with no watchdog could outlive the host, so it is given no input.
     if (failure || processes.some(({ pid }) => pid === undefined)) return terminateAfter(0);
@@ -143,3 +144,24 @@ export const localSpawn: Spawn = (command, stdin$, control$ = NEVER) =>
       },
     });
   });
+
+let loaded: Launcher | undefined;
+
+/** Loaded on first use, so that a program with another `spawn` never pays for execa and split2. */
+const launcher$ = defer(() => (loaded ? of(loaded) : load()));
+
+async function load(): Promise<Launcher> {
+  // Node never tries again an import that has failed, so none is begun in a shortage.
+  checkDescriptors();
+  loaded = await import('./child.js');
+  return loaded;
+}
+
+/** Starts a process on this machine. It is the default `spawn`, and the one to wrap for a container or SSH. */
+export const localSpawn: Spawn = (command, stdin$, control$) =>
+  launcher$.pipe(
+    catchError((error: unknown) => {
+      throw cannotStart(command.file, error);
+    }),
+    switchMap((launcher) => process$(launcher, command, stdin$, control$)),
+  );

@@ -24,6 +24,9 @@ export interface Command {
   readonly terminal?: boolean;
 }
 
+/** In characters, and half of what a string can hold. */
+export const MAX_LINE_LENGTH = 256 * 2 ** 20;
+
 /** A line of stdout, without its line ending. */
 export interface LineEvent {
   readonly type: 'line';

@@ -1,5 +1,6 @@
 import { spawn, type ChildProcess } from 'node:child_process';
 import { existsSync } from 'node:fs';
+import type { Child } from './child.js';
 import { END_DAEMONS } from './daemons.js';
 import { setKeepsAlive } from './keep-alive.js';
 
@@ -47,7 +48,7 @@ export interface TemporaryFiles {
  * however the child goes. It exits when that is done. It also holds the child's stdin, since the CLI takes a closed
  * stdin as a go-ahead, and would make one more request before the signal landed.
  */
-export function startWatchdog(child: ChildProcess, { scratch = '', marker = '' }: TemporaryFiles): ChildProcess {
+export function startWatchdog(child: ChildProcess, { scratch = '', marker = '' }: TemporaryFiles): Child {
   const [file, ...script] = existsSync(SHELL) ? [SHELL, '-c', SHELL_SCRIPT] : [process.execPath, '-e', NODE_SCRIPT];
   const watchdog = spawn(file, [...script, 'rxclaude-watchdog', String(child.pid), scratch, marker], {
     stdio: ['pipe', 'ignore', 'ignore', child.stdin],
@@ -66,5 +67,10 @@ export function startWatchdog(child: ChildProcess, { scratch = '', marker = '' }
     setKeepsAlive(deadline, false);
     watchdog.once('exit', () => clearTimeout(deadline));
   });
-  return watchdog;
+  const exit = new Promise<number>((resolve, reject) => {
+    // Once it runs, its errors are signals that could not be sent.
+    watchdog.on('error', (error) => watchdog.pid === undefined && reject(error));
+    watchdog.once('close', (code) => resolve(code ?? 0));
+  });
+  return { process: watchdog, exit };
 }

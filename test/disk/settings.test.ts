@@ -64,7 +64,7 @@ test('ignores the whole of a faulty file as the CLI does, and says why without q
   });
   expect([ours, theirs.effective]).toEqual([{}, {}]);
   expect(skipped.map(({ reason }) => reason)).toEqual([
-    'Not valid JSON. Look for a comment, a stray comma, a missing end or an encoding other than UTF-8',
+    'Not valid JSON. Look for a comment, a stray comma or a missing end',
     expect.stringMatching(/^Not valid JSON/),
     expect.stringContaining('"cleanupPeriodDays"'),
   ]);

@@ -135,11 +135,12 @@ test('a value that looks like a flag stays a value', () => {
   );
 });
 
-test('a settings file with a BOM and CRLF is read, and one in UTF-16 is refused', () => {
-  const text = '\uFEFF{\r\n"model": "opus"\r\n}\r\n';
-  const folder = folderWith({ 'a.json': text, 'b.json': Buffer.from(text, 'utf16le') });
-  expect(launch({ settings: join(folder, 'a.json') }).initialize.settings.model).toBe('opus');
-  expect(() => launch({ settings: join(folder, 'b.json') })).toThrow('UTF-8');
+test.for([
+  ['a BOM and CRLF', '\uFEFF{\r\n"model": "opus"\r\n}\r\n'],
+  ['UTF-16', Buffer.from('\uFEFF{"model": "opus"}', 'utf16le')],
+] as const)('a settings file with %s is read', ([, content]) => {
+  const settings = join(folderWith({ 'settings.json': content }), 'settings.json');
+  expect(launch({ settings }).initialize.settings.model).toBe('opus');
 });
 
 test('a settings file with a comment is refused, without quoting it', () => {

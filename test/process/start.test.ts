@@ -9,6 +9,7 @@ import { HAS_NAMESPACES, inNamespace } from '../support/namespace.js';
 import { script } from '../support/script.js';
 
 const startStarvedHost = script('test/process/starved-host.ts');
+const startRacingHost = script('test/process/racing-host.ts');
 const startHost = script('test/process/daemons-host.ts');
 
 const ours = (folder: string) => readdirSync(folder).filter((name) => name.startsWith('rxclaude-'));
@@ -24,6 +25,12 @@ test('with no descriptors a run fails as retryable, leaves nothing, and works on
   expect([clisIn(cwd), ours(TMPDIR), model.requests.length]).toEqual([[], [], 2]);
 });
 
+test('descriptors that run out in the very moment of a spawn do not end the host', async () => {
+  const { ended } = startRacingHost({ through: ['sh', '-c', 'ulimit -n 256; exec "$@"', 'sh'] });
+
+  expect(await ended).toEqual({ status: 0, output: 'EMFILE\n0\n' });
+});
+
 test('a null byte, or a temporary folder that is missing, is an error that names the cause', async () => {
   const command = { file: 'true', args: [], env: {}, inheritEnv: true, unsetEnv: [] };
 
@@ -33,6 +40,7 @@ test('a null byte, or a temporary folder that is missing, is an error that names
   vi.unstubAllEnvs();
 
   expect(withNull.error).toMatchObject({ code: 'invalid_options', message: expect.stringContaining('null byte') });
+  expect(withNull.error?.message).not.toContain('cret');
   expect(withNoFolder.error).toMatchObject({ code: 'invalid_options', message: expect.stringContaining('TMPDIR') });
 });
 
