@@ -65,7 +65,7 @@ test('after SIGKILL while a go-ahead is pending, no further request arrives', { 
 test("after SIGKILL, a sealed run's folder is removed", async () => {
   const TMPDIR = folderWith();
   const running = await host('sealed', () => NEVER, { TMPDIR });
-  const scratch = () => readdirSync(TMPDIR).filter((name) => name.startsWith('rxclaude-'));
+  const scratch = () => readdirSync(TMPDIR).filter((name) => /^rxclaude-\w+$/.test(name));
   await expect.poll(() => running.model.requests.length).toBe(1);
   const cwd = join(TMPDIR, scratch()[0]!);
   expect(processesIn(cwd)).not.toEqual([]);
