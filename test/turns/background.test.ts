@@ -1,0 +1,138 @@
+import { existsSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { firstValueFrom, from, lastValueFrom, NEVER, ReplaySubject, tap } from 'rxjs';
+import { ofType, result, textDeltas, turnResults } from 'rxclaude';
+import { expect, test } from 'vitest';
+import * as z from 'zod';
+import { call } from '../failure/support.js';
+import { all, bash, clisIn, outcomeOf, processesIn, realClaude, subagent } from '../support/client.js';
+import { answerTo, shownIn, stateWhen, until } from './support.js';
+
+const BASH = { allowedTools: ['Bash'] };
+const inBackground = (command: string) => bash(command, { run_in_background: true });
+const release = (cwd: string) => writeFileSync(join(cwd, 'go'), '');
+
+test('a command that passes its timeout is waited for, and the answer is the one that follows it', async () => {
+  const script = [bash(`${until('go')}; touch built`), 'It is still building.', 'It is built.'];
+  const { claude, cwd } = await realClaude(script, { ...BASH, bashTimeoutMs: 500 });
+
+  const events = await all(claude.query('Build').pipe(tap(({ type }) => type === 'background' && release(cwd))));
+
+  expect(existsSync(join(cwd, 'built'))).toBe(true);
+  expect(await all(from(events).pipe(turnResults()))).toMatchObject([
+    { status: 'completed', text: 'It is built.', costUsd: 0.009, usage: { outputTokens: 300 } },
+  ]);
+  expect((await all(from(events).pipe(textDeltas()))).join('')).toBe('It is still building.\n\nIt is built.');
+});
+
+test('a moved command that outlasts taskWaitMs is stopped, and the run is incomplete', async () => {
+  const { claude, cwd } = await realClaude([bash(until('never')), 'Building.'], { ...BASH, bashTimeoutMs: 500 });
+
+  const { events, error } = await outcomeOf(claude.query('Build', { taskWaitMs: 50 }));
+
+  expect(error).toMatchObject({ code: 'incomplete', message: expect.stringContaining('taskWaitMs') });
+  expect(await all(from(events).pipe(turnResults()))).toMatchObject([{ text: '', stoppedTasks: [{}] }]);
+  expect(processesIn(cwd)).toEqual([]);
+});
+
+test('a query tells the model that it waits for a command, and names one that it had to stop', async () => {
+  const { claude, model, cwd } = await realClaude([inBackground('sleep 600'), 'Serving.', 'Unwanted.'], BASH);
+
+  const answer = await claude.ask('Serve', { taskWaitMs: 50 });
+
+  expect(answer).toMatchObject({ text: 'Serving.', costUsd: 0.006, stoppedTasks: [{ description: 'sleep 600' }] });
+  expect(shownIn(model.requests[1])).toContain('not delivered while a background command is running');
+  expect([model.requests.length, processesIn(cwd)]).toEqual([2, []]);
+});
+
+test("send waits for a background subagent, and the status says so meanwhile", async () => {
+  const report$ = new ReplaySubject<string>();
+  const { claude } = await realClaude(({ prompts, step }) =>
+    prompts[0] === 'Look' ? report$ : [subagent('Look', true), 'Waiting.', 'It found gold.'][step]!,
+  );
+  const session = claude.session();
+
+  const answer = answerTo(session, 'Delegate');
+  expect(await stateWhen(session, ({ status }) => status === 'background')).toMatchObject({ tasks: [{ status: 'running' }] });
+  report$.next('Gold.');
+
+  expect(await answer).toMatchObject({ text: 'It found gold.', costUsd: 0.012 });
+  expect(await stateWhen(session)).toMatchObject({ status: 'idle', turns: { length: 1 }, tasks: [{ status: 'completed' }] });
+});
+
+test("a command that the model leaves running is the session's: it outlives idleMs, shows its output, and can fail", async () => {
+  const { claude, cwd } = await realClaude(
+    ({ index, prompt }) =>
+      [inBackground(`echo listening; ${until('go')}; exit 3`), 'Serving.'][index] ??
+      (prompt.endsWith('And you?') ? 'The answer to the send.' : { text: 'The server has died.', wordDelayMs: 50 }),
+    BASH,
+  );
+  const session = claude.session({ idleMs: 0 });
+  const everyTurn = all(session.events$.pipe(turnResults()));
+
+  expect(await answerTo(session, 'Serve')).toMatchObject({ text: 'Serving.' });
+  const output = await firstValueFrom(session.events$.pipe(ofType('task_output')));
+  expect([output.output.trim(), (await stateWhen(session)).status]).toEqual(['listening', 'background']);
+  release(cwd);
+  await firstValueFrom(session.events$.pipe(textDeltas()));
+
+  expect((await all(session.send('And you?').pipe(textDeltas()))).join('')).toBe('The answer to the send.');
+  expect((await stateWhen(session)).tasks).toMatchObject([{ status: 'failed' }]);
+  await session.close();
+  expect((await everyTurn).map(({ text }) => text)).toEqual(['Serving.', 'The server has died.', 'The answer to the send.']);
+});
+
+test('an interrupt while only a subagent works stops it, and no request follows', async () => {
+  const { claude, model, cwd } = await realClaude(({ prompts, step }) =>
+    prompts[0] === 'Look' ? NEVER : ([subagent('Look', true), 'Waiting.'][step] ?? 'Next.'),
+  );
+  const session = claude.session();
+  const turn = all(session.send('Delegate').pipe(turnResults()));
+  await stateWhen(session, ({ status }) => status === 'background');
+  await expect.poll(() => model.requests.length).toBe(3);
+  const processes = clisIn(cwd);
+
+  await session.interrupt();
+
+  expect(await turn).toMatchObject([{ status: 'interrupted' }]);
+  expect(await answerTo(session, 'Go on')).toMatchObject({ text: 'Next.' });
+  expect([model.requests.length, clisIn(cwd)]).toEqual([4, processes]);
+  expect((await stateWhen(session)).tasks).toMatchObject([{ status: 'stopped' }]);
+});
+
+test.for([
+  ['an API error', { status: 500 }],
+  ['a stall', NEVER],
+] as const)('a retry after %s leaves a background subagent at work', async ([, fault]) => {
+  const faults = [fault];
+  const { claude, model, cwd } = await realClaude(
+    ({ prompts, prompt, step }) => {
+      if (prompts[0] === 'Look') return step === 0 ? bash(until('go')) : 'Gold.';
+      if (step === 0) return subagent('Look', true);
+      return faults.shift() ?? (prompt.includes('Gold.') ? 'It found gold.' : 'Waiting.');
+    },
+    { ...BASH, apiRetries: 0, stallMs: 3000, retry: { initialMs: 0 } },
+  );
+
+  const events$ = claude.query('Delegate').pipe(tap(({ type }) => type === 'background' && release(cwd)));
+
+  expect(await lastValueFrom(events$.pipe(result()))).toMatchObject({ text: 'It found gold.' });
+  expect(model.requests.filter(({ prompts }) => prompts[0] === 'Look')).toHaveLength(2);
+});
+
+test.for(['before', 'after'])('a schema holds when the output comes %s a background subagent has ended', async (when) => {
+  const report$ = new ReplaySubject<string>();
+  let hasAnswered = false;
+  const { claude } = await realClaude(({ prompts, step, body }) => {
+    if (prompts[0] === 'Look') return report$;
+    if (step === 0) return subagent('Look', true);
+    if (hasAnswered || (when === 'after' && !JSON.stringify(body.messages).includes('Gold.'))) return 'Nothing to add.';
+    hasAnswered = true;
+    return call('StructuredOutput', { found: true });
+  });
+
+  const events$ = claude.query('Delegate', { schema: z.object({ found: z.boolean() }) });
+  const answer = await lastValueFrom(events$.pipe(tap(({ type }) => type === 'background' && report$.next('Gold.')), result()));
+
+  expect(answer.output).toEqual({ found: true });
+});
