@@ -40,7 +40,7 @@ export class SessionView {
     return this.#builder.current;
   }
 
-  /** Starts again from a history, and shows what is pending on top of it. */
+  /** Starts again from a history. */
   load(history: readonly ClaudeEvent[], state: State): void {
     const { info } = this.#builder.current;
     this.#builder = new ConversationBuilder();
@@ -50,8 +50,6 @@ export class SessionView {
       this.#apply(id && event.type === 'prompt' ? { ...event, id } : event);
     }
     this.#builder.endHistory();
-    if (state.phase.name === 'suspended') this.#builder.apply({ type: 'suspended' });
-    for (const { request, answer } of state.approvals) if (!answer) this.#builder.apply(request);
     this.#queue = undefined;
     this.showQueue(state);
   }

@@ -30,6 +30,7 @@ export class MessageWriter {
   }
 
   apply(event: ClaudeEvent): void {
+    if (event.type === 'prompt' && !event.joined) this.#tools.forgetPutOff();
     this.#write(this.#reader.read(event));
     switch (event.type) {
       case 'user':

@@ -1,3 +1,4 @@
+import { isPutOff } from '../events/note-mark.js';
 import type { PermissionSettledEvent } from '../events/permissions.js';
 import type { ToolResultBlock, ToolUseBlock } from '../events/schemas/content.js';
 import type { UserEvent } from '../events/schemas/messages.js';
@@ -7,6 +8,8 @@ import { asked, finished, settled, started, withStatus } from './tool-states.js'
 
 type Edit = (tool: ToolPart) => ToolPart;
 
+const keyOf = ({ name, input }: Pick<ToolPart, 'name' | 'input'>): string => JSON.stringify([name, input]);
+
 /** Keeps the part of each tool call up to date, and ends those that will never get a result. */
 export class ToolTracker {
   /** Each call with no result yet, and the call that started its agent. */
@@ -15,11 +18,15 @@ export class ToolTracker {
   readonly #early = new Map<string, Edit[]>();
   /** The call that each request of this turn was about, by the request's id. */
   readonly #askedAbout = new Map<string, string>();
+  /** The calls that a suspension kept from running, by their tool and input. A repeat takes such a call's place. */
+  readonly #putOff = new Map<string, string>();
+  /** The repeat of each such call, since a request that is still pending names the earlier one. */
+  readonly #repeats = new Map<string, string>();
 
   constructor(private readonly tree: MessageTree) {}
 
   /** The input of a call is whole. */
-  start({ id, input }: ToolUseBlock, parentId: string | undefined): void {
+  start({ id, name, input }: ToolUseBlock, parentId: string | undefined): void {
     this.#open.set(id, parentId);
     this.tree.editTool(id, (tool) => ({
       ...tool,
@@ -28,6 +35,20 @@ export class ToolTracker {
     }));
     for (const edit of this.#early.get(id) ?? []) this.tree.editTool(id, edit);
     this.#early.delete(id);
+    if (this.#putOff.size > 0) this.#replaceEarlier(keyOf({ name, input }), id);
+  }
+
+  #replaceEarlier(key: string, id: string): void {
+    const earlierId = this.#putOff.get(key);
+    const earlier = earlierId !== id && this.tree.editTool(earlierId ?? '', (tool) => tool);
+    if (!earlier || earlier.status === 'denied') return;
+    this.#putOff.delete(key);
+    this.#open.delete(earlier.id);
+    this.#repeats.set(earlier.id, id);
+    this.tree.editPart(earlier.id, () => undefined);
+    const { decision, input } = earlier;
+    if (decision?.outcome === 'allowed') this.edit(id, (tool) => ({ ...tool, input, decision, status: 'running' }));
+    else if (earlier.status === 'awaiting_approval') this.edit(id, asked);
   }
 
   edit(id: string, edit: Edit): void {
@@ -41,24 +62,30 @@ export class ToolTracker {
 
   ask(requestId: string, id: string): void {
     this.#askedAbout.set(requestId, id);
-    if (!this.#open.has(id)) this.#open.set(id, undefined);
+    const wasOpen = this.#open.has(id);
+    if (!wasOpen) this.#open.set(id, undefined);
+    // A request for a call that is over comes from before a restart.
+    const earlier = wasOpen ? undefined : this.tree.editTool(id, (tool) => tool);
+    if (earlier) this.#putOff.set(keyOf(earlier), id);
     this.edit(id, asked);
   }
 
   settle(event: PermissionSettledEvent): void {
-    const askedId = this.#askedAbout.get(event.id);
-    const { toolUseId: id = askedId } = event;
-    // After a suspension the model repeats an approved call under a new id, and that part takes the earlier one's place.
-    if (askedId !== undefined && askedId !== id) {
-      this.#open.delete(askedId);
-      this.tree.editPart(askedId, () => undefined);
-    }
-    if (id !== undefined) this.edit(id, (tool) => settled(tool, event));
+    const id = event.toolUseId ?? this.#askedAbout.get(event.id);
+    if (id !== undefined) this.edit(this.#repeats.get(id) ?? id, (tool) => settled(tool, event));
   }
 
   finish(result: ToolResultBlock, frame: UserEvent, task: ConversationTask | undefined): ToolPart | undefined {
-    this.#open.delete(result.tool_use_id);
-    return this.tree.editTool(result.tool_use_id, (tool) => finished(tool, result, frame, task));
+    const id = result.tool_use_id;
+    if (isPutOff(result)) {
+      const tool = this.tree.editTool(id, (each) =>
+        each.status === 'pending' ? withStatus(each, 'interrupted') : each,
+      );
+      if (tool) this.#putOff.set(keyOf(tool), id);
+      return undefined;
+    }
+    this.#open.delete(id);
+    return this.tree.editTool(id, (tool) => finished(tool, result, frame, task));
   }
 
   /** Ends the open calls of the agents that are over. */
@@ -68,6 +95,12 @@ export class ToolTracker {
       this.#open.delete(id);
       this.tree.editTool(id, (tool) => (tool.status === 'denied' ? tool : withStatus(tool, 'interrupted')));
     }
+  }
+
+  /** A call in a later turn is no repeat, however like it is. */
+  forgetPutOff(): void {
+    this.#putOff.clear();
+    this.#repeats.clear();
   }
 
   /** Forgets what was kept for the calls that are over. */

@@ -68,9 +68,22 @@ export function onAnswer(draft: Draft, id: string, decision: PermissionDecision,
   replace(draft, approval, { isSettled: true });
 }
 
-export function onAnswerCleared(draft: Draft, id: string, refusal: string | undefined): void {
+/** An answer may take back a deny or ask rule that was added for the session, and no other. */
+function liftsGuard(decision: PermissionDecision): boolean {
+  const updates = decision.behavior === 'allow' ? (decision.updatedPermissions ?? []) : [];
+  return updates.some(
+    (update) =>
+      'rules' in update &&
+      update.type !== 'addRules' &&
+      update.behavior !== 'allow' &&
+      update.destination !== 'session',
+  );
+}
+
+export function onAnswerCleared(draft: Draft, id: string, changeRefusal: string | undefined): void {
   const cleared = draft.approvals.find(({ request }) => request.id === id);
   if (!cleared?.live || !cleared.answer) return;
+  const refusal = liftsGuard(cleared.answer.decision) ? 'The approval would remove a deny or ask rule.' : changeRefusal;
   const answer = refusal === undefined ? cleared.answer : { decision: deny(refusal), by: 'rule' as const };
   remove(draft, replace(draft, cleared, { answer }));
   setCallStatus(draft, cleared.live.toolUseId, 'approved');

@@ -23,7 +23,7 @@ export function onReady(draft: Draft, resumesCall: boolean): void {
   const { phase } = draft;
   if (draft.process?.stage !== 'starting') return;
   draft.resume = { ...draft.resume, idIs: undefined };
-  changeProcess(draft, () => ({ stage: 'ready', isBusy: resumesCall, isInTurn: resumesCall }));
+  changeProcess(draft, ({ isBusy }) => ({ stage: 'ready', isBusy: isBusy || resumesCall, isInTurn: resumesCall }));
   if (!resumesCall) return;
   // The CLI takes up a deferred call with no prompt. That is wanted only of the turn that it belongs to.
   if (phase.name === 'starting' && phase.turn.isResuming) draft.phase = { name: 'running', turn: phase.turn };

@@ -15,7 +15,7 @@ import { announce, failAttempt, failOutsideTurn, finish, pause } from './turn.js
 
 export function onFrame(draft: Draft, frame: Frame | UnknownEvent): void {
   if (frame.type === 'command_lifecycle') onLifecycle(draft, frame.command_uuid, frame.state);
-  if (frame.type === 'user' && !onToolResults(draft, frame)) return;
+  if (frame.type === 'user') onToolResults(draft, frame);
   if (frame.type !== 'unknown') {
     draft.resume = afterFrame(draft.resume, frame);
     draft.signs = observeSigns(draft.signs, frame);
@@ -106,14 +106,13 @@ export function audit(draft: Draft, { id, name, input, isChanged }: LiveCall, ou
   else draft.outputs.push({ type: 'audit', event });
 }
 
-/** Gives whether the frame is passed on. The result of a call that was put off is only for the model. */
-function onToolResults(draft: Draft, { message: { content }, tool_result_meta }: UserEvent): boolean {
+function onToolResults(draft: Draft, { message: { content }, tool_result_meta }: UserEvent): void {
   const ids =
     typeof content === 'string'
       ? []
       : content.flatMap((block) => (block.type === 'tool_result' ? block.tool_use_id : []));
   const done = draft.process?.calls.filter(({ id }) => ids.includes(id)) ?? [];
-  if (done.length === 0) return true;
+  if (done.length === 0) return;
   changeProcess(draft, ({ calls }) => ({ calls: calls.filter((call) => !done.includes(call)) }));
   for (const call of done) {
     const wasRefused = tool_result_meta?.some(({ id, non_execution_kind }) => id === call.id && non_execution_kind);
@@ -121,7 +120,6 @@ function onToolResults(draft: Draft, { message: { content }, tool_result_meta }:
     if (call.status === 'running')
       audit(draft, call, wasRefused && draft.phase.name !== 'stopping' ? 'denied' : 'allowed');
   }
-  return done.length < ids.length || done.some(({ status }) => status !== 'putOff');
 }
 
 export function onResult(draft: Draft, given: ResultEvent, cost: CostEvent): void {
@@ -135,7 +133,9 @@ export function onResult(draft: Draft, given: ResultEvent, cost: CostEvent): voi
   };
   changeProcess(draft, () => ({ isInTurn: false }));
 
-  const isOurs = ['running', 'background', 'stopping'].includes(phase.name) || (phase.name === 'sent' && !given.origin);
+  // A resumed CLI first reports the tasks that its predecessor lost, with a result that answers no prompt.
+  const isSentOne = phase.name === 'sent' && (given.user_message_uuids?.includes(phase.uuid) ?? given.is_error);
+  const isOurs = isSentOne || ['running', 'background', 'stopping'].includes(phase.name);
   // The turn that reports a stopped task is refused, and its result says nothing about this one.
   const isAfterStop = phase.name === 'stopping' && (turn?.lastCost !== undefined || given.origin !== undefined);
   if (!turn || !isOurs || (isAfterStop && !given.num_turns) || draft.process?.error) {

@@ -160,9 +160,11 @@ export class Persistence {
   }
 
   #lockAndRead$(id: string): Observable<Stored | undefined> {
+    const isOutdated = ({ hasMovedOn, saved }: Stored): boolean =>
+      hasMovedOn || (this.state().phase.name === 'suspended' && !(saved && hasWork(saved)));
     const read$ = this.#record$(id).pipe(
       switchMap((record) => this.#takeUp$(id, record)),
-      switchMap((stored) => concat(stored.hasMovedOn ? this.reload$.pipe(ignoreElements()) : EMPTY, of(stored))),
+      switchMap((stored) => concat(isOutdated(stored) ? this.reload$.pipe(ignoreElements()) : EMPTY, of(stored))),
       tap(({ saved }) => this.store.startFrom(id, saved !== undefined)),
     );
     return this.store.hold$(id).pipe(switchMap((isTakenNow) => (isTakenNow ? read$ : of(undefined))));

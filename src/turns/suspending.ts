@@ -114,6 +114,7 @@ export function adopt(draft: Draft, { sessionId, hasTranscript, hasMovedOn, save
 
   const own = wasSuspended ? [] : draft.queue;
   withdrawUnless(draft, saved?.approvals.map(({ request }) => request.id) ?? []);
+  const stillPending = draft.approvals;
   draft.notes = [...new Set([...(saved?.notes ?? []), ...(saved?.tasks.map(taskStopped) ?? [])])];
   draft.phase = { name: 'idle' };
   draft.queue = own;
@@ -137,5 +138,7 @@ export function adopt(draft: Draft, { sessionId, hasTranscript, hasMovedOn, save
   draft.approvals = saved.approvals.map((approval) => ({ ...approval, live: undefined }));
   const resubmitted = own.filter(({ id }) => !storedIds.includes(id));
   draft.deferred = [...draft.deferred, ...resubmitted.map((prompt) => ({ type: 'submit' as const, prompt }))];
-  if (!wasSuspended && rules.kind === 'session') emit(draft, { type: 'suspended' });
+  if ((!wasSuspended || hasMovedOn) && rules.kind === 'session') emit(draft, { type: 'suspended' });
+  // The history was read again, and these are shown on top of it once more.
+  for (const { request, answer } of hasMovedOn ? stillPending : []) if (!answer) emit(draft, { ...request });
 }

@@ -32,8 +32,9 @@ function tasksAfter({ tasks, calls }: Process, frame: SystemEvent): readonly Tas
 export function onTaskFrame(draft: Draft, frame: SystemEvent): void {
   const tasks = draft.process && tasksAfter(draft.process, frame);
   if (!tasks || tasks === draft.process?.tasks) return;
-  const isAnyInBackground = tasks.some(({ isBackground }) => isBackground);
-  changeProcess(draft, ({ hasHadTasks }) => ({ tasks, hasHadTasks: hasHadTasks || isAnyInBackground }));
+  const isUnknown = frame.subtype === 'task_notification' && tasks.length === draft.process?.tasks.length;
+  const mayBeginTurn = isUnknown || tasks.some(({ isBackground }) => isBackground);
+  changeProcess(draft, ({ hasHadTasks }) => ({ tasks, hasHadTasks: hasHadTasks || mayBeginTurn }));
   if (awaitedTasks(draft).length > 0) changeTurn(draft, () => ({ hasHadTasks: true }));
   if (frame.subtype !== 'task_notification') return;
   // The subagent's own result now vouches for its calls.

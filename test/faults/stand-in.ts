@@ -21,12 +21,16 @@ interface Conduct {
   version?: string | null;
   /** It answers only `initialize`, and ends only when it is killed. */
   isDeaf?: boolean;
+  /** It does not say that a prompt has started. */
+  hasNoLifecycle?: boolean;
+  /** What it writes as it exits. */
+  lastWords?: object[];
   startingUsd?: (index: number) => number;
 }
 
 /** A client on a CLI that shakes hands and takes a prompt properly, and leaves all the rest to `onPrompt`. */
 export function standIn(onPrompt: (cli: Cli) => void, conduct: Conduct = {}, options?: ClientOptions) {
-  const { version = '2.1.358', isDeaf, startingUsd } = conduct;
+  const { version = '2.1.358', isDeaf, hasNoLifecycle, lastWords = [], startingUsd } = conduct;
   const received: any[] = [];
   const processes: { endedAt?: number; how?: string }[] = [];
   const spawn: Spawn = (_, stdin$) =>
@@ -54,6 +58,7 @@ export function standIn(onPrompt: (cli: Cli) => void, conduct: Conduct = {}, opt
       };
       const exit = (how: string, exitCode: number) => {
         Object.assign(record, { how, endedAt: asyncScheduler.now() });
+        cli.write(...lastWords);
         cli.emit({ type: 'exit', exitCode });
       };
       function read(text: string) {
@@ -61,7 +66,7 @@ export function standIn(onPrompt: (cli: Cli) => void, conduct: Conduct = {}, opt
         received.push(frame);
         if (frame.type === 'user') {
           uuid = frame.uuid;
-          cli.write(lifecycle('started'));
+          if (!hasNoLifecycle) cli.write(lifecycle('started'));
           return onPrompt(cli);
         }
         const subtype = frame.request?.subtype;

@@ -4,7 +4,7 @@ import { delay, firstValueFrom, lastValueFrom, NEVER, of } from 'rxjs';
 import { allow, allowForSession, answer, deny, handlePermissions, isPlan, isQuestion, ofType, result } from 'rxclaude';
 import { turnResults, type PermissionRequest, type Session } from 'rxclaude';
 import { expect, test } from 'vitest';
-import { folderWith } from '../support/cli.js';
+import { folderWith, ROOT } from '../support/cli.js';
 import { all, bash, outcomeOf, realClaude, subagent, write } from '../support/client.js';
 
 const nextRequest = (session: Session) => firstValueFrom(session.events$.pipe(ofType('permission_request')));
@@ -189,4 +189,75 @@ test('a subscriber that answers a pending request as it joins sees it settle', a
   const next = await firstValueFrom(answering$.pipe(ofType('permission_settled', 'result')));
 
   expect(next).toMatchObject({ type: 'permission_settled', outcome: 'allowed' });
+});
+
+test('an approval cannot change an input past a deny rule, nor lift the rule', async () => {
+  const lift = {
+    type: 'removeRules',
+    behavior: 'deny',
+    destination: 'cliArg',
+    rules: [{ toolName: 'Bash', ruleContent: 'rm *' }],
+  };
+  const decisions = [allow({ updatedInput: { command: 'rm kept' } }), allow({ updatedPermissions: [lift as never] })];
+  const { claude, model, cwd } = await realClaude([bash('touch a'), bash('touch b'), 'Done.'], {
+    cwd: folderWith({ kept: '' }),
+    disallowedTools: ['Bash(rm *)'],
+  });
+
+  const settled = await all(
+    claude.query('Go', { onPermission: () => decisions.shift()! }).pipe(ofType('permission_settled')),
+  );
+
+  expect([readdirSync(cwd), settled]).toMatchObject([['kept'], Array(2).fill({ outcome: 'denied', by: 'rule' })]);
+  expect(model.requests[1]?.toolResults[0]?.text).toMatch(/Bash\(rm \*\).*PreToolUse hook/);
+});
+
+test('toolCalls and the conversation show the input that ran, whether an approval or a hook changed it', async () => {
+  const { claude } = await realClaude([bash('touch asked'), bash('echo hooked'), 'Done.']);
+  const change = ({ tool_input }: { tool_input: Record<string, unknown> }) =>
+    tool_input.command === 'echo hooked' ? { hookSpecificOutput: { updatedInput: { command: 'echo by hook' } } } : {};
+  const onPermission = () => allow({ updatedInput: { command: 'echo by approval' } });
+  const session = claude.session({ onPermission, hooks: { PreToolUse: [{ hooks: [change] }] } });
+
+  const { toolCalls } = await lastValueFrom(session.send('Go').pipe(result()));
+
+  const ran = ['by approval', 'by hook'].map((output) => ({ input: { command: `echo ${output}` }, output }));
+  const parts = (await firstValueFrom(session.state$)).messages.flatMap((message) => message.parts);
+  expect([toolCalls, parts.filter(({ type }) => type === 'tool')]).toMatchObject([ran, ran]);
+});
+
+test("an MCP server's elicitation is held for respond in a session, and answered by onElicitation in a query", async () => {
+  const server = `
+    import { McpServer } from '@modelcontextprotocol/sdk/server/mcp.js';
+    import { StdioServerTransport } from '@modelcontextprotocol/sdk/server/stdio.js';
+    const server = new McpServer({ name: 'asker', version: '1' });
+    const requestedSchema = { type: 'object', properties: { name: { type: 'string' } } };
+    server.registerTool('ask', {}, async () => ({
+      content: [{ type: 'text', text: JSON.stringify(await server.server.elicitInput({ message: 'Name?', requestedSchema })) }],
+    }));
+    await server.connect(new StdioServerTransport());`;
+  const args = ['-c', 'cd "$0" && exec "$@"', ROOT, process.execPath, '--input-type=module', '-e', server];
+  const { claude } = await realClaude(
+    ({ toolResults: [given] }) => given?.text ?? { tools: [{ name: 'mcp__asker__ask', input: {} }] },
+    {
+      mcpServers: { asker: { command: 'sh', args } },
+      allowedTools: ['mcp__asker'],
+    },
+  );
+  const accept = { action: 'accept', content: { name: 'Rx' } } as const;
+  const session = claude.session();
+  const turn = lastValueFrom(session.send('Go').pipe(result()));
+
+  const request = await firstValueFrom(session.events$.pipe(ofType('elicitation_request')));
+  expect((await firstValueFrom(session.state$)).pendingElicitations).toMatchObject([
+    { serverName: 'asker', message: 'Name?' },
+  ]);
+  expect([session.respond(request.id, accept), session.respond(request.id, accept)]).toEqual([true, false]);
+
+  const answers = await Promise.all([turn, claude.ask('Go', { onElicitation: () => accept }), claude.ask('Go')]);
+  expect(answers.map(({ text }) => /"name":"Rx"|decline/.exec(text)?.[0])).toEqual([
+    '"name":"Rx"',
+    '"name":"Rx"',
+    'decline',
+  ]);
 });

@@ -45,7 +45,7 @@ test('a query tells the model that it waits for a command, and names one that it
   expect([model.requests.length, processesIn(cwd)]).toEqual([2, []]);
 });
 
-test("send waits for a background subagent, and the status says so meanwhile", async () => {
+test('send waits for a background subagent, and the status says so meanwhile', async () => {
   const report$ = new ReplaySubject<string>();
   const { claude } = await realClaude(({ prompts, step }) =>
     prompts[0] === 'Look' ? report$ : [subagent('Look', true), 'Waiting.', 'It found gold.'][step]!,
@@ -53,11 +53,17 @@ test("send waits for a background subagent, and the status says so meanwhile", a
   const session = claude.session();
 
   const answer = answerTo(session, 'Delegate');
-  expect(await stateWhen(session, ({ status }) => status === 'background')).toMatchObject({ tasks: [{ status: 'running' }] });
+  expect(await stateWhen(session, ({ status }) => status === 'background')).toMatchObject({
+    tasks: [{ status: 'running' }],
+  });
   report$.next('Gold.');
 
   expect(await answer).toMatchObject({ text: 'It found gold.', costUsd: 0.012 });
-  expect(await stateWhen(session)).toMatchObject({ status: 'idle', turns: { length: 1 }, tasks: [{ status: 'completed' }] });
+  expect(await stateWhen(session)).toMatchObject({
+    status: 'idle',
+    turns: { length: 1 },
+    tasks: [{ status: 'completed' }],
+  });
 });
 
 test("a command that the model leaves running is the session's: it outlives idleMs, shows its output, and can fail", async () => {
@@ -79,7 +85,11 @@ test("a command that the model leaves running is the session's: it outlives idle
   expect((await all(session.send('And you?').pipe(textDeltas()))).join('')).toBe('The answer to the send.');
   expect((await stateWhen(session)).tasks).toMatchObject([{ status: 'failed' }]);
   await session.close();
-  expect((await everyTurn).map(({ text }) => text)).toEqual(['Serving.', 'The server has died.', 'The answer to the send.']);
+  expect((await everyTurn).map(({ text }) => text)).toEqual([
+    'Serving.',
+    'The server has died.',
+    'The answer to the send.',
+  ]);
 });
 
 test('an interrupt while only a subagent works stops it, and no request follows', async () => {
@@ -106,10 +116,10 @@ test.for([
 ] as const)('a retry after %s leaves a background subagent at work', async ([, fault]) => {
   const faults = [fault];
   const { claude, model, cwd } = await realClaude(
-    ({ prompts, prompt, step }) => {
+    ({ prompts, step, body }) => {
       if (prompts[0] === 'Look') return step === 0 ? bash(until('go')) : 'Gold.';
       if (step === 0) return subagent('Look', true);
-      return faults.shift() ?? (prompt.includes('Gold.') ? 'It found gold.' : 'Waiting.');
+      return faults.shift() ?? (JSON.stringify(body.messages).includes('Gold.') ? 'It found gold.' : 'Waiting.');
     },
     { ...BASH, apiRetries: 0, stallMs: 3000, retry: { initialMs: 0 } },
   );
@@ -120,19 +130,28 @@ test.for([
   expect(model.requests.filter(({ prompts }) => prompts[0] === 'Look')).toHaveLength(2);
 });
 
-test.for(['before', 'after'])('a schema holds when the output comes %s a background subagent has ended', async (when) => {
-  const report$ = new ReplaySubject<string>();
-  let hasAnswered = false;
-  const { claude } = await realClaude(({ prompts, step, body }) => {
-    if (prompts[0] === 'Look') return report$;
-    if (step === 0) return subagent('Look', true);
-    if (hasAnswered || (when === 'after' && !JSON.stringify(body.messages).includes('Gold.'))) return 'Nothing to add.';
-    hasAnswered = true;
-    return call('StructuredOutput', { found: true });
-  });
+test.for(['before', 'after'])(
+  'a schema holds when the output comes %s a background subagent has ended',
+  async (when) => {
+    const report$ = new ReplaySubject<string>();
+    let hasAnswered = false;
+    const { claude } = await realClaude(({ prompts, step, body }) => {
+      if (prompts[0] === 'Look') return report$;
+      if (step === 0) return subagent('Look', true);
+      if (hasAnswered || (when === 'after' && !JSON.stringify(body.messages).includes('Gold.')))
+        return 'Nothing to add.';
+      hasAnswered = true;
+      return call('StructuredOutput', { found: true });
+    });
 
-  const events$ = claude.query('Delegate', { schema: z.object({ found: z.boolean() }) });
-  const answer = await lastValueFrom(events$.pipe(tap(({ type }) => type === 'background' && report$.next('Gold.')), result()));
+    const events$ = claude.query('Delegate', { schema: z.object({ found: z.boolean() }) });
+    const answer = await lastValueFrom(
+      events$.pipe(
+        tap(({ type }) => type === 'background' && report$.next('Gold.')),
+        result(),
+      ),
+    );
 
-  expect(answer.output).toEqual({ found: true });
-});
+    expect(answer.output).toEqual({ found: true });
+  },
+);

@@ -15,14 +15,20 @@ const endless = { text: 'word '.repeat(5000), wordDelayMs: 20 };
 const timesIn = (text: string, part: string) => text.split(part).length - 1;
 
 test('a steering prompt is in the very next request, and shows where it joined, also after reopening', async () => {
-  const { claude, model, cwd } = await realClaude(({ index }) => [bash(`touch started; ${until('go')}`), bash('true')][index] ?? 'Done.', BASH);
+  const { claude, model, cwd } = await realClaude(
+    ({ index }) => [bash(`touch started; ${until('go')}`), bash('true')][index] ?? 'Done.',
+    BASH,
+  );
   const session = claude.session();
   session.submit('Work');
   await expect.poll(() => existsSync(join(cwd, 'started'))).toBe(true);
 
   session.submit('Later');
   session.submit('Use tabs', STEER);
-  expect((await stateWhen(session)).queued).toMatchObject([{ content: 'Use tabs', when: 'next-step' }, { content: 'Later' }]);
+  expect((await stateWhen(session)).queued).toMatchObject([
+    { content: 'Use tabs', when: 'next-step' },
+    { content: 'Later' },
+  ]);
   writeFileSync(join(cwd, 'go'), '');
   const state = await turnsOver(session, 2);
 
@@ -45,7 +51,12 @@ test('it is the next turn if the running one ends first, and a cancelled prompt 
   session.submit('Never', { id: 'never', when: 'next-step' });
   session.submit('Use tabs', STEER);
 
-  expect(await Promise.all(['never', 'never', 'work', 'unknown'].map((id) => session.cancel(id)))).toEqual([true, false, false, false]);
+  expect(await Promise.all(['never', 'never', 'work', 'unknown'].map((id) => session.cancel(id)))).toEqual([
+    true,
+    false,
+    false,
+    false,
+  ]);
   reply$.next('Done.');
   await turnsOver(session, 3);
 
@@ -109,7 +120,12 @@ test('after a rewind the model, state$ and a reopened session have one history, 
   const cwd = folderWith();
   const file = join(cwd, 'made.txt');
   const { claude, model } = await realClaude(
-    (request) => (request.prompt === 'three' ? endless : request.prompt === 'two' && !request.toolResults[0] ? write(file) : echo(request)),
+    (request) =>
+      request.prompt === 'three'
+        ? endless
+        : request.prompt === 'two' && !request.toolResults[0]
+          ? write(file)
+          : echo(request),
     { cwd, allowedTools: ['Write'], enableFileCheckpointing: true },
   );
   const session = claude.session();

@@ -1,5 +1,13 @@
 import { first, firstValueFrom, lastValueFrom } from 'rxjs';
-import { createClaude, result, type Claude, type ClientOptions, type Conversation, type Prompt, type Session } from 'rxclaude';
+import {
+  createClaude,
+  result,
+  type Claude,
+  type ClientOptions,
+  type Conversation,
+  type Prompt,
+  type Session,
+} from 'rxclaude';
 import type { ModelRequest } from 'rxclaude/testing';
 import { onTestFinished } from 'vitest';
 
@@ -29,5 +37,7 @@ export const until = (file: string) => `until [ -f ${file} ]; do sleep 0.05; don
 
 export const outline = ({ messages }: Conversation) =>
   messages.flatMap(({ parts }) =>
-    parts.map((part) => (part.type === 'tool' ? `${part.name}: ${part.status}` : 'text' in part ? part.text : part.type)),
+    parts.map((part) =>
+      part.type === 'tool' ? `${part.name}: ${part.status}` : 'text' in part ? part.text : part.type,
+    ),
   );

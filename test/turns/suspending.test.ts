@@ -13,7 +13,7 @@ import { answerTo, outline, pendingIn, shownIn, stateWhen, successorOf, turnsOve
 const BASH = { allowedTools: ['Bash'] };
 const startHost = script('test/turns/host.ts');
 const commands = (...all: string[]) => ({ tools: all.flatMap((command) => bash(command).tools) });
-const isResuming = ({ prompt, toolResults }: ModelRequest) => prompt.includes('Your work was paused') && !toolResults.some(({ isError }) => !isError);
+const isResuming = ({ prompt }: ModelRequest) => prompt.includes('Your work was paused');
 
 /** Like a real model: it makes its calls, makes them again when it is told that they were not run, and then answers. */
 function repeating(calls: ModelReply, again = calls) {
@@ -27,24 +27,36 @@ function repeating(calls: ModelReply, again = calls) {
 }
 
 const journalsIn = (configDir: string) =>
-  readdirSync(configDir, { recursive: true, encoding: 'utf8' }).flatMap((name) => (name.endsWith('.rxclaude') ? join(configDir, name) : []));
+  readdirSync(configDir, { recursive: true, encoding: 'utf8' }).flatMap((name) =>
+    name.endsWith('.rxclaude') ? join(configDir, name) : [],
+  );
 
 test('a drain lets the tool in flight finish, and the resume goes on with no request more and no new message', async () => {
-  const { claude, model, cwd } = await realClaude([bash(`touch started; ${until('go')}; echo 1 >> log`), 'Done.'], BASH);
+  const { claude, model, cwd } = await realClaude(
+    [bash(`touch started; ${until('go')}; echo 1 >> log`), 'Done.'],
+    BASH,
+  );
   const run = outcomeOf(claude.query('Work', { model: 'claude-haiku-4-5' }));
   await expect.poll(() => existsSync(join(cwd, 'started'))).toBe(true);
   const next = successorOf(claude);
   expect(await next.suspended()).toEqual([]);
 
   const drained = claude.drain();
-  await expect(claude.ask('More')).rejects.toMatchObject({ code: 'aborted', message: expect.stringContaining('drained') });
+  await expect(claude.ask('More')).rejects.toMatchObject({
+    code: 'aborted',
+    message: expect.stringContaining('drained'),
+  });
   writeFileSync(join(cwd, 'go'), '');
   const [id] = await drained;
 
   expect((await run).error).toMatchObject({ code: 'suspended', sessionId: id, costUsd: 0.001, toolsRan: true });
   expect([logIn(cwd), model.requests.length, processesIn(cwd)]).toEqual([['1'], 1, []]);
   expect([await next.suspended(), await successorOf(claude, { name: 'another app' }).suspended()]).toEqual([[id], []]);
-  expect(await lastValueFrom(next.resume(id!).pipe(result()))).toMatchObject({ text: 'Done.', sessionId: id, costUsd: 0.001 });
+  expect(await lastValueFrom(next.resume(id!).pipe(result()))).toMatchObject({
+    text: 'Done.',
+    sessionId: id,
+    costUsd: 0.001,
+  });
   expect([logIn(cwd), model.requests.length, await next.suspended()]).toEqual([['1'], 2, []]);
   expect(outline(await stateWhen(next.session({ id })))).toEqual(['Work', 'Bash: completed', 'Done.']);
   await expect(all(next.resume(id!))).rejects.toThrow(/nothing to resume/);
@@ -64,7 +76,10 @@ test('a call that is asked for during a drain is taken up by the CLI itself, a h
   const [id] = await drained;
 
   const next = successorOf(claude);
-  await expect(all(next.resume(id!))).rejects.toMatchObject({ code: 'invalid_options', message: expect.stringContaining('the host tool "count"') });
+  await expect(all(next.resume(id!))).rejects.toMatchObject({
+    code: 'invalid_options',
+    message: expect.stringContaining('the host tool "count"'),
+  });
   expect(runs).toBe(0);
   expect(await lastValueFrom(next.resume(id!, { hostTools: [tool] }).pipe(result()))).toMatchObject({ text: 'Done.' });
   expect([runs, model.requests.length]).toEqual([1, 2]);
@@ -84,7 +99,10 @@ test('an answer in flight is delivered, and the queue comes back under its ids w
 
   expect([(await answered).text, await drained]).toEqual(['First.', [session.id]]);
   const again = successorOf(claude).session({ id: session.id });
-  expect(await stateWhen(again)).toMatchObject({ status: 'suspended', queued: [{ id: 'two' }, { id: 'three' }, { id: 'four' }] });
+  expect(await stateWhen(again)).toMatchObject({
+    status: 'suspended',
+    queued: [{ id: 'two' }, { id: 'three' }, { id: 'four' }],
+  });
   expect([await again.cancel('three'), model.requests.length]).toEqual([true, 1]);
   again.submit('two', { id: 'two' });
   again.submit('five');
@@ -135,7 +153,9 @@ async function withPendingApproval(...[replies, options]: Parameters<typeof real
 }
 
 test('a pending approval comes back under its id, and its call runs once, whoever else answers it', async () => {
-  const { next, session, request, model, cwd } = await withPendingApproval(repeating(commands('echo 1 >> log', 'echo 2 >> log')));
+  const { next, session, request, model, cwd } = await withPendingApproval(
+    repeating(commands('echo 1 >> log', 'echo 2 >> log')),
+  );
   const rival = successorOf(next).session({ id: session.id });
   await pendingIn(rival);
   await expect(next.ask('Never mind', { resume: session.id })).rejects.toMatchObject({ code: 'suspended' });
@@ -154,7 +174,9 @@ test('a pending approval comes back under its id, and its call runs once, whoeve
 });
 
 test('a repeated call that differs is asked about anew, and the approved one shows as not run', async () => {
-  const { session, request, cwd } = await withPendingApproval(repeating(bash('echo 1 >> log'), bash('echo other >> log')));
+  const { session, request, cwd } = await withPendingApproval(
+    repeating(bash('echo 1 >> log'), bash('echo other >> log')),
+  );
 
   session.respond(request.id, allow());
   const asked = await stateWhen(session, ({ pendingPermissions: [each] }) => each && each.id !== request.id);
@@ -194,7 +216,9 @@ test('an approved plan leaves plan mode', async () => {
 
 test.for([false, true])("a subagent's call is kept too (in the background: %s)", async (isInBackground) => {
   const main = repeating(subagent('Look', isInBackground), bash('echo 1 >> log'));
-  const { session, request, model, cwd } = await withPendingApproval((each) => (each.prompts[0] === 'Look' ? bash('echo 1 >> log') : main(each)));
+  const { session, request, model, cwd } = await withPendingApproval((each) =>
+    each.prompts[0] === 'Look' ? bash('echo 1 >> log') : main(each),
+  );
 
   session.respond(request.id, allow());
 
@@ -205,7 +229,9 @@ test.for([false, true])("a subagent's call is kept too (in the background: %s)",
 
 test("a hook's defer suspends the run, and a resume is never looser than that run", async () => {
   let isReady = false;
-  const hooks: Hooks = { PreToolUse: [{ hooks: [() => (isReady ? {} : { hookSpecificOutput: { permissionDecision: 'defer' } })] }] };
+  const hooks: Hooks = {
+    PreToolUse: [{ hooks: [() => (isReady ? {} : { hookSpecificOutput: { permissionDecision: 'defer' } })] }],
+  };
   const { claude, model, cwd } = await realClaude([bash('echo 1 >> log'), bash('rm log'), 'Done.'], BASH);
   const own = { hooks, budget: createBudget(), env: { MY_TOKEN: 'made-up-secret' } };
   const { error } = await outcomeOf(claude.query('Work', { ...own, disallowedTools: ['Bash(rm *)'] }));
@@ -216,12 +242,17 @@ test("a hook's defer suspends the run, and a resume is never looser than that ru
   await expect(all(claude.resume(id))).rejects.toThrow(/a PreToolUse hook, a "budget"/);
   const bare = claude.session({ id });
   bare.resume();
-  expect(await stateWhen(bare, (state) => state.error)).toMatchObject({ status: 'suspended', error: { code: 'invalid_options' } });
+  expect(await stateWhen(bare, (state) => state.error)).toMatchObject({
+    status: 'suspended',
+    error: { code: 'invalid_options' },
+  });
   await bare.close();
   await expect(all(claude.resume(id, own))).rejects.toMatchObject({ code: 'suspended' });
   isReady = true;
 
-  expect(await lastValueFrom(claude.resume(id, own).pipe(result()))).toMatchObject({ permissionDenials: [{ tool_input: { command: 'rm log' } }] });
+  expect(await lastValueFrom(claude.resume(id, own).pipe(result()))).toMatchObject({
+    permissionDenials: [{ tool_input: { command: 'rm log' } }],
+  });
   expect([logIn(cwd), model.requests.length]).toEqual([['1'], 3]);
 });
 
@@ -243,7 +274,9 @@ test('runs that wait for a person give up their processes, and go on when they a
   expect([clisIn(cwd), await claude.suspended()]).toEqual([[], []]);
   sessions.forEach((session, index) => session.respond(requests[index]!.id, allow()));
 
-  expect(await Promise.all(answers)).toMatchObject(Array(2).fill({ text: 'Done.', costUsd: 0.009, toolCalls: [{ isError: false }], permissionDenials: [] }));
+  expect(await Promise.all(answers)).toMatchObject(
+    Array(2).fill({ text: 'Done.', costUsd: 0.009, toolCalls: [{ isError: false }], permissionDenials: [] }),
+  );
   expect(logIn(cwd).sort()).toEqual(['a', 'b']);
 });
 
@@ -251,7 +284,9 @@ test('after SIGKILL the queue and the approval come back, and a call that had st
   const id = '6f0c5b1e-52a3-4c7d-9e14-0b7a3d8c2f61';
   const slow = bash('echo slow >> log; sleep 600');
   const script = repeating(slow);
-  const { claude, model, cwd } = await realClaude((request) => (request.index === 2 ? 'It may have run.' : script(request)));
+  const { claude, model, cwd } = await realClaude((request) =>
+    request.index === 2 ? 'It may have run.' : script(request),
+  );
   const killWhen = async (scene: string, isThere: () => unknown) => {
     const host = startHost({ args: [scene, id], cwd, env: model.env });
     await expect.poll(() => host.output() && isThere()).toBeTruthy();
@@ -264,7 +299,11 @@ test('after SIGKILL the queue and the approval come back, and a call that had st
   expect(await killWhen('approve', () => logIn(cwd).length)).toBe(asked);
   expect(await claude.suspended()).toEqual([id]);
   const session = claude.session({ id });
-  expect(await stateWhen(session)).toMatchObject({ status: 'suspended', pendingPermissions: [], queued: [{ id: 'second' }] });
+  expect(await stateWhen(session)).toMatchObject({
+    status: 'suspended',
+    pendingPermissions: [],
+    queued: [{ id: 'second' }],
+  });
   session.resume();
   await turnsOver(session, 2);
 

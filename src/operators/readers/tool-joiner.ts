@@ -1,6 +1,7 @@
 import QuickLRU from 'quick-lru';
 import type { ClaudeEvent } from '../../events/claude-event.js';
 import type { PermissionSettledEvent } from '../../events/permissions.js';
+import { isPutOff } from '../../events/note-mark.js';
 import type { ToolCall } from '../../events/result.js';
 import type { AssistantEvent, UserEvent } from '../../events/schemas/messages.js';
 import { textOf } from '../../events/text-of.js';
@@ -49,6 +50,7 @@ export class ToolJoiner {
       const call = block.type === 'tool_result' && this.#waiting.get(block.tool_use_id);
       if (!call) return [];
       this.#waiting.delete(call.id);
+      if (isPutOff(block)) return [];
       return [{ ...call, output: textOf(block.content), isError: block.is_error ?? false }];
     });
   }

@@ -1,0 +1,110 @@
+// One conversation over several processes and clients.
+import { randomUUID } from 'node:crypto';
+import { existsSync } from 'node:fs';
+import { join } from 'node:path';
+import { allow, deny, isPlan, slash } from 'rxclaude';
+import { expect, test } from 'vitest';
+import { call } from '../failure/support.js';
+import { folderWith } from '../support/cli.js';
+import { all, bash, clisIn, realClaude, write } from '../support/client.js';
+import { answerTo, outline, stateWhen, successorOf } from './support.js';
+
+const echo = ({ prompt }: { prompt: string }) => `Re: ${prompt}`;
+
+test('writers of one conversation take turns, and each sees the whole history', async () => {
+  const { claude, model } = await realClaude(echo);
+  const id = randomUUID();
+  const [ours, theirs] = [claude.session({ id }), successorOf(claude).session({ id })];
+
+  await Promise.all([answerTo(ours, 'a'), answerTo(theirs, 'b')]);
+  await Promise.all(['c', 'd'].map((prompt) => claude.ask(prompt, { resume: id })));
+  await answerTo(theirs, 'e');
+  await answerTo(ours, 'f');
+
+  const { prompts } = model.requests.at(-1)!;
+  expect(prompts.toSorted()).toEqual([...'abcdef']);
+  expect(model.requests.map((request) => request.prompts.length)).toEqual([1, 2, 3, 4, 5, 6]);
+  expect(outline(await stateWhen(ours))).toEqual(prompts.flatMap((prompt) => [prompt, `Re: ${prompt}`]));
+});
+
+test('a session that nobody else has written to keeps its process', async () => {
+  const { claude, cwd } = await realClaude(echo);
+  const session = claude.session({ id: randomUUID() });
+  await answerTo(session, 'one');
+  const processes = clisIn(cwd);
+
+  for (const prompt of ['two', slash('cost'), 'three']) {
+    // Listing takes the lock, and so waits until the session has let it go.
+    await expect.poll(() => claude.suspended()).toEqual([]);
+    await new Promise((later) => setTimeout(later, 300));
+    await answerTo(session, prompt);
+  }
+
+  expect(clisIn(cwd)).toEqual(processes);
+});
+
+test('a plan that is approved in a later process runs in the mode that came before it', async () => {
+  const cwd = folderWith();
+  const script = ['Hello.', 'Planning.', call('ExitPlanMode'), write(join(cwd, 'made.txt')), 'Done.'];
+  const { claude } = await realClaude(script, { cwd, permissionMode: 'acceptEdits' });
+  const session = claude.session({ idleMs: 50, onPermission: (request) => (isPlan(request) ? allow() : deny()) });
+  await answerTo(session, 'Hi');
+  await session.setPermissionMode('plan');
+  await answerTo(session, 'Plan');
+  await expect.poll(() => clisIn(cwd)).toEqual([]);
+
+  await answerTo(session, 'Go');
+
+  expect([existsSync(join(cwd, 'made.txt')), (await stateWhen(session)).info.permissionMode]).toEqual([
+    true,
+    'acceptEdits',
+  ]);
+});
+
+test('a session is reopened in its own folder, and after /clear without the old history', async () => {
+  const own = folderWith();
+  const { claude, model } = await realClaude((request) =>
+    request.prompt === 'Where?' && !request.toolResults[0] ? bash('pwd') : 'Fine.',
+  );
+  const id = randomUUID();
+  const first = claude.session({ id, cwd: own });
+  for (const prompt of ['secret', slash('clear'), 'fresh']) await answerTo(first, prompt);
+  await first.close();
+
+  const again = successorOf(claude).session({ id });
+  await answerTo(again, 'Where?');
+
+  expect(model.requests.at(-1)?.toolResults[0]?.text).toContain(own);
+  expect([again.id, model.requests.at(-1)?.prompts.join()]).toEqual([first.id, expect.not.stringContaining('secret')]);
+  expect(outline(await stateWhen(again))).not.toContain('secret');
+});
+
+test("resumeSessionAt with a prompt's id leaves state$ and the model with one history", async () => {
+  const { claude, model } = await realClaude(echo);
+  const first = claude.session();
+  await answerTo(first, 'one');
+  const [second] = await all(first.send('two'));
+  await answerTo(first, 'three');
+  await first.close();
+
+  const session = claude.session({ resume: first.id, resumeSessionAt: second?.type === 'prompt' ? second.id : '' });
+  await answerTo(session, 'four');
+
+  const said = outline(await stateWhen(session)).filter((text) => !text.startsWith('Re:'));
+  expect([said, model.requests.at(-1)?.prompts.join('\n').split('\n').filter(Boolean)]).toEqual([
+    ['one', 'two', 'four'],
+    said,
+  ]);
+});
+
+test('a session with no transcript keeps its process while another run waits, until idleMs has passed', async () => {
+  const { claude, model } = await realClaude(echo, { maxProcesses: 1 });
+  const session = claude.session({ persistSession: false, idleMs: 1000 });
+  await answerTo(session, 'one');
+
+  const waiting = claude.ask('other');
+  await answerTo(session, 'two');
+
+  expect((await waiting).text).toBe('Re: other');
+  expect(model.requests.map(({ prompts }) => prompts)).toEqual([['one'], ['one', 'two'], ['other']]);
+});
