@@ -1,6 +1,7 @@
 import { asyncScheduler, type Subscription } from 'rxjs';
 import { ClaudeError } from '../errors/claude-error.js';
 import type { Frame } from '../events/claude-event.js';
+import { textOf } from '../events/text-of.js';
 import { after$, DEADLINE_PARTS } from './timers.js';
 
 /** Twice the CLI's own limit for a silent stream, so that its repeat of the request has time to answer. */
@@ -26,6 +27,7 @@ export function createStallTimer(
 ): StallTimer {
   let timer: Subscription | undefined;
   let heardAt = 0;
+  let subagentHeardAt = 0;
   let isStreaming = false;
 
   /** One timer that looks at the clock is cheaper than a new one for each delta. */
@@ -49,16 +51,25 @@ export function createStallTimer(
     watch(0);
   }
 
+  /** A subagent streams nothing to the host, so the CLI is given limits for it. This sees it give up on a request. */
+  function observeSubagent(frame: Frame): void {
+    const stallMs = stallMsOf() ?? DEFAULT_STALL_MS;
+    const retry = frame.type === 'tool_progress' ? frame.subagent_retry : undefined;
+    const isUnanswered = retry?.error_status === null && asyncScheduler.now() - subagentHeardAt >= stallMs;
+    const hasTimedOut =
+      frame.type === 'assistant' && !!frame.error && /idle timeout|timed out/i.test(textOf(frame.message.content));
+    if (retry || frame.type !== 'tool_progress') subagentHeardAt = asyncScheduler.now() + (retry?.retry_delay_ms ?? 0);
+    if (isUnanswered || hasTimedOut) onStall(stalled("A subagent's model", stallMs));
+  }
+
   function observe(frame: Frame): void {
     if (frame.type === 'stream_event') {
       heardAt = asyncScheduler.now();
       if (frame.event.type === 'message_start') isStreaming = true;
       // The CLI repeats a response that it has abandoned.
       else if (frame.event.type === 'message_stop') (frame.abandoned_blocks ? start : stop)();
-    } else if (frame.type === 'assistant' && frame.parent_tool_use_id) {
-      // A subagent streams nothing to the host, so the CLI is told to watch it, and reports thus.
-      const isTimeout = frame.error && /idle timeout|timed out/i.test(JSON.stringify(frame.message.content));
-      if (isTimeout) onStall(stalled("A subagent's model", stallMsOf() ?? DEFAULT_STALL_MS));
+    } else if ('parent_tool_use_id' in frame && frame.parent_tool_use_id) {
+      observeSubagent(frame);
     } else if (frame.type === 'assistant') {
       heardAt = asyncScheduler.now();
       if (!isStreaming && frame.message.content.some(({ type }) => type === 'tool_use')) stop();

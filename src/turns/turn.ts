@@ -64,7 +64,7 @@ export function failOutsideTurn(draft: Draft, error: ErrorData): void {
 export function stop(draft: Draft, reason: ErrorData): void {
   const { phase } = draft;
   const turn = turnOf(draft);
-  if (!turn) return;
+  if (!turn || phase.name === 'suspended') return;
   // A stop that may be retried gives way to one that may not.
   if (phase.name === 'stopping' && !phase.reason.retryable) return;
   const isQuiet = !draft.process?.isBusy && awaitedTasks(draft).length === 0;

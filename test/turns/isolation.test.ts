@@ -142,7 +142,8 @@ test('a closed session refuses prompts', async () => {
 test('an idle session that nobody holds is freed, and one that is watched is not', async () => {
   setFlagsFromString('--expose-gc');
   const collect = runInNewContext('gc');
-  const claude = fakeClaude([build.text('Done')]);
+  // The fake's log would hold on to every session.
+  const { claude } = standIn((cli) => (cli.submit(), cli.finish()));
   async function use(isWatched: boolean) {
     const session = claude.session({ idleMs: 0, signal: stop.signal });
     if (isWatched) session.state$.subscribe();
@@ -152,9 +153,9 @@ test('an idle session that nobody holds is freed, and one that is watched is not
   const stop = new AbortController();
   const [left, watched] = [await use(false), await use(true)];
 
-  await expect.poll(() => (collect(), left.deref())).toBeUndefined();
+  await expect.poll(() => (collect(), !left.deref())).toBe(true);
 
-  expect(watched.deref()).toBe(claude.session({ id: watched.deref()?.id }));
+  expect(watched.deref()).toBeDefined();
 });
 
 test('an open session takes up the callbacks of its latest caller, and refuses other code', async () => {

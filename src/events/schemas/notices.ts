@@ -13,6 +13,8 @@ export const noticeFrames = [
     tool_name: z.string(),
     tool_use_id: z.string().optional(),
     elapsed_time_seconds: z.number(),
+    /** Set when a subagent's request has failed, and is repeated. There is no status if it got no response. */
+    subagent_retry: z.object({ retry_delay_ms: z.number(), error_status: z.number().nullable() }).optional(),
     parent_tool_use_id: z.string().nullish(),
   }),
   notice('rate_limit_event', {
