@@ -46,5 +46,6 @@ export type {
   Spawn,
   StderrEvent,
 } from './process/spawn.js';
-export type { ContextUsage, McpServerStatus, Rewind, SessionControls } from './client/controls.js';
+export type { SessionControls } from './client/controls.js';
+export type { ContextUsage, McpServerStatus, Rewind } from './connection/control-requests.js';
 export type { Session, SubmitOptions } from './client/session.js';

@@ -2,6 +2,8 @@ import { firstValueFrom, forkJoin, lastValueFrom, Observable, switchMap } from '
 import { checkListedTools$ } from '../connection/check-listed-tools.js';
 import { awaitMcpServers$ } from '../connection/check-set-up.js';
 import type { Connection } from '../connection/connection.js';
+import type { ContextUsage, FieldsOf, McpServerStatus, ReplyTo } from '../connection/control-requests.js';
+import type { RequestName, Rewind } from '../connection/control-requests.js';
 import { ClaudeError, invalidOptions } from '../errors/claude-error.js';
 import type { PermissionMode } from '../events/permissions.js';
 import { gateMode } from '../options/bypass-gate.js';
@@ -13,42 +15,6 @@ import type { TurnMachine } from '../turns/machine.js';
 import { isLeaving } from '../turns/process.js';
 import type { State } from '../turns/state.js';
 import type { SessionView } from './session-view.js';
-
-/** What `rewindFiles` did, or would do. */
-export interface Rewind {
-  /** Whether there is a checkpoint for that prompt. */
-  readonly canRewind: boolean;
-  /** Why not. */
-  readonly error?: string;
-  /** The files that would change. Only a dry run has this and the next two. */
-  readonly filesChanged?: readonly string[];
-  /** How many lines the rewind would add to those files. */
-  readonly insertions?: number;
-  /** How many lines it would remove from them. */
-  readonly deletions?: number;
-}
-
-/** How full the context window is. */
-export interface ContextUsage {
-  /** What takes up the room. */
-  readonly categories: readonly { readonly name: string; readonly tokens: number }[];
-  /** Tokens in use. */
-  readonly totalTokens: number;
-  /** The size of the window. */
-  readonly maxTokens: number;
-  /** From 0 to 100. */
-  readonly percentage: number;
-}
-
-/** How one MCP server is doing. */
-export interface McpServerStatus {
-  /** Its key in `mcpServers`, or in the settings. */
-  readonly name: string;
-  /** Such as `connected`, `pending`, `failed` or `disabled`. */
-  readonly status: string;
-  /** Why it failed. */
-  readonly error?: string;
-}
 
 /** The CLI's controls. A change also holds for the session's later processes. A refusal is `command_failed`. */
 export interface SessionControls {
@@ -75,12 +41,6 @@ export interface SessionControls {
   reconnectMcpServer(name: string): Promise<void>;
   /** Stops a background task, by the `task_id` of its frames. */
   stopTask(taskId: string): Promise<void>;
-}
-
-interface RewindReply {
-  readonly rewound: boolean;
-  readonly error?: string;
-  readonly precedingAssistantUuid?: string | null;
 }
 
 interface Controlled {
@@ -128,8 +88,8 @@ export function createControls({ machine, view, loaded$, uuidOf, interrupt, isCl
       ),
     );
 
-  const request = <Reply>(subtype: string, fields?: object): Promise<Reply> =>
-    use((connection) => connection.request<Reply>(subtype, fields));
+  const request = <Name extends RequestName>(name: Name, ...fields: FieldsOf<Name>): Promise<ReplyTo<Name>> =>
+    use((connection) => connection.request(name, ...fields));
 
   /** With no process running, the next one is simply started with the change. */
   async function change(changes: Options, tell: () => Promise<unknown>): Promise<void> {
@@ -170,15 +130,13 @@ export function createControls({ machine, view, loaded$, uuidOf, interrupt, isCl
     const refused = (why: string | undefined): ClaudeError =>
       new ClaudeError('command_failed', `Cannot rewind to the prompt ${promptId}: ${why ?? 'Claude Code refused'}.`);
     const rewindFiles = async (dry_run: boolean): Promise<void> => {
-      const reply = await firstValueFrom(
-        connection.request<Rewind>('rewind_files', { user_message_id: uuid, dry_run }),
-      );
+      const reply = await firstValueFrom(connection.request('rewind_files', { user_message_id: uuid, dry_run }));
       if (!reply.canRewind) throw refused(reply.error);
     };
     // Neither is changed unless both can be.
     if (files) await rewindFiles(true);
     const fields = { target_message_uuid: uuid, last_seen_user_message_uuid: view.lastUuid ?? uuid };
-    const reply = await firstValueFrom(connection.request<RewindReply>('rewind_conversation', fields));
+    const reply = await firstValueFrom(connection.request('rewind_conversation', fields));
     if (!reply.rewound) throw refused(reply.error);
     view.lastUuid = reply.precedingAssistantUuid ?? undefined;
     machine.post({ type: 'rewound', promptId: view.promptIds.get(uuid) ?? promptId });
@@ -212,7 +170,7 @@ export function createControls({ machine, view, loaded$, uuidOf, interrupt, isCl
       request('rewind_files', { user_message_id: uuidOf(promptId), dry_run: dryRun }),
     contextUsage: () => request('get_context_usage', { detail: 'summary' }),
     async mcpStatus() {
-      const { mcpServers } = await request<{ mcpServers: McpServerStatus[] }>('mcp_status');
+      const { mcpServers } = await request('mcp_status');
       // The reply also holds each server's config, with its secrets.
       return mcpServers.map(({ name, status, error }) => ({ name, status, ...(error !== undefined && { error }) }));
     },

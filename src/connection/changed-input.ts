@@ -15,17 +15,13 @@ const ALSO_RULED_BY: Readonly<Record<string, readonly string[]>> = {
   Agent: ['Task'],
 };
 
-interface RulesReply {
-  readonly state?: { readonly rules?: readonly { readonly behavior: string; readonly rule: string }[] };
-}
-
 /**
  * The CLI runs the `updatedInput` of an approval without asking its deny rules again. This emits why the input of a
  * tool may therefore not be changed, or nothing.
  */
 export function refusalOfChange$(channel: Pick<Channel, 'request'>, toolName: string): Observable<string | undefined> {
   const prefixes = [toolName, ...(ALSO_RULED_BY[toolName] ?? [])].map((name) => `${name}(`);
-  return channel.request<RulesReply>('list_permission_rules').pipe(
+  return channel.request('list_permission_rules').pipe(
     map(({ state }) => {
       const denied = state?.rules?.find(
         ({ behavior, rule }) => behavior === 'deny' && prefixes.some((prefix) => rule.startsWith(prefix)),

@@ -4,6 +4,7 @@ import { redact, secretsIn } from '../errors/redact.js';
 import { parser$, type Parser } from '../events/lazy-parser.js';
 import type { Parsed } from '../events/parse.js';
 import type { Command, ProcessControl, ProcessEvent, Spawn } from '../process/spawn.js';
+import type { FieldsOf, ReplyTo, RequestName } from './control-requests.js';
 import { exitError } from './exit-error.js';
 import { deadline$ } from './timers.js';
 
@@ -64,8 +65,8 @@ export class Channel {
   }
 
   /** Sends a control request on subscription, and emits its reply. */
-  request<Reply>(subtype: string, fields?: object): Observable<Reply> {
-    const reply$ = new Observable<Reply>((subscriber) => {
+  request<Name extends RequestName>(subtype: Name, ...[fields]: FieldsOf<Name>): Observable<ReplyTo<Name>> {
+    const reply$ = new Observable<ReplyTo<Name>>((subscriber) => {
       if (this.frame$.hasError) return subscriber.error(this.frame$.thrownError);
       const request_id = `host-${++this.#requests}`;
       this.#asked.set(request_id, subscriber);

@@ -2,6 +2,7 @@ import { catchError, concatMap, EMPTY, expand, first, from, ignoreElements, map,
 import type { Observable } from 'rxjs';
 import { invalidOptions, messageOf } from '../errors/claude-error.js';
 import type { ServerOptions } from '../options/mcp-server.js';
+import type { ListedServer, ReplyTo } from './control-requests.js';
 import { endpointsOf } from './in-process-servers.js';
 import { METHOD_NOT_FOUND, type McpEndpoint } from './mcp-endpoint.js';
 
@@ -10,15 +11,7 @@ interface Listing {
   readonly nextCursor?: string;
 }
 
-interface ServerStatus extends Listing {
-  readonly name: string;
-  readonly status: string;
-}
-
-/** The CLI's reply to `mcp_status`. */
-export interface McpStatusReply {
-  readonly mcpServers: readonly ServerStatus[];
-}
+type McpStatusReply = ReplyTo<'mcp_status'>;
 
 /** For about 30 seconds, which is as long as the CLI waits for a server. */
 const POLLS = { count: 325, delay: (count: number) => timer(Math.min(2 * count, 100)) };
@@ -26,7 +19,7 @@ const POLLS = { count: 325, delay: (count: number) => timer(Math.min(2 * count, 
 const isOptional = (server: object = {}): boolean => 'optional' in server && server.optional === true;
 
 /** A server is missing from the status, and then pending, until the CLI has its tools or has given up on it. */
-const settled$ = (name: string, status$: Observable<McpStatusReply>): Observable<ServerStatus | undefined> =>
+const settled$ = (name: string, status$: Observable<McpStatusReply>): Observable<ListedServer | undefined> =>
   status$.pipe(
     repeat(POLLS),
     map(({ mcpServers }) => mcpServers.find((server) => server.name === name)),
@@ -50,7 +43,7 @@ function listings$(name: string, endpoint: McpEndpoint): Observable<Listing> {
   );
 }
 
-function checkKept(name: string, { tools = [] }: Listing, kept: ServerStatus | undefined): void {
+function checkKept(name: string, { tools = [] }: Listing, kept: ListedServer | undefined): void {
   if (kept?.status !== 'connected') {
     throw invalidOptions(`The MCP server "${name}" did not connect (${kept?.status ?? 'Claude Code left it out'}).`);
   }

@@ -6,15 +6,9 @@ import { invalidOptions } from '../errors/claude-error.js';
 import type { Options } from '../options/options.js';
 import { firstUnmet, type Settings } from '../options/settings.js';
 import type { StreamingLaunch } from '../options/streaming-launch.js';
+import type { ListedServer, ReplyTo, Request } from './control-requests.js';
 
-/** Sends a control request on each subscription, and emits its reply. */
-export type Request = <Reply>(subtype: string) => Observable<Reply>;
-
-export interface SettingsReply {
-  readonly effective?: { readonly env?: Settings; readonly enabledPlugins?: Settings };
-  readonly sources?: readonly { readonly source: string; readonly settings?: Settings }[];
-  readonly errors?: readonly { readonly path?: string; readonly message: string }[];
-}
+type SettingsReply = ReplyTo<'get_settings'>;
 
 /** The CLI rewrites the lists `allow`, `ask` and `deny` into other keys, so they cannot be looked for. */
 const withoutRuleLists = (settings: Settings): Settings =>
@@ -40,13 +34,8 @@ export function checkSettings({ effective, sources, errors = [] }: SettingsReply
   }
 }
 
-interface PluginsReply {
-  readonly plugins?: readonly { readonly path: string; readonly source?: string }[];
-  readonly error_count?: number;
-}
-
 export const checkPlugins$ = (request: Request, options: Options, settings: SettingsReply): Observable<unknown> =>
-  request<PluginsReply>('reload_plugins').pipe(
+  request('reload_plugins').pipe(
     tap(({ plugins, error_count = 0 }) => {
       if (!plugins) return;
       const given = (options.plugins ?? []).map((plugin) => (plugin.type === 'url' ? plugin.url : plugin.path));
@@ -60,12 +49,8 @@ export const checkPlugins$ = (request: Request, options: Options, settings: Sett
     }),
   );
 
-interface RulesReply {
-  readonly state?: { readonly workspaceDirectories?: readonly { readonly path: string }[] };
-}
-
 export const checkDirectories$ = (request: Request, options: Options): Observable<unknown> =>
-  request<RulesReply>('list_permission_rules').pipe(
+  request('list_permission_rules').pipe(
     tap(({ state }) => {
       const listed = state?.workspaceDirectories?.map(({ path }) => path);
       // The CLI may be on another machine, and it leaves out a folder that lies within another.
@@ -77,14 +62,6 @@ export const checkDirectories$ = (request: Request, options: Options): Observabl
     }),
   );
 
-interface ServerStatus {
-  readonly name: string;
-  readonly status: string;
-  readonly error?: string;
-  /** `dynamic` is a server of `mcpServers` or `mcpConfig`. */
-  readonly source?: string;
-}
-
 /**
  * Emits once the run's own MCP servers have connected. The CLI gives up on one after `MCP_TIMEOUT`, 30 s by default.
  * `expected` names those that it must list: it leaves out one that a policy forbids.
@@ -94,13 +71,13 @@ export function awaitMcpServers$(
   { mcpServers = {} }: Options,
   expected: readonly string[],
 ): Observable<unknown> {
-  const isRequired = ({ name, source }: ServerStatus): boolean =>
+  const isRequired = ({ name, source }: ListedServer): boolean =>
     source === 'dynamic' && !(mcpServers[name] as { optional?: boolean } | undefined)?.optional;
-  const unlisted = (listed: readonly ServerStatus[]): ServerStatus[] =>
+  const unlisted = (listed: readonly ListedServer[]): ListedServer[] =>
     expected
       .filter((name) => !listed.some((server) => server.name === name))
       .map((name) => ({ name, source: 'dynamic', status: 'the settings forbid it' }));
-  return request<{ mcpServers: ServerStatus[] }>('mcp_status').pipe(
+  return request('mcp_status').pipe(
     repeat({ delay: (count) => timer(Math.min(10 * count, 200)) }),
     map(({ mcpServers: listed }) => [...listed, ...unlisted(listed)]),
     map((servers) => servers.filter(isRequired).filter(({ status }) => status !== 'connected')),

@@ -15,6 +15,7 @@ import type { Options } from '../options/options.js';
 import { streamingLaunch } from '../options/streaming-launch.js';
 import { STRUCTURED_OUTPUT } from '../options/structured-output-tool.js';
 import { Channel } from './channel.js';
+import type { FieldsOf, Request } from './control-requests.js';
 import { GO_AHEAD_ID, GoAhead } from './go-ahead.js';
 import { handshake$ } from './handshake.js';
 import type { Host } from './host.js';
@@ -66,7 +67,7 @@ export interface Connection {
   /** Emits once, when the process is gone. */
   readonly gone$: Observable<unknown>;
   readonly servers: InProcessServers;
-  readonly request: <Reply>(subtype: string, fields?: object) => Observable<Reply>;
+  readonly request: Request;
   /** `joins` lets the prompt into the running turn. */
   send(uuid: string, message: UserMessage, joins: boolean): void;
   reply(requestId: string, response: object): void;
@@ -103,7 +104,7 @@ export function createConnection(host: Host, launched: Options, rateLimits: Rate
   const options = (): Options => user?.options() ?? launched;
   const fault = (error: unknown): void => event$.next({ type: 'fault', error: toClaudeError(error) });
   const channel = new Channel(launch.command, (task) => user?.mailbox.postLine(task));
-  const request: Connection['request'] = (subtype, fields) => channel.request(subtype, fields);
+  const request: Request = (name, ...fields) => channel.request(name, ...fields);
   const onCost = (cost: CostEvent): void => event$.next({ type: 'cost', cost });
   const spending = new BudgetReservations({ id: host.newId(), rateLimits, request, options, onCost, onFault: fault });
   const isUnasked = unaskedSubagentText(launched);
@@ -218,9 +219,10 @@ export function createConnection(host: Host, launched: Options, rateLimits: Rate
   function start(): void {
     channel.frame$.subscribe({ next: onFrame, error: onGone });
     channel.stderr$.subscribe((text) => options().stderr?.(text));
-    const notify$ = (fields: object): Observable<unknown> => onErrorResumeNext(request('mcp_message', fields));
+    const notify$ = (fields: FieldsOf<'mcp_message'>[0]): Observable<unknown> =>
+      onErrorResumeNext(request('mcp_message', fields));
     servers.notification$.pipe(mergeMap(notify$), takeUntil(gone$)).subscribe();
-    handshake$(channel, launch, goAhead.registrations(), launched)
+    handshake$(request, launch, goAhead.registrations(), launched)
       .pipe(switchMap((reply) => concat(spending.start$(reply), enterMode$, of(reply))))
       .subscribe({
         next: (reply) => {

@@ -4,20 +4,12 @@ import { roundUsd } from '../budget/usd.js';
 import { ClaudeError } from '../errors/claude-error.js';
 import type { CostEvent } from '../events/claude-event.js';
 import type { ResultEvent } from '../events/schemas/result.js';
-
-/** Sends a control request on subscription, and emits its reply. */
-type ControlRequest = <Reply>(subtype: string, fields?: object) => Observable<Reply>;
-
-/** The `account` in the reply to `initialize`. */
-export interface Account {
-  readonly subscriptionType?: string;
-  readonly tokenSource?: string;
-}
+import type { Account, ReplyTo, Request } from './control-requests.js';
 
 export interface CostMeterContext {
   /** Unique to the process. The ids of its charges start with it. */
   readonly id: string;
-  readonly request: ControlRequest;
+  readonly request: Request;
   onCost(cost: CostEvent): void;
   /** The work under way cannot go on. */
   onFault(error: unknown): void;
@@ -33,13 +25,13 @@ const exactly = (usd: number): Total => ({ leastUsd: usd, mostUsd: usd });
 
 const noTotal = (): ClaudeError => new ClaudeError('protocol', 'Claude Code did not say what it has spent.');
 
-function exactTotal({ session }: { session?: { total_cost_usd?: unknown } }): Total {
+function exactTotal({ session }: ReplyTo<'get_usage'>): Total {
   if (typeof session?.total_cost_usd !== 'number') throw noTotal();
   return exactly(session.total_cost_usd);
 }
 
 /** The text has four decimals up to $0.50, and two above. */
-function roundedTotal({ text }: { text?: unknown }): Total {
+function roundedTotal({ text }: ReplyTo<'get_session_cost'>): Total {
   const [, figure, decimals] = /\$(\d+\.(\d+))/.exec(String(text)) ?? [];
   if (!figure || !decimals) throw noTotal();
   const errorUsd = 0.5 / 10 ** decimals.length;
@@ -148,7 +140,7 @@ export class CostMeter {
   #total$(): Observable<Total> {
     const { request } = this.context;
     return this.#isExact
-      ? request<object>('get_usage', { skip_behaviors: true }).pipe(map(exactTotal))
-      : request<object>('get_session_cost').pipe(map(roundedTotal));
+      ? request('get_usage', { skip_behaviors: true }).pipe(map(exactTotal))
+      : request('get_session_cost').pipe(map(roundedTotal));
   }
 }

@@ -13,7 +13,7 @@ export interface Catalog {
 }
 
 /** The reply to `get_context_usage`. */
-export interface ContextSummary {
+interface ContextSummary {
   readonly model?: string;
   readonly totalTokens?: number;
 }

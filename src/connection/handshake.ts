@@ -3,25 +3,15 @@ import { catchError, concat, EMPTY, ignoreElements, of, switchMap, tap, type Obs
 import { ClaudeError, invalidOptions, messageOf } from '../errors/claude-error.js';
 import type { Options } from '../options/options.js';
 import type { StreamingLaunch } from '../options/streaming-launch.js';
-import type { Channel } from './channel.js';
 import { checkListedTools$ } from './check-listed-tools.js';
 import { awaitMcpServers$, checkDirectories$, checkPlugins$, checkSettings } from './check-set-up.js';
-import type { Request, SettingsReply } from './check-set-up.js';
-import { hasCommand, isCalled, type KnownCommand } from './user-message.js';
+import type { ReplyTo, Request } from './control-requests.js';
+import { hasCommand, isCalled } from './user-message.js';
 
 /** The oldest release of the CLI that has all that the protocol needs. */
 const MIN_CLI_VERSION = '2.1.327';
 
-interface InitializeReply {
-  /** Set when the CLI goes on by itself, with a call that was deferred. */
-  readonly resumes_deferred_tool?: boolean;
-  readonly claude_code_version?: string;
-  readonly agents?: readonly { readonly name: string }[];
-  readonly commands?: readonly KnownCommand[];
-  readonly hooks_applied?: boolean;
-  readonly settings_applied?: boolean;
-  readonly mcp_servers_applied?: boolean;
-}
+type InitializeReply = ReplyTo<'initialize'>;
 
 export const tooOld = (found = 'This one'): ClaudeError =>
   new ClaudeError(
@@ -58,7 +48,7 @@ function checkSetUp$(
   const { settings, sandbox, plugins = [], additionalDirectories = [], mcpServers, mcpConfig } = options;
   const sent = reply.mcp_servers_applied && !options.safeMode ? Object.entries(mcpServers ?? {}) : [];
   const expected = sent.filter(([, server]) => 'command' in server || 'url' in server).map(([name]) => name);
-  const settings$ = request<SettingsReply>('get_settings').pipe(
+  const settings$ = request('get_settings').pipe(
     tap((loaded) => checkSettings(loaded, launch)),
     switchMap((loaded) => (plugins.length > 0 ? checkPlugins$(request, options, loaded) : EMPTY)),
   );
@@ -72,13 +62,12 @@ function checkSetUp$(
 
 /** Emits the reply to `initialize` once the CLI is ready, new enough, and set up as it was asked to be. */
 export function handshake$(
-  channel: Pick<Channel, 'request'>,
+  request: Request,
   launch: StreamingLaunch,
   hooks: object,
   options: Options,
 ): Observable<InitializeReply> {
-  const request: Request = (subtype) => channel.request(subtype);
-  return channel.request<InitializeReply>('initialize', { ...launch.initialize, hooks }).pipe(
+  return request('initialize', { ...launch.initialize, hooks }).pipe(
     catchError((error: unknown) => {
       throw invalidOptions(`Claude Code refused its options: ${messageOf(error)}`);
     }),

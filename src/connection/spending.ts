@@ -8,9 +8,10 @@ import type { ResultEvent } from '../events/schemas/result.js';
 import type { HookInput, HookOutput } from '../options/hooks.js';
 import type { Options } from '../options/options.js';
 import { STRUCTURED_OUTPUT } from '../options/structured-output-tool.js';
-import { CostMeter, type Account, type CostMeterContext } from './cost-meter.js';
+import type { ReplyTo } from './control-requests.js';
+import { CostMeter, type CostMeterContext } from './cost-meter.js';
 import { atGate, atToolCall, maxUsdOf, modelOf, NO_FORECAST, observeForecast, withPrompt } from './forecast.js';
-import { withResult, withSummary, type Catalog, type ContextSummary } from './forecast.js';
+import { withResult, withSummary } from './forecast.js';
 import { RateLimitGate } from './rate-limit-gate.js';
 import type { RateLimits } from './rate-limits.js';
 import { agentOf, MAIN, observeMain, SENT, subagentGoingOn } from './request-signs.js';
@@ -67,8 +68,7 @@ export class BudgetReservations {
   // For the connection
 
   /** Takes the reply to `initialize`. For a resumed conversation, it completes once what was spent before is known. */
-  start$(reply: object): Observable<never> {
-    const { account, models = [], agents = [] } = reply as Catalog & { account?: Account };
+  start$({ account, models = [], agents = [] }: ReplyTo<'initialize'>): Observable<never> {
     const { resume, fromPr, continue: continues } = this.context.options();
     this.#meter.useAccount(account);
     this.#forecast = { ...this.#forecast, catalog: { models, agents } };
@@ -186,7 +186,7 @@ export class BudgetReservations {
     const admission$ = input.agent_id
       ? this.admit$(input)
       : this.admit$(input).pipe(catchError(() => of({ continue: false })));
-    return this.context.request<{ hooks?: { event: string }[] }>('get_hooks_listing').pipe(
+    return this.context.request('get_hooks_listing').pipe(
       map(({ hooks = [] }) => hooks.some(({ event }) => event === input.hook_event_name)),
       // A release that cannot list its hooks may have one.
       catchError(() => of(true)),
@@ -219,7 +219,7 @@ export class BudgetReservations {
       run$(() => (this.#forecast = atGate(this.#forecast, input, forcedModel)));
     if (!this.hasBudgets && !rateLimits.isActive) return update$();
     if (input.hook_event_name === 'SubagentStart') {
-      return request<{ effective?: { env?: NodeJS.ProcessEnv } }>('get_settings').pipe(
+      return request('get_settings').pipe(
         switchMap(({ effective }) =>
           update$({ ...process.env, ...effective?.env }.CLAUDE_CODE_SUBAGENT_MODEL || undefined),
         ),
@@ -228,7 +228,7 @@ export class BudgetReservations {
     // `/compact` passes no gate for its prompt.
     const isPrompt = input.hook_event_name === 'UserPromptSubmit' || ('trigger' in input && input.trigger === 'manual');
     if (!isPrompt || input.agent_id) return update$();
-    return request<ContextSummary>('get_context_usage', { detail: 'summary' }).pipe(
+    return request('get_context_usage', { detail: 'summary' }).pipe(
       tap((summary) => (this.#forecast = withSummary(this.#forecast, summary, options()))),
       switchMap(() => update$()),
     );

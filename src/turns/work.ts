@@ -192,7 +192,7 @@ function clearGate$(
 
 function taskOutput$(connection: Connection, { id: taskId, toolUseId = '' }: Task): Observable<Message> {
   const output$ = after$(TASK_OUTPUT_MS).pipe(
-    switchMap(() => connection.request<{ output?: unknown }>('get_task_output', { task_id: taskId })),
+    switchMap(() => connection.request('get_task_output', { task_id: taskId })),
     repeat(),
     map(({ output }) => output),
     takeWhile((output) => typeof output === 'string'),

@@ -1,4 +1,5 @@
 import type { Observable } from 'rxjs';
+import type { ReplyTo, RequestName } from '../../connection/control-requests.js';
 import type { Mailbox } from '../../connection/mailbox.js';
 import type { Frame } from '../../events/claude-event.js';
 import type { HookEvent, HookOutput } from '../../options/hooks.js';
@@ -13,7 +14,7 @@ import { FakeTurn } from './turn.js';
 import type { StoredConversation, World } from './world.js';
 
 type Request = SetUp & {
-  readonly subtype: string;
+  readonly subtype: RequestName;
   readonly model?: string;
   readonly mode?: string;
   readonly servers?: SetUp['mcpServers'];
@@ -25,7 +26,7 @@ type Input =
   | { readonly type: 'user'; readonly uuid: string; readonly message: { readonly content: FakeRun['sent'] } };
 
 /** What the controls answer in a world with no files or tokens. */
-const PLAIN_REPLIES: Readonly<Record<string, object>> = {
+const PLAIN_REPLIES: { readonly [Name in RequestName]?: ReplyTo<Name> } = {
   rewind_files: { canRewind: true },
 };
 
