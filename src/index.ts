@@ -35,6 +35,7 @@ export type {
 } from './options/options.js';
 export type { JsonSchema } from './options/schema.js';
 export { mcpToolPattern, parseToolPattern, toolPattern, type ToolPattern } from './options/tool-pattern.js';
+export type { RunTrace, TracedRun, Tracer } from './options/tracer.js';
 export type { Captured } from './process/capture.js';
 export { localSpawn } from './process/local-spawn.js';
 export type {

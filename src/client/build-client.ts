@@ -93,7 +93,7 @@ function clientOf(
     resume: (id, own) => start(() => resumeSetUp(id, own), EMPTY),
     session: <Output>(own: SessionOptions<Output> = {}) =>
       sessions.get(runtime, scope, setUpOf('session', own)) as Session<Output>,
-    events$: scope.events$.asObservable(),
+    events$: scope.events$,
     suspended: () =>
       lastValueFrom(
         defer(() =>

@@ -1,4 +1,4 @@
-import { lastValueFrom, Subject, timer, type Observable } from 'rxjs';
+import { endWith, ignoreElements, lastValueFrom, NEVER, Subject, takeUntil, timer, type Observable } from 'rxjs';
 import { ClaudeError } from '../errors/claude-error.js';
 import type { ClaudeEvent } from '../events/claude-event.js';
 import type { Message } from '../turns/messages.js';
@@ -14,12 +14,17 @@ export interface Tracked {
 
 /** The work of a client, or of a copy that `with` has made. A copy's is its parent's too. */
 export class Scope {
-  readonly events$ = new Subject<ClaudeEvent>();
+  readonly #events$ = new Subject<ClaudeEvent>();
   readonly #closing = new AbortController();
   readonly #tracked = new Set<Tracked>();
   #drained: Promise<string[]> | undefined;
 
   constructor(private readonly parent?: Scope) {}
+
+  /** Completes when this client, or one that it is a copy of, has closed. */
+  get events$(): Observable<ClaudeEvent> {
+    return this.#events$.pipe(takeUntil(this.parent?.events$.pipe(ignoreElements(), endWith(undefined)) ?? NEVER));
+  }
 
   get signal(): AbortSignal {
     return this.#closing.signal;
@@ -32,7 +37,7 @@ export class Scope {
   }
 
   emit(event: ClaudeEvent): void {
-    if (this.events$.observed) this.events$.next(event);
+    if (this.#events$.observed) this.#events$.next(event);
     this.parent?.emit(event);
   }
 
@@ -50,7 +55,7 @@ export class Scope {
     const ends = this.#ends([...this.#tracked]);
     this.#closing.abort(reason);
     await ends;
-    this.events$.complete();
+    this.#events$.complete();
   }
 
   drain(graceMs = DEFAULT_GRACE_MS): Promise<string[]> {

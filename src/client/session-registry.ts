@@ -18,7 +18,14 @@ const budgetIdsOf = ({ budget = [] }: Options): string[] => [budget].flat().map(
 function setUpOf(options: Options): string {
   const comparable = {
     ...options,
-    ...{ id: undefined, resume: undefined, signal: undefined, sessionStore: undefined },
+    ...{
+      id: undefined,
+      resume: undefined,
+      signal: undefined,
+      sessionStore: undefined,
+      traceparent: undefined,
+      tracer: undefined,
+    },
     schema: options.schema && outputSchemaOf(options).json,
     hostTools: options.hostTools?.map((tool) => ({ ...tool, input: undefined })),
     mcpServers: options.mcpServers && serverConfigsOf(options),

@@ -14,6 +14,7 @@ import { mergeHooks, type HookInput, type HookOutput } from '../options/hooks.js
 import type { Options } from '../options/options.js';
 import { streamingLaunch } from '../options/streaming-launch.js';
 import { STRUCTURED_OUTPUT } from '../options/structured-output-tool.js';
+import type { RunTrace } from '../options/tracer.js';
 import { Channel } from './channel.js';
 import type { FieldsOf, Request } from './control-requests.js';
 import { GO_AHEAD_ID, GoAhead } from './go-ahead.js';
@@ -28,6 +29,7 @@ import { createStallTimer } from './stall-timer.js';
 import { unaskedSubagentText } from './subagent-text.js';
 import { createStructuredOutput } from './structured-output.js';
 import { termsAfterFrame, termsAfterGate, termsOf, type Terms } from './terms.js';
+import { toolUseIdOf, traceparentSetter } from './trace-context.js';
 import { createUserHooks } from './user-hooks.js';
 import { checkCommand, toUserFrame, type KnownCommand, type UserMessage } from './user-message.js';
 
@@ -53,6 +55,7 @@ export type ConnectionEvent =
 /** Whoever has the use of a process. */
 export interface ConnectionUser {
   readonly mailbox: Mailbox;
+  readonly trace?: RunTrace;
   /** The options as they stand now. */
   options(): Options;
 }
@@ -68,6 +71,8 @@ export interface Connection {
   readonly gone$: Observable<unknown>;
   readonly servers: InProcessServers;
   readonly request: Request;
+  /** Completes once the process has this trace context, for the turns that follow. */
+  readonly setTraceparent$: (traceparent: string | undefined) => Observable<never>;
   /** `joins` lets the prompt into the running turn. */
   send(uuid: string, message: UserMessage, joins: boolean): void;
   reply(requestId: string, response: object): void;
@@ -127,7 +132,10 @@ export function createConnection(host: Host, launched: Options, rateLimits: Rate
   }
 
   function onFrame(frame: Exclude<Parsed, { type: 'control_response' }>): void {
-    if (frame.type === 'control_request') return onRequest(frame.request_id, frame.request);
+    if (frame.type === 'control_request') {
+      const handle = (): void => onRequest(frame.request_id, frame.request);
+      return user?.trace ? user.trace.around(toolUseIdOf(frame.request), handle) : handle();
+    }
     if (frame.type === 'transcript_mirror') return mirror$.next(frame);
     if (frame.type === 'control_cancel_request') {
       withdrawn$.next(frame.request_id);
@@ -249,6 +257,7 @@ export function createConnection(host: Host, launched: Options, rateLimits: Rate
     gone$,
     servers,
     request,
+    setTraceparent$: traceparentSetter(launch, request),
     send(uuid, message, joins) {
       const refusal = checkCommand(message, commands);
       if (refusal) return fault(refusal);

@@ -9,6 +9,7 @@ import type { HostTool } from './define-tool.js';
 import type { Hooks } from './hooks.js';
 import type { McpServers } from './mcp-server.js';
 import type { JsonSchema } from './schema.js';
+import type { Tracer } from './tracer.js';
 
 /** How hard the model tries. */
 export type Effort = 'low' | 'medium' | 'high' | 'xhigh' | 'max';
@@ -251,6 +252,10 @@ export interface SharedOptions {
   readonly stderr?: ((text: string) => void) | undefined;
   /** Is given each command before it starts, with secrets masked. */
   readonly trace?: ((command: Command) => void) | undefined;
+  /** The W3C trace context that the CLI's own spans join. A function is called before each turn, in its prompt's async context. */
+  readonly traceparent?: string | (() => string | undefined) | undefined;
+  /** Follows each run, for a tracing library. `withTracing` of `rxclaude/otel` sets it. */
+  readonly tracer?: Tracer | undefined;
   /** More flags, each as `--flag` or `--flag=value`. Never one that an option or the library sets. */
   readonly args?: readonly string[] | undefined;
 }

@@ -21,6 +21,10 @@ const RUN: readonly Scope[] = ['query', 'session'];
 const words = is.listOf(is.word);
 const mode = is.oneOf('default', 'acceptEdits', 'plan', 'dontAsk', 'auto', 'bypassPermissions');
 const hookMatchers = is.listOf(is.shape({ hooks: is.listOf(is.callback), matcher: is.optional(is.text) }));
+const traceparent = is.check(
+  'a W3C traceparent',
+  (value) => typeof value === 'string' && /^00-[\da-f]{32}-[\da-f]{16}-[\da-f]{2}$/.test(value),
+);
 const isVariable = ([name, value]: [string, unknown]): boolean =>
   /^[^=\0]+$/.test(name) && (value === undefined || (typeof value === 'string' && !value.includes('\0')));
 
@@ -341,6 +345,8 @@ const TABLE: { readonly [Key in keyof Options]-?: Row<NonNullable<Options[Key]>>
   debugFile: flag('--debug-file', is.word),
   stderr: hostSide(is.callback),
   trace: { check: is.callback },
+  traceparent: hostSide(is.either(traceparent, is.callback)),
+  tracer: hostSide(is.callback),
   args: unsealing({
     check: words,
     apply(args, { flags }) {

@@ -30,6 +30,7 @@ import { ClaudeError, toClaudeError } from '../errors/claude-error.js';
 import type { ClaudeEvent } from '../events/claude-event.js';
 import type { StreamEvent } from '../events/schemas/messages.js';
 import type { Options } from '../options/options.js';
+import { traceparentOf, untraced, type RunTrace } from '../options/tracer.js';
 import { dataOf, isSilent, promptIdOf, turnOf } from './draft.js';
 import type { Message, Output, Report } from './messages.js';
 import { Persistence, rulesOf, type SetUp } from './persistence.js';
@@ -55,6 +56,7 @@ export class TurnMachine {
   lease: Lease | undefined;
 
   readonly #mailbox = new Mailbox((error) => this.post({ type: 'close', error: dataOf(toClaudeError(error)) }));
+  readonly #trace: RunTrace;
   readonly #work = new Map<string, Subscription>();
   /** The async context of whoever opened the conversation, and of whoever gave each prompt or asked for each control. */
   readonly #ownContext = this.#mailbox.context;
@@ -83,11 +85,19 @@ export class TurnMachine {
       reload$,
     );
     this.persistence.store.error$.subscribe((error) => this.post({ type: 'storageFailed', error: dataOf(error) }));
+    this.#trace = (setUp.options.tracer ?? untraced)({
+      kind: setUp.kind,
+      model: () => this.options.model,
+      traceparent: () => traceparentOf(this.options.traceparent),
+    });
+    this.report$.subscribe((report) => 'event' in report && this.#trace.observe(report.event));
+    this.closed$.subscribe((error) => this.#trace.end(error));
     this.questions = createQuestions(
       this.#state.rules.runId,
       () => this.options,
       this.state$,
       (event) => this.#emit(event),
+      this.#trace,
     );
   }
 
@@ -222,6 +232,7 @@ export class TurnMachine {
       questions,
       process$,
       slotNeeded$,
+      trace: this.#trace,
       newId: () => this.runtime.host.newId(),
     };
   }
@@ -240,12 +251,18 @@ export class TurnMachine {
         this.lease = lease;
         this.#redact = (text) => connection.redact(text);
         const beside$ = merge(
-          connection.streamEvent$.pipe(tap((frame: StreamEvent) => wantsDeltas && this.#emit(frame))),
+          connection.streamEvent$.pipe(
+            tap((frame: StreamEvent) => (wantsDeltas ? this.#emit(frame) : this.#trace.observe(frame))),
+          ),
           connection.mirror$.pipe(tap((frame) => persistence.store.mirror(this.#state.resume.sessionId ?? '', frame))),
         );
         const beside = beside$.subscribe();
         const started = { ...launched(), permissionMode: this.options.permissionMode };
-        const user = { mailbox: this.#mailbox, options: () => ({ ...started, ...this.#state.resume.changes }) };
+        const user = {
+          mailbox: this.#mailbox,
+          trace: this.#trace,
+          options: () => ({ ...started, ...this.#state.resume.changes }),
+        };
         return concat(of<Message>({ type: 'spawned' }), connection.attach$(user)).pipe(
           finalize(() => {
             beside.unsubscribe();

@@ -10,6 +10,7 @@ import { PendingPermission } from '../events/pending-permission.js';
 import type { PermissionDecision, PermissionRequest } from '../events/permissions.js';
 import { MAX_TIMER_MS } from '../errors/backoff.js';
 import type { Options } from '../options/options.js';
+import type { RunTrace } from '../options/tracer.js';
 import type { Message } from './messages.js';
 import type { State } from './state.js';
 
@@ -36,6 +37,7 @@ export function createQuestions(
   options: () => Options,
   state$: Observable<State>,
   emit: (event: ClaudeEvent) => void,
+  trace: RunTrace,
 ): Questions {
   const permissions = new Map<string, PendingPermission>();
   const elicitations = new Map<string, Subject<ElicitationAnswer>>();
@@ -56,9 +58,10 @@ export function createQuestions(
           permissions.set(id, pending);
           subscriber.add(() => permissions.delete(id) && pending.settle());
           if (typeof onPermission === 'function') {
-            subscriber.add(
-              pending.offer(going$.pipe(switchMap(() => answerOf(() => onPermission(request))))).subscribe(),
+            const decision$ = new Observable<PermissionDecision>((observer) =>
+              trace.around(request.toolUseId, () => answerOf(() => onPermission(request)).subscribe(observer)),
             );
+            subscriber.add(pending.offer(going$.pipe(switchMap(() => decision$))).subscribe());
           } else if (onPermission === 'hold' && holdMs !== Infinity) {
             const overdue$ = going$.pipe(switchMap(() => held$(askedAt + holdMs - asyncScheduler.now())));
             const late = deny('Nobody answered the request for approval in time.');

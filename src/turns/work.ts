@@ -1,5 +1,5 @@
 // What must be going on in each state: timers, requests and waits. The machine starts and ends them by their keys.
-import { catchError, concat, distinctUntilChanged, EMPTY, last, map, merge } from 'rxjs';
+import { catchError, concat, defer, distinctUntilChanged, EMPTY, last, map, merge } from 'rxjs';
 import { of, onErrorResumeNext, repeat, switchMap, takeWhile, timer, type Observable } from 'rxjs';
 import { refusalOfChange$ } from '../connection/changed-input.js';
 import type { Connection } from '../connection/connection.js';
@@ -7,6 +7,7 @@ import { after$, deadline$ } from '../connection/timers.js';
 import { ClaudeError, toClaudeError } from '../errors/claude-error.js';
 import type { HookOutput } from '../options/hooks.js';
 import type { Options } from '../options/options.js';
+import type { RunTrace } from '../options/tracer.js';
 import { isOutOfPrompts, needsHold } from './advance.js';
 import { changedInput } from './approvals.js';
 import { awaitedTasks, turnOf } from './draft.js';
@@ -40,6 +41,7 @@ export interface Means {
   readonly process$: Observable<Message>;
   /** Offers the process's slot to runs that wait for one, and emits when one takes it. */
   readonly slotNeeded$: Observable<unknown>;
+  readonly trace: RunTrace;
   newId(): string;
 }
 
@@ -74,7 +76,7 @@ export function workOf(state: State, means: Means): Work {
   return work;
 }
 
-function addPhaseWork(work: Work, state: State, { options, persistence, connection, newId }: Means): void {
+function addPhaseWork(work: Work, state: State, { options, persistence, connection, trace, newId }: Means): void {
   const { phase, process, rules } = state;
   const turn = turnOf(state);
   const { timeoutMs = Infinity, taskWaitMs = DEFAULT_TASK_WAIT_MS } = options;
@@ -88,8 +90,9 @@ function addPhaseWork(work: Work, state: State, { options, persistence, connecti
   }
 
   if (phase.name === 'starting' && process?.stage === 'ready' && !process.isRetired) {
+    const traced$ = defer(() => connection?.setTraceparent$(trace.traceparent()) ?? EMPTY);
     work.set(`${key} ${process.number} ${turn.isSubmitted}`, () =>
-      then(persistence.saved$, { type: 'admitted', uuid: newId() }).pipe(orFault),
+      then(concat(traced$, persistence.saved$), { type: 'admitted', uuid: newId() }).pipe(orFault),
     );
   } else if (phase.name === 'sent' && !process?.isInTurn) {
     work.set(`${key} ${phase.uuid}`, notStarted$);

@@ -1,0 +1,6 @@
+/**
+ * Runs as OpenTelemetry spans. It needs `@opentelemetry/api`.
+ *
+ * @module
+ */
+export { withTracing, type TracingOptions } from './with-tracing.js';

@@ -1,0 +1,61 @@
+import { context, trace, type Context } from '@opentelemetry/api';
+import { Subject } from 'rxjs';
+import { turnResults, type ClaudeError, type ClaudeEvent, type RunTrace, type TracedRun } from '../index.js';
+import type { Recorder } from './conventions.js';
+import { fromTraceparent, toTraceparent } from './traceparent.js';
+import { TurnSpan } from './turn-span.js';
+
+/** `init` is the first sign of a turn that the CLI begins by itself. */
+const beginsTurn = (event: ClaudeEvent): boolean =>
+  event.type === 'prompt' || event.type === 'resumed' || (event.type === 'system' && event.subtype === 'init');
+
+/** Gives each turn of one run or session a span. A query is one turn, from its subscription to its end. */
+export class RunSpans implements RunTrace {
+  readonly #opener = context.active();
+  readonly #events$ = new Subject<ClaudeEvent>();
+  #turn: TurnSpan | undefined;
+
+  constructor(
+    private readonly recorder: Recorder,
+    private readonly run: TracedRun,
+  ) {
+    this.#events$.pipe(turnResults()).subscribe((result) => this.#turn?.onResult(result));
+    if (run.kind === 'query' || run.kind === 'resume') this.#begin();
+  }
+
+  observe(event: ClaudeEvent): void {
+    if (beginsTurn(event)) this.#begin();
+    this.#turn?.observe(event);
+    if (event.type !== 'stream_event') this.#events$.next(event);
+    const endsTurn = event.type === 'result' || event.type === 'suspended';
+    if (endsTurn && this.run.kind !== 'query') this.end(undefined);
+  }
+
+  traceparent(): string | undefined {
+    return toTraceparent(this.#begin().span.spanContext());
+  }
+
+  around<T>(toolUseId: string | undefined, start: () => T): T {
+    const span = this.#turn?.steps.spanOf(toolUseId);
+    return span ? context.with(trace.setSpan(context.active(), span), start) : start();
+  }
+
+  end(error: ClaudeError | undefined): void {
+    if (error) this.#turn?.onError(error);
+    this.#turn?.end();
+    this.#turn = undefined;
+  }
+
+  #begin(): TurnSpan {
+    this.#turn ??= new TurnSpan(this.recorder, this.#parent(), this.run.model());
+    return this.#turn;
+  }
+
+  /** A session outlives the span that it was opened in, but a run's prompts may come from outside any span. */
+  #parent(): Context {
+    const active = context.active();
+    const given = fromTraceparent(this.run.traceparent());
+    if (given) return trace.setSpanContext(active, given);
+    return this.run.kind === 'session' || trace.getSpan(active) ? active : this.#opener;
+  }
+}
