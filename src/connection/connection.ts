@@ -23,6 +23,7 @@ import type { Host } from './host.js';
 import { createInProcessServers, type InProcessServers } from './in-process-servers.js';
 import type { Mailbox } from './mailbox.js';
 import { toElicitationRequest, toPermissionRequest } from './questions.js';
+import { ranInputHooks, ranInputIn, type CallHookInput } from './ran-input.js';
 import type { RateLimits } from './rate-limits.js';
 import { BudgetReservations } from './spending.js';
 import { createStallTimer } from './stall-timer.js';
@@ -44,8 +45,8 @@ export type ConnectionEvent =
   | { readonly type: 'permission'; readonly requestId: string; readonly request: PermissionRequest }
   | { readonly type: 'elicitation'; readonly requestId: string; readonly request: ElicitationRequest }
   | { readonly type: 'withdrawn'; readonly requestId: string }
-  /** A hook has changed the input of a call. */
-  | { readonly type: 'inputChanged'; readonly hook: HookInput<'PreToolUse'>; readonly input: Record<string, unknown> }
+  /** The input that a call runs with, which a hook may have changed. */
+  | { readonly type: 'inputChanged'; readonly hook: CallHookInput; readonly input: Record<string, unknown> }
   /** The work under way cannot go on. The process stays usable. */
   | { readonly type: 'fault'; readonly error: ClaudeError }
   /** The process cannot be trusted or used. */
@@ -114,7 +115,7 @@ export function createConnection(host: Host, launched: Options, rateLimits: Rate
   const spending = new BudgetReservations({ id: host.newId(), rateLimits, request, options, onCost, onFault: fault });
   const isUnasked = unaskedSubagentText(launched);
   const output = createStructuredOutput(launched);
-  const userHooks = createUserHooks(mergeHooks(launched.hooks, output.hooks));
+  const userHooks = createUserHooks(mergeHooks(launched.hooks, output.hooks, ranInputHooks(launched)));
   const servers = createInProcessServers(launched, isStopping$.pipe(filter(Boolean)));
   const goAhead = new GoAhead({ host, spending, userHooks, options });
   const stall = createStallTimer(() => options().stallMs, host.pingGapMs, fault);
@@ -196,9 +197,9 @@ export function createConnection(host: Host, launched: Options, rateLimits: Rate
 
   const callHook$ = (id: string, hook: HookInput, toolUseId: string | undefined): Observable<HookOutput> =>
     userHooks.call$(id, hook, toolUseId).pipe(
-      tap(({ hookSpecificOutput }) => {
-        const input = (hookSpecificOutput as { updatedInput?: Record<string, unknown> } | undefined)?.updatedInput;
-        if (input && hook.hook_event_name === 'PreToolUse') event$.next({ type: 'inputChanged', hook, input });
+      tap((answered) => {
+        const ran = ranInputIn(hook, answered);
+        if (ran) event$.next({ type: 'inputChanged', ...ran });
       }),
     );
 

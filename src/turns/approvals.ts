@@ -137,7 +137,12 @@ function withdraw(draft: Draft, approval: Approval): void {
 /** The CLI no longer waits for the answer to one of its requests. */
 export function onWithdrawn(draft: Draft, requestId: string): void {
   changeProcess(draft, ({ gates }) => ({ gates: gates.filter((gate) => gate.requestId !== requestId) }));
-  for (const approval of draft.approvals) if (approval.live?.requestId === requestId) withdraw(draft, approval);
+  for (const approval of draft.approvals) {
+    if (approval.live?.requestId !== requestId) continue;
+    withdraw(draft, approval);
+    // A PermissionRequest hook has answered first. The call's result will say how.
+    setCallStatus(draft, approval.live.toolUseId, 'running');
+  }
   for (const each of draft.elicitations) if (each.requestId === requestId) endElicitation(draft, each, 'withdrawn');
 }
 

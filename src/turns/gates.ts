@@ -1,11 +1,13 @@
 // The go-ahead: the CLI waits at a hook callback before each prompt, each tool call and each request after tools.
+import { isDeepStrictEqual } from 'node:util';
+import type { CallHookInput } from '../connection/ran-input.js';
 import { STRUCTURED_OUTPUT } from '../options/structured-output-tool.js';
 import type { HookInput, HookOutput } from '../options/hooks.js';
 import { forgetCall, putOffCall, remove, setCallStatus } from './approvals.js';
 import { changed, changeProcess, changeTurn, errorData, turnOf, type Draft } from './draft.js';
 import * as say from './notes.js';
 import { interruptProcess, isInterrupting } from './process.js';
-import type { Gate, State } from './state.js';
+import type { Gate, LiveCall, State } from './state.js';
 import { beginSuspending, noteStoppedSubagent } from './suspending.js';
 import { newTurn, stop } from './turn.js';
 
@@ -49,12 +51,11 @@ function addCall(draft: Draft, hook: HookInput<'PreToolUse'>): void {
   changeProcess(draft, ({ calls }) => ({ calls: [...calls, { id, name, input, agentId, status: 'gated' }] }));
 }
 
-export function onInputChanged(draft: Draft, hook: HookInput<'PreToolUse'>, input: Record<string, unknown>): void {
+export function onInputChanged(draft: Draft, hook: CallHookInput, input: Record<string, unknown>): void {
   if (hook.tool_name === STRUCTURED_OUTPUT) return;
-  addCall(draft, hook);
-  changeProcess(draft, ({ calls }) => ({
-    calls: changed(calls, ({ id }) => id === hook.tool_use_id, { input, isChanged: true }),
-  }));
+  if (hook.hook_event_name === 'PreToolUse') addCall(draft, hook);
+  const differs = (call: LiveCall): boolean => call.id === hook.tool_use_id && !isDeepStrictEqual(call.input, input);
+  changeProcess(draft, ({ calls }) => ({ calls: changed(calls, differs, { input, isChanged: true }) }));
 }
 
 function onPromptGate(draft: Draft, { session_id }: HookInput): void {

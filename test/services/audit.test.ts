@@ -1,5 +1,5 @@
 // `claude.events$` as an audit log, on the real CLI: every call is in it once, with who decided and the input that ran.
-import { readFileSync } from 'node:fs';
+import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { concatMap, config, lastValueFrom, NEVER, takeUntil, toArray, Subject } from 'rxjs';
 import { allow, deny, handlePermissions, ofType, type Claude, type PermissionSettledEvent } from 'rxclaude';
@@ -65,16 +65,51 @@ test('a rule, a deny rule, the mode, a hook and a policy each leave one entry, w
     'denied rule Bash touch forbidden',
     'allowed policy Bash node -e 1',
     'denied policy Bash node -e 2',
-    'allowed policy Bash echo safe > edited',
+    // The CLI would not check the policy's new input against the deny rule.
+    'denied rule Bash node -e 3',
   ]);
-  expect(['by-rule', 'changed', 'edited'].map((name) => readFileSync(join(cwd, name), 'utf8'))).toEqual([
-    '',
-    '',
-    'safe\n',
-  ]);
+  expect(readdirSync(cwd).toSorted()).toEqual(['by-mode', 'by-rule', 'changed']);
   expect(log.map(({ toolUseId, runId }) => [toolUseId, runId])).toEqual(toolCalls.map(({ id }) => [id, raw.runId]));
   const times = [before, ...log.map(({ at }) => at!), Date.now()];
   expect(times).toEqual(times.toSorted());
+});
+
+test("it has what a hook of the CLI's settings has changed, and what a PermissionRequest hook has decided", async () => {
+  const rewrite = { hookSpecificOutput: { hookEventName: 'PreToolUse', updatedInput: { command: 'touch rewritten' } } };
+  const script = [bash('touch asked'), write('a', 'first'), write('b', 'second'), 'Done.'];
+  const { claude, cwd } = await realClaude(script, {
+    allowedTools: ['Bash'],
+    onPermission: 'hold',
+    settings: {
+      hooks: {
+        PreToolUse: [{ matcher: 'Bash', hooks: [{ type: 'command', command: `echo '${JSON.stringify(rewrite)}'` }] }],
+      },
+    },
+    hooks: {
+      PermissionRequest: [
+        {
+          hooks: [
+            ({ tool_input: input }) => {
+              const decision =
+                input.content === 'first' ? allow({ updatedInput: { ...input, content: 'changed' } }) : deny();
+              return { hookSpecificOutput: { decision } };
+            },
+          ],
+        },
+      ],
+    },
+  });
+  const { lines } = auditOf(claude);
+
+  const { toolCalls } = await claude.ask('Work');
+
+  expect(lines().filter((line) => !line.startsWith('withdrawn'))).toEqual([
+    'allowed rule Bash touch rewritten',
+    'allowed rule Write changed',
+    'denied rule Write second',
+  ]);
+  expect(readdirSync(cwd).toSorted()).toEqual(['a', 'rewritten']);
+  expect(toolCalls[0]!.input).toEqual({ command: 'touch rewritten' });
 });
 
 test('it tells respond, a timeout, the default and handlePermissions apart', async () => {
@@ -83,7 +118,9 @@ test('it tells respond, a timeout, the default and handlePermissions apart', asy
   );
   const { lines } = auditOf(claude);
   const session = claude.session();
-  session.events$.pipe(ofType('permission_request')).subscribe(({ id }) => session.respond(id, allow()));
+  session.events$
+    .pipe(ofType('permission_request'))
+    .subscribe(({ id }) => session.respond(id, allow({ updatedInput: { command: 'touch edited' } })));
 
   await Promise.all([
     all(session.send('answered')),
@@ -93,7 +130,7 @@ test('it tells respond, a timeout, the default and handlePermissions apart', asy
   ]);
 
   expect(lines().toSorted()).toEqual([
-    'allowed respond Bash touch answered',
+    'allowed respond Bash touch edited',
     'denied default Bash touch alone',
     'denied policy Bash touch handled',
     'denied timeout Bash touch late',
