@@ -202,7 +202,7 @@ test('a stock NestJS project tests it with Jest, and when built runs the real CL
 test.skipIf(!REDIS_SERVER && !process.env.CI)('it works with the oldest release of each peer', async () => {
   const project = newApp();
   const oldest = (name: string) => /\d+\.\d+\.\d+/.exec(MANIFEST.peerDependencies[name])![0];
-  const peers = ['rxjs', 'bullmq', 'ioredis', 'react'].map((name) => `${name}@${oldest(name)}`);
+  const peers = ['rxjs', 'bullmq', 'ioredis', 'react', '@opentelemetry/api'].map((name) => `${name}@${oldest(name)}`);
   await npm(project, 'install', '--ignore-scripts', tarball, ...peers, `react-test-renderer@${oldest('react')}`);
   const redis = await startRedis();
   onTestFinished(() => void redis.close());
@@ -212,10 +212,11 @@ test.skipIf(!REDIS_SERVER && !process.env.CI)('it works with the oldest release 
     import { lastValueFrom } from 'rxjs';
     import { createClaude, result } from 'rxclaude';
     import { connectFleet, startWorker } from 'rxclaude/bullmq';
+    import { withTracing } from 'rxclaude/otel';
     import { useConversation } from 'rxclaude/react';
     import { startModel } from 'rxclaude/testing';
     const model = await startModel(() => 'It works.');
-    const claude = createClaude({ model: '${MODEL}', env: model.env });
+    const claude = withTracing(createClaude({ model: '${MODEL}', env: model.env }));
 
     const worker = startWorker(claude, { connection: '${redis.url}' });
     const fleet = connectFleet({ connection: '${redis.url}' });

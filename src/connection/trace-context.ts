@@ -17,11 +17,10 @@ export function traceparentSetter(
     defer(() => {
       if (wanted === current) return EMPTY;
       current = wanted;
-      // The request replaces all of `env`, which pins the run's variables against the user's settings.
       const { env } = initialize.settings as { env: Record<string, unknown> };
       const TRACEPARENT = wanted ?? env.TRACEPARENT ?? environmentOf(command).TRACEPARENT ?? '';
       // A trace with a gap is no reason to fail a turn.
-      return onErrorResumeNext(request('apply_flag_settings', { settings: { env: { ...env, TRACEPARENT } } })).pipe(
+      return onErrorResumeNext(request('apply_flag_settings', { settings: { env: { TRACEPARENT } } })).pipe(
         ignoreElements(),
       );
     });
