@@ -10,12 +10,15 @@ import type { ServeSettings } from './serve-options.js';
 import type { Reply } from './wire.js';
 
 /** The part of a session that a browser reaches. */
-export type ServedSession = Pick<Session, 'state$' | 'submit' | 'respond' | 'interrupt' | 'stopTask'>;
+export type ServedSession = Pick<
+  Session,
+  'state$' | 'submit' | 'respond' | 'cancel' | 'interrupt' | 'rewind' | 'resume' | 'stopTask'
+>;
 
 type CommandOf<Type> = Extract<Command, { type: Type }>;
 
 function respond(
-  session: any,
+  session: ServedSession,
   state: Conversation,
   { id, decision }: CommandOf<'respond'>,
   settings: ServeSettings,
@@ -28,8 +31,8 @@ function respond(
   throw new Refusal(400, 'A permission request takes a "behavior", and an elicitation takes an "action".');
 }
 
-async function carryOut(session: any, command: Command, settings: ServeSettings): Promise<void> {
-  const state: Conversation = await firstValueFrom(session.state$);
+async function carryOut(session: ServedSession, command: Command, settings: ServeSettings): Promise<void> {
+  const state = await firstValueFrom(session.state$);
   switch (command.type) {
     case 'submit':
       if (state.queued.length >= settings.maxQueued && !state.queued.some(({ id }) => id === command.id)) {

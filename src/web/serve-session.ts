@@ -1,4 +1,4 @@
-import { fromEvent, takeUntil, takeWhile, type Observable } from 'rxjs';
+import { defer, EMPTY, fromEvent, takeUntil, type Observable } from 'rxjs';
 import type { Conversation } from '../operators/index.js';
 import { parseCommand } from './command.js';
 import { readBody } from './read-body.js';
@@ -20,10 +20,7 @@ export const encode = (text: string): Uint8Array => encoder.encode(text);
 
 /** The states, for as long as the request lasts. */
 export const statesDuring = (request: Request, { state$ }: ServedSession): Observable<Conversation> =>
-  state$.pipe(
-    takeWhile(() => !request.signal.aborted),
-    takeUntil(fromEvent(request.signal, 'abort')),
-  );
+  defer(() => (request.signal.aborted ? EMPTY : state$.pipe(takeUntil(fromEvent(request.signal, 'abort')))));
 
 /**
  * Serves a session to {@link connectSession}: its state by GET, as server-sent events, and commands by POST.

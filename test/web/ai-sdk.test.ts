@@ -3,6 +3,7 @@ import { useChat } from '@ai-sdk/react';
 import { createUIMessageStreamResponse, DefaultChatTransport, validateUIMessages } from 'ai';
 import { lastAssistantMessageIsCompleteWithApprovalResponses, type UIMessage } from 'ai';
 import { createElement } from 'react';
+import { createClaude } from 'rxclaude';
 import type { ClaudeEvent } from 'rxclaude/operators';
 import { build } from 'rxclaude/testing';
 import { serveChat, toUIMessageStream } from 'rxclaude/web';
@@ -182,11 +183,53 @@ describe('serveChat, through useChat', () => {
     expect(model.requests).toHaveLength(1);
   });
 
+  test('regenerates, edits, and takes an answer after a restart, on the real CLI', async () => {
+    const { claude, model, cwd } = await realClaude(({ prompt, index, toolResults }) => {
+      if (toolResults.some(({ isError }) => !isError)) return 'Touched';
+      return /One|Two/.test(prompt) ? `Reply ${index}` : { text: 'Sure.', tools: [touch('a')] };
+    });
+    let session = claude.session();
+    const { now, shows, answer } = await mountChat((request) => serveChat(session)(request));
+    void now().sendMessage({ text: 'One' });
+    await shows('ready', 'One', 'Reply 0');
+    void now().regenerate();
+    await shows('ready', 'One', 'Reply 1');
+    void now().sendMessage({ text: 'Two', messageId: now().messages[0]!.id });
+    await shows('ready', 'Two', 'Reply 2');
+    expect(model.requests.at(-1)!.prompts).toEqual(['Two']);
+
+    void now().sendMessage({ text: 'Touch' });
+    await shows('ready', 'Two', 'Reply 2', 'Touch', 'Sure. | Bash approval-requested');
+    await claude.drain({ graceMs: 0 });
+    const next = createClaude(claude.defaults());
+    onTestFinished(() => next.close());
+    session = next.session({ id: session.id });
+    await answer(true);
+    await expect.poll(() => now().messages.at(-1)!.parts.flatMap(label).at(-1)).toBe('Touched');
+    const repeated = 'Sure. | Bash output-available | Sure. | Bash output-available | Touched';
+    await shows('ready', 'Two', 'Reply 2', 'Touch', repeated);
+    expect(readdirSync(cwd)).toEqual(['a']);
+
+    void now().regenerate({ messageId: now().messages[1]!.id });
+    await shows('ready', 'Two', 'Reply 6');
+    expect(model.requests.at(-1)!.prompts).toEqual(['Two']);
+  });
+
+  test('waits for a prompt that is queued, and ends when a stop drops it', async () => {
+    const { session, emit } = served([build.prompt('Other'), build.textDelta('Not ours')]);
+    const { now, shows } = await mountChat(serveChat(session));
+    void now().sendMessage({ text: 'Wait' });
+    await expect.poll(() => session.state$.observed && session.submit.mock.calls.length).toBe(1);
+    emit(build.textDelta(' at all'), build.interruptedResult());
+    await shows('ready', 'Wait', '');
+  });
+
   test('passes files on, and says why it refuses a prompt', async () => {
-    const { session } = served();
+    const { session, emit } = served();
     const { now, shows } = await mountChat(serveChat(session));
     const file = (mediaType: string, url: string) => ({ type: 'file' as const, mediaType, url });
     const files = [file('image/png', 'data:image/png;base64,AAAA'), file('text/csv', 'data:text/csv;base64,w6k=')];
+    session.submit.mockImplementationOnce((_, { id }) => emit(build.prompt('See', { id }), build.result()));
     await now().sendMessage({ text: 'See', files });
     expect(session.submit.mock.calls[0]![0]).toEqual([
       { type: 'image', source: { type: 'base64', media_type: 'image/png', data: 'AAAA' } },

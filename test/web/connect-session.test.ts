@@ -151,6 +151,11 @@ test('a client has the state of the server, whichever states it skips', () => {
     word.map((text) => build.prompt(text)),
     fc.tuple(word, input).map(([id, input]) => build.permissionRequest('Agent', input, { id, toolUseId: id })),
     word.map((id) => build.permissionSettled(id)),
+    word.map((output) => ({ type: 'task_output', taskId: 't', toolUseId: 'a', output }) as const),
+    word.map((text) => ({ type: 'rewound', promptId: build.prompt(text).id }) as const),
+    word.map((id) => ({ type: 'elicitation_request', id, serverName: 's', message: id, mode: 'form' }) as const),
+    word.map((task_id) => build.system('task_started', { task_id, tool_use_id: 'a', description: task_id })),
+    word.map((model) => build.init({ model })),
     fc.constantFrom<ClaudeEvent>(
       build.abandoned('m1'),
       build.retry(),

@@ -29,6 +29,34 @@ describe('the stream', () => {
     expect(await next()).toEqual({ event: 'changes', data: [{ path, append: 'more' }] });
   });
 
+  test("sends a call's input about once while it streams, and of its live output only what is new", async () => {
+    const frame = (event: object) => ({ ...textDelta('', { messageId: 'm' }), event }) as any;
+    const content = 'A line of the file\n'.repeat(5_000);
+    const pieces = JSON.stringify({ content }).match(/.{1,100}/g)!;
+    const { open, emit, session } = served([prompt('Write')]);
+    const { next } = await open();
+    await next();
+    let length = 0;
+    async function send(event: any) {
+      const before = session.state$.value;
+      emit(event);
+      const changes = session.state$.value === before ? [] : (await next())?.data;
+      length += changes.length && JSON.stringify(changes).length;
+      return changes;
+    }
+    const content_block = { type: 'tool_use', id: 'call', name: 'Write', input: {} };
+    await send(frame({ type: 'content_block_start', index: 0, content_block }));
+    for (const partial_json of pieces) {
+      await send(frame({ type: 'content_block_delta', index: 0, delta: { type: 'input_json_delta', partial_json } }));
+    }
+    expect(length).toBeGreaterThan(content.length / 2);
+    await send(build.toolUse('Write', { content }, { id: 'call', messageId: 'm' }));
+    expect(length).toBeLessThan(1.3 * content.length);
+    const printed = (output: string) => send({ type: 'task_output', taskId: 't', toolUseId: 'call', output });
+    await printed('One');
+    expect(await printed('One two')).toEqual([{ path: ['messages', 1, 'parts', 0, 'liveOutput'], append: ' two' }]);
+  });
+
   test('gives a slow reader one change for all that it missed', async () => {
     const { open, emit } = served([textDelta('a')]);
     const { next } = await open();

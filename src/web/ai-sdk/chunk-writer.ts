@@ -15,6 +15,9 @@ interface Step {
 // The CLI runs the call, so the AI SDK must neither run it nor know its schema.
 const BY_CLI = { dynamic: true, providerExecuted: true } as const;
 
+/** After a restart the model repeats an approved call under a new id, and the client's part for the old one needs an end. */
+const REPEATED = 'This call was put off, and is made again below.';
+
 const UNDECIDED: readonly ToolPart['status'][] = ['preparing', 'pending', 'awaiting_approval'];
 
 const kindOf = ({ type }: Prose) => (type === 'text' ? 'text' : 'reasoning');
@@ -45,6 +48,11 @@ export class ChunkWriter {
   /** The protocol can clear only its latest step. What still stands of that step is then written again. */
   takeBack(partIds: readonly string[]): void {
     const step = this.#step;
+    for (const toolCallId of partIds) {
+      if (this.#calls.get(toolCallId)?.stage !== 'decided' || step?.partIds.has(toolCallId)) continue;
+      this.#calls.set(toolCallId, { stage: 'done' });
+      this.#chunks.push({ type: 'tool-output-available', ...BY_CLI, toolCallId, output: REPEATED });
+    }
     if (!step || !partIds.some((id) => step.partIds.has(id))) return;
     for (const id of step.partIds) {
       this.#prose.delete(id);
