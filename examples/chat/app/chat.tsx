@@ -1,68 +1,67 @@
-import { useState } from 'react';
+import { useEffect, useMemo, useState } from 'react';
 import { useConversation } from 'rxclaude/react';
-import type { ConnectedSession } from 'rxclaude/web';
-import { Approval } from './approval.js';
+import { connectSession } from 'rxclaude/web';
+import { ActionsContext, createActions } from './actions.js';
+import { Activity } from './activity.js';
 import { Composer } from './composer.js';
 import { Header } from './header.js';
-import { MessageView } from './message.js';
+import { useDraft } from './hooks/use-draft.js';
+import { useFollow } from './hooks/use-follow.js';
+import { Queue } from './queue.js';
+import { Thread } from './thread.js';
 
-const SUGGESTIONS = ['Fix the failing test', 'Add discounts', 'Explain this project'];
+interface Props {
+  id: string;
+  title: string | undefined;
+  /** Called when the list of chats may have changed. */
+  onProgress(): void;
+}
 
-export function Chat({ session }: { session: ConnectedSession }) {
+export function Chat({ id, title = 'New chat', onProgress }: Props) {
+  const session = useMemo(() => connectSession(`/api/chats/${id}/session`), [id]);
   const conversation = useConversation(session);
+  const [draft, editor] = useDraft(id);
   const [problem, setProblem] = useState<string>();
-  if (!conversation) return <p className="notice">Connecting…</p>;
-  const { messages, pendingPermissions, queued, status, error } = conversation;
-  const isBusy = !['idle', 'interrupted', 'failed'].includes(status);
+  const actions = useMemo(() => createActions(session, editor, setProblem), [session, editor]);
+  const { ref, isFollowing, follow } = useFollow();
 
-  /** Shows why a command failed, and tells whether it went through. */
-  const attempt = (command: Promise<unknown>): Promise<boolean> =>
-    command.then(
-      () => (setProblem(undefined), true),
-      (failure: Error) => (setProblem(failure.message), false),
-    );
+  const { status = 'idle', queued = [], messages = [] } = conversation ?? {};
+  const isBusy = !['idle', 'interrupted', 'failed'].includes(status);
+  const hasReply = messages.length > 1;
+  useEffect(() => {
+    onProgress();
+  }, [onProgress, status, hasReply]);
 
   return (
-    <>
-      <Header session={session} conversation={conversation} />
+    <ActionsContext value={actions}>
+      <title>{title}</title>
       <main>
-        <div className="thread">
-          {messages.length === 0 && queued.length === 0 && (
-            <section className="welcome">
-              <h1>What shall we work on?</h1>
-              <p>Claude can read this project. It asks before it changes anything.</p>
-              {SUGGESTIONS.map((prompt) => (
-                <button key={prompt} onClick={() => attempt(session.submit(prompt))}>
-                  {prompt}
-                </button>
-              ))}
-            </section>
+        <Header title={title} session={session} conversation={conversation} />
+        <div id="thread" ref={ref} role="region" aria-label="Conversation" tabIndex={0}>
+          <div className="thread">{conversation && <Thread conversation={conversation} isBusy={isBusy} />}</div>
+        </div>
+        <div className="dock">
+          {!isFollowing && (
+            <button
+              className="to-end"
+              onClick={() => {
+                follow();
+                ref.current?.focus();
+              }}
+            >
+              Jump to the end
+            </button>
           )}
-          {messages.map((message) => (
-            <MessageView key={message.id} message={message} />
-          ))}
-          {pendingPermissions.map((request) => (
-            <Approval
-              key={request.id}
-              request={request}
-              onDecide={(decision) => attempt(session.respond(request.id, decision))}
-            />
-          ))}
-          {status === 'running' && <div className="working" aria-hidden />}
-          {status === 'interrupted' && <p className="notice">You stopped this turn.</p>}
-          {queued.map(({ id, content }) => (
-            <p key={id} className="bubble queued" title="Waiting for its turn">
-              {typeof content === 'string' ? content : 'A prompt with attachments'}
+          {conversation && <Activity todos={conversation.todos} tasks={conversation.tasks} />}
+          <Queue queued={queued} />
+          {problem && (
+            <p className="failure" role="alert">
+              {problem}
             </p>
-          ))}
-          {(problem ?? error) && <p role="alert">{problem ?? error?.message}</p>}
+          )}
+          <Composer draft={draft} onType={editor.set} onSend={follow} isBusy={isBusy} queued={queued} />
         </div>
       </main>
-      <Composer
-        isBusy={isBusy}
-        onSend={(prompt) => attempt(session.submit(prompt))}
-        onStop={() => attempt(session.interrupt())}
-      />
-    </>
+    </ActionsContext>
   );
 }

@@ -1,46 +1,59 @@
-import { useState, type KeyboardEvent } from 'react';
+import { useEffect, type KeyboardEvent } from 'react';
+import type { QueuedPrompt } from 'rxclaude/operators';
+import { resetFocus, useActions } from './actions.js';
+import type { Draft } from './hooks/use-draft.js';
 
 interface Props {
+  draft: Draft;
   isBusy: boolean;
-  onSend(prompt: string): Promise<boolean>;
-  onStop(): void;
+  queued: readonly QueuedPrompt[];
+  onType(text: string): void;
+  onSend(): void;
 }
 
-export function Composer({ isBusy, onSend, onStop }: Props) {
-  const [draft, setDraft] = useState('');
+export function Composer({ draft, isBusy, queued, onType, onSend }: Props) {
+  const actions = useActions();
+  const isBlank = !draft.text.trim();
+  useEffect(resetFocus, []);
 
-  async function send() {
-    if (!draft.trim()) return;
-    setDraft('');
-    // A prompt that did not arrive goes back into the box.
-    if (!(await onSend(draft))) setDraft((typedSince) => draft + typedSince);
+  function send(when: 'next-turn' | 'next-step') {
+    if (isBlank) return;
+    onSend();
+    void actions.send(draft, when);
   }
 
   function onKeyDown(event: KeyboardEvent) {
     if (event.key !== 'Enter' || event.shiftKey || event.nativeEvent.isComposing) return;
     event.preventDefault();
-    void send();
+    send('next-turn');
   }
 
   return (
-    <footer>
+    <div className="composer">
       <textarea
+        id="message"
         aria-label="Message"
-        autoFocus
         rows={1}
-        placeholder={isBusy ? 'Queue another message…' : 'Message Claude…'}
-        value={draft}
-        onChange={(event) => setDraft(event.target.value)}
+        placeholder={isBusy ? 'Queue or steer…' : 'Message Claude…'}
+        value={draft.text}
+        onChange={({ target }) => onType(target.value)}
         onKeyDown={onKeyDown}
       />
-      {isBusy && (
-        <button className="stop" onClick={onStop}>
-          Stop
+      <div>
+        {isBusy && (
+          <button className="stop" onClick={() => actions.stop(queued)}>
+            Stop
+          </button>
+        )}
+        {isBusy && !isBlank && (
+          <button title="Claude reads it before its next step" onClick={() => send('next-step')}>
+            Steer
+          </button>
+        )}
+        <button className="primary" disabled={isBlank} onClick={() => send('next-turn')}>
+          {isBusy ? 'Queue' : 'Send'}
         </button>
-      )}
-      <button className="primary" disabled={!draft.trim()} onClick={send}>
-        Send
-      </button>
-    </footer>
+      </div>
+    </div>
   );
 }

@@ -1,17 +1,19 @@
 import { StrictMode } from 'react';
 import { createRoot } from 'react-dom/client';
-import { connectSession } from 'rxclaude/web';
-import { Chat } from './chat.js';
+import { App } from './app.js';
 
-// The address names the chat, so a reload or a second tab finds the same one.
-const named = new URLSearchParams(location.search).get('chat') ?? '';
-const id = /^[\da-f-]{36}$/.test(named) ? named : crypto.randomUUID();
-history.replaceState(null, '', `?chat=${id}`);
+/** A button acts on the first click. The second of a double click could land on whatever has taken its place. */
+function ignoreSecondClick(event: MouseEvent) {
+  if (event.detail < 2 || !(event.target as Element).closest('main button')) return;
+  event.preventDefault();
+  event.stopPropagation();
+}
+addEventListener('click', ignoreSecondClick, { capture: true });
 
 const onUncaughtError = (error: unknown) => document.body.replaceChildren(String(error));
 
 createRoot(document.getElementById('root')!, { onUncaughtError }).render(
   <StrictMode>
-    <Chat session={connectSession(`/api/sessions/${id}`)} />
+    <App />
   </StrictMode>,
 );

@@ -16,6 +16,12 @@ const COMPONENTS: Components = {
   a: Link,
   // An image that loaded by itself would hand its address, and whatever the model put in it, to a stranger.
   img: ({ src, alt }) => <Link href={src}>Image: {alt || src}</Link>,
+  // A wide table scrolls by itself, also from the keyboard.
+  table: ({ children }) => (
+    <div className="table" tabIndex={0}>
+      <table>{children}</table>
+    </div>
+  ),
 };
 
 export const Markdown = ({ text }: { text: string }) => (

@@ -3,10 +3,10 @@ import type { Message, MessagePart } from 'rxclaude/operators';
 import { Markdown } from './markdown.js';
 import { ToolCard } from './tool-card.js';
 
-const Part = memo(function Part({ part, role }: { part: MessagePart; role: Message['role'] }) {
+const Part = memo(function Part({ part }: { part: MessagePart }) {
   switch (part.type) {
     case 'text':
-      return role === 'user' ? <p className="bubble">{part.text}</p> : <Markdown text={part.text} />;
+      return <Markdown text={part.text} />;
     case 'thinking':
       return (
         <details className="thinking">
@@ -23,7 +23,7 @@ const Part = memo(function Part({ part, role }: { part: MessagePart; role: Messa
         </ToolCard>
       );
     case 'attachment':
-      return <p className="bubble">Attached {part.block.type}</p>;
+      return <p className="notice">Attached {part.block.type}</p>;
     case 'compaction':
       return <p className="notice">Claude summarised the messages above to save room.</p>;
   }
@@ -34,7 +34,7 @@ export const MessageView = memo(function MessageView({ message: { role, parts } 
   return (
     <article className={role}>
       {parts.map((part) => (
-        <Part key={part.id} part={part} role={role} />
+        <Part key={part.id} part={part} />
       ))}
     </article>
   );

@@ -1,21 +1,4 @@
-import { diffLines } from 'diff';
-
-function Diff({ before, after }: { before: string; after: string }) {
-  const lines = diffLines(before, after, { ignoreNewlineAtEof: true }).flatMap(({ added, removed, value }) => {
-    const Line = added ? 'ins' : removed ? 'del' : 'span';
-    return value
-      .replace(/\n$/, '')
-      .split('\n')
-      .map((text) => ({ Line, text }) as const);
-  });
-  return (
-    <pre className="diff">
-      {lines.map(({ Line, text }, index) => (
-        <Line key={index}>{text}</Line>
-      ))}
-    </pre>
-  );
-}
+import { Diff } from './diff.js';
 
 /** Fields that the view of a call shows in its own way. Any other is listed, since it is being approved too. */
 const SHOWN: Record<string, string[]> = {

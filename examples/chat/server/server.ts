@@ -1,33 +1,46 @@
 import { once } from 'node:events';
-import { createServer } from 'node:http';
+import type { Server } from 'node:http';
 import type { AddressInfo } from 'node:net';
-import type { Claude } from 'rxclaude';
-import { serveSession } from 'rxclaude/web';
-import { toNodeListener } from './node-adapter.js';
+import { serve } from '@hono/node-server';
+import { Hono } from 'hono';
+import { ClaudeError, type Claude } from 'rxclaude';
+import { chatRoutes } from './chats.js';
 import type { Page } from './page.js';
 
-const SESSION_PATH = /^\/api\/sessions\/([\da-f]{8}(?:-[\da-f]{4}){3}-[\da-f]{12})$/;
+export interface ChatServer {
+  url: string;
+  /** Stores the turns that are under way, for the next server to take up. */
+  stop(): Promise<void>;
+}
 
-/** Serves the chat on loopback. It keeps no state: a chat's id is in the page's address, and its history on disk. */
-export async function startServer(claude: Claude, page: Page, port: number): Promise<{ url: string; close(): void }> {
-  async function handle(request: Request): Promise<Response> {
-    // Any site can point a name of its own at 127.0.0.1, but it cannot make the browser send one of these.
-    if (!/^(127\.0\.0\.1|localhost)(:\d+)?$/.test(request.headers.get('host') ?? '')) {
-      return new Response('Unknown host', { status: 403 });
-    }
-    const { pathname } = new URL(request.url);
-    const id = SESSION_PATH.exec(pathname)?.[1];
-    if (!id) return page(pathname) ?? new Response('Not found', { status: 404 });
-    if ((request.headers.get('sec-fetch-site') ?? 'same-origin') !== 'same-origin') {
-      return new Response('Only the chat page may ask', { status: 403 });
-    }
-    return serveSession(claude.session({ id }), { allowForSession: true })(request);
-  }
+/** Serves the chat on loopback. It keeps no state: a chat's id is in the page's address, and the rest is on disk. */
+export async function startServer(claude: Claude, page: Page, port: number): Promise<ChatServer> {
+  const app = new Hono()
+    .use(async (c, next) => {
+      // Any site can point a name of its own at 127.0.0.1, but it cannot make the browser send one of these.
+      const isOurHost = /^(127\.0\.0\.1|localhost)(:\d+)?$/.test(c.req.header('host') ?? '');
+      return isOurHost ? next() : c.text('Unknown host', 403);
+    })
+    .use('/api/*', async (c, next) => {
+      const isOurPage = (c.req.header('sec-fetch-site') ?? 'same-origin') === 'same-origin';
+      return isOurPage ? next() : c.text('Only the chat page may ask', 403);
+    })
+    .route('/api/chats', chatRoutes(claude))
+    .get('*', (c) => page(c.req.path) ?? c.notFound())
+    .onError((error, c) =>
+      c.text(error.message, error instanceof ClaudeError && error.code === 'invalid_options' ? 400 : 500),
+    );
 
-  const server = createServer(toNodeListener(handle));
-  await once(server.listen(port, '127.0.0.1'), 'listening');
+  const server = serve({ fetch: app.fetch, hostname: '127.0.0.1', port }) as Server;
+  await once(server, 'listening');
+  for (const id of await claude.suspended()) claude.session({ id }).resume();
+
   return {
     url: `http://127.0.0.1:${(server.address() as AddressInfo).port}`,
-    close: () => server.close().closeAllConnections(),
+    async stop() {
+      server.close().closeAllConnections();
+      await claude.drain({ graceMs: 5_000 });
+      await claude.close();
+    },
   };
 }
