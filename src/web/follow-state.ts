@@ -1,4 +1,3 @@
-import { createParser } from 'eventsource-parser';
 import {
   catchError,
   defer,
@@ -28,21 +27,27 @@ import { SILENCE_MS, type Change } from './wire.js';
 /** The wait before another try. */
 export const pauseAfter = (failures: number): Observable<unknown> => timer(Math.min(250 * 2 ** failures, 5_000));
 
+const DATA = 'data: ';
+
+// The server writes each event's JSON on one line. A parser for all of SSE would be a tenth of a page's bundle.
+function afterLine(state: Conversation | undefined, line: string): Conversation | undefined {
+  if (!line.startsWith(DATA)) return state;
+  const data = JSON.parse(line.slice(DATA.length)) as Conversation | Change[];
+  if (!Array.isArray(data)) return joinConversation(splitConversation(data));
+  return state && data.length > 0 ? joinConversation(data.reduce(patch, splitConversation(state))) : state;
+}
+
 /** The state after each piece of one connection's text, from when the snapshot is whole. */
 const statesIn = (text$: Observable<string>): Observable<Conversation> =>
   defer(() => {
     let state: Conversation | undefined;
-    const parser = createParser({
-      onEvent({ event, data }) {
-        if (event === 'snapshot') state = joinConversation(splitConversation(JSON.parse(data) as Conversation));
-        if (event === 'changes' && state && data !== '[]') {
-          state = joinConversation((JSON.parse(data) as Change[]).reduce(patch, splitConversation(state)));
-        }
-      },
-    });
+    let unfinished = '';
     return text$.pipe(
       map((text) => {
-        parser.feed(text);
+        const lines = text.split('\n');
+        lines[0] = unfinished + lines[0];
+        unfinished = lines.pop()!;
+        state = lines.reduce(afterLine, state);
         return state;
       }),
       filter((state) => state !== undefined),

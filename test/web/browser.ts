@@ -3,7 +3,7 @@ import axe from 'axe-core';
 import { chromium, type Browser, type BrowserContextOptions, type Locator, type Page } from 'playwright-core';
 import { createClaude, type ClientOptions } from 'rxclaude';
 import type { ModelScript } from 'rxclaude/testing';
-import { afterAll, beforeAll, expect, onTestFinished } from 'vitest';
+import { afterAll, beforeAll, expect, onTestFinished, vi } from 'vitest';
 import which from 'which';
 import { buildPage, type Page as Site } from '../../examples/chat/server/page.js';
 import { startServer } from '../../examples/chat/server/server.js';
@@ -27,7 +27,9 @@ export function useBrowser() {
     // Playwright turns off the cache for the Back button, which people have on.
     const ignoreDefaultArgs = ['--disable-back-forward-cache'];
     browser = await chromium.launch({ executablePath, args: QUIET, ignoreDefaultArgs });
-    site = await buildPage();
+    // The page is built as `npm run chat` builds it.
+    vi.stubEnv('NODE_ENV', 'production');
+    site = await buildPage().finally(() => vi.unstubAllEnvs());
   });
   afterAll(() => browser?.close());
 

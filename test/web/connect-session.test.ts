@@ -25,6 +25,15 @@ test('follows the server on one connection, and keeps what has not changed', asy
   expect(session.state$.observed).toBe(false);
 });
 
+test('reads a stream that is cut anywhere, with the comments and line ends of a proxy', async () => {
+  const { builder } = served([build.prompt('é\u2028😀')]);
+  const events = `: hello\r\n\r\nevent: snapshot\r\ndata: ${JSON.stringify(builder.current)}\r\n\r\n`;
+  const bytes = new TextEncoder().encode(events);
+  const body = new ReadableStream({ start: (out) => bytes.forEach((byte) => out.enqueue(Uint8Array.of(byte))) });
+  const fetch = async () => new Response(body, { headers: { 'content-type': 'text/event-stream' } });
+  expect(await firstValueFrom(connectSession(URL, { fetch }).state$)).toEqual(builder.current);
+});
+
 test('connects again, ever more slowly, until a server is back', async () => {
   useFakeTime();
   const first = served([build.prompt('Hi')]);
