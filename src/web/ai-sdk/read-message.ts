@@ -33,7 +33,7 @@ export async function idTailOf(messageId: string): Promise<string> {
   return hex.replace(/^(.{4})(.{3})(.{3})(.{12}).*/, '-$1-4$2-8$3-$4');
 }
 
-export const answerTo = (requestId: string, message: UIMessage | undefined) =>
+export const answerTo = (requestId: string, message: UIMessage | undefined): UIMessage['parts'][number]['approval'] =>
   message?.parts.find(({ approval }) => approval?.id === requestId && approval.approved !== undefined)?.approval;
 
 /** A `respond` for each answer in the message to a request that is still pending. */
