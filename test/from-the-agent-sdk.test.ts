@@ -1,7 +1,13 @@
 import { readdirSync } from 'node:fs';
-import { createSdkMcpServer, InMemorySessionStore, tool } from '@anthropic-ai/claude-agent-sdk';
+import {
+  createSdkMcpServer,
+  getSessionMessages,
+  InMemorySessionStore,
+  listSessions,
+  tool,
+} from '@anthropic-ai/claude-agent-sdk';
 import type * as Official from '@anthropic-ai/claude-agent-sdk';
-import { iterate, type QueryOptions, type SessionStore } from 'rxclaude';
+import { iterate, type QueryOptions } from 'rxclaude';
 import { expect, expectTypeOf, test } from 'vitest';
 import * as z from 'zod';
 import { bash, realClaude } from './support/client.js';
@@ -62,6 +68,7 @@ const options = {
   mcpServers: { orders },
   hooks,
   agents,
+  sessionStore,
 } satisfies Official.Options;
 
 test('a program for the official SDK runs with only the documented renames', async () => {
@@ -77,7 +84,9 @@ test('a program for the official SDK runs with only the documented renames', asy
   expect([answer, audit, readdirSync(cwd)]).toEqual(['Done.', ['mcp__orders__status', 'Bash'], ['a']]);
   expect(model.requests[1]?.toolResults[0]?.text).toContain('A1 has shipped');
   expect(JSON.stringify(model.requests[0]?.body)).toContain('Reviews changes');
-  expectTypeOf(sessionStore).toExtend<SessionStore>();
+  const [stored] = await listSessions({ dir: cwd, sessionStore });
+  const messages = await getSessionMessages(stored!.sessionId, { dir: cwd, sessionStore });
+  expect(JSON.stringify(messages.at(-1))).toContain('Done.');
 });
 
 type Shared = keyof Official.Options & keyof QueryOptions;

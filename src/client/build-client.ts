@@ -11,6 +11,7 @@ import type { ClientOptions, Options, QueryOptions, SessionOptions } from '../op
 import { resolveOptions } from '../options/resolve.js';
 import { clientNameOf } from '../options/stored-set-up.js';
 import type { Spawn } from '../process/spawn.js';
+import { withTranscript } from '../store/with-transcript.js';
 import type { SetUp } from '../turns/persistence.js';
 import type { Runtime } from '../turns/runtime.js';
 import type { Claude } from './claude.js';
@@ -34,7 +35,7 @@ export function buildClient(given: ClientOptions | undefined, { storageOf, ...ba
   const options = resolveOptions({}, given, 'client');
   // A refused bypass or an unreadable settings file shows now, and not at the first run.
   compile(options);
-  const host = { ...base, spawn: options.spawn ?? base.spawn };
+  const host = { ...base, spawn: options.spawn ? withTranscript(options.spawn) : base.spawn };
   const processes = createProcesses(host, options);
   const runtime = { host, storageOf, connect$: processes.connect$ };
   const shared = { runtime, sessions: new SessionRegistry() };

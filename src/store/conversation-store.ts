@@ -41,6 +41,8 @@ export class ConversationStore {
   /** The transcript's last message when this writer last looked. */
   #seen: { readonly lastUuid: string | undefined } | undefined;
   #isInReach = true;
+  /** Set from the loss of the lock until the next hold, since another writer may have the conversation by now. */
+  #lostBecause: ClaudeError | undefined;
 
   constructor(
     readonly storage: Storage,
@@ -51,7 +53,7 @@ export class ConversationStore {
   look$(id: string, path?: string): Observable<Look> {
     return this.storage.head$(path ?? id).pipe(
       map((head) => {
-        const hasMovedOn = this.#seen !== undefined && this.#seen.lastUuid !== head?.lastUuid;
+        const hasMovedOn = this.#seen !== undefined && (this.#seen.lastUuid !== head?.lastUuid || !!head?.isOnlyLocal);
         this.#seen = { lastUuid: head?.lastUuid };
         return { head, hasMovedOn };
       }),
@@ -62,8 +64,11 @@ export class ConversationStore {
   hold$(id: string): Observable<boolean> {
     return defer(() => {
       this.#lingering?.unsubscribe();
-      if (this.#lock?.id === id && this.#journal) return of(false);
-      return concat(this.saved$, this.#take$(id)).pipe(map(() => true));
+      if (this.#lock?.id === id && this.#journal && !this.#lostBecause) return of(false);
+      return concat(this.saved$, this.#take$(id)).pipe(
+        tap(() => (this.#lostBecause = undefined)),
+        map(() => true),
+      );
     });
   }
 
@@ -74,17 +79,17 @@ export class ConversationStore {
 
   /** Keeps a record, or with none forgets the last. A conversation that is new, or has a new id, is locked from now. */
   save(id: string, record: FlatRecord | undefined): void {
+    if (this.#lostBecause) return;
     const before = this.#journal;
     if (before && before.id !== id) this.#append(before.id, undefined, { clearedTo: id });
-    if (this.#lock?.id !== id)
-      this.#take$(id).subscribe({ error: (error: unknown) => this.#lockError$.next(toClaudeError(error)) });
+    if (this.#lock?.id !== id) this.#take$(id).subscribe({ error: (error: unknown) => this.#onLockLost(error) });
     const earlier = before?.id === id ? before.record : undefined;
     this.#journal = { id, record };
     this.#append(id, earlier === FROM_EARLIER_HOLD && record ? undefined : earlier, record);
   }
 
   mirror(id: string, frame: MirrorFrame): void {
-    this.#writes.add(this.storage.mirror$(id, frame));
+    if (!this.#lostBecause) this.#writes.add(this.storage.mirror$(id, frame));
   }
 
   /** Completes once the transcript has the results of these calls, or has proved to be on another machine. */
@@ -108,7 +113,7 @@ export class ConversationStore {
       first((head) => !head || !lastUuid || head.lastUuid === lastUuid, undefined),
     );
     // A wait for the lock that is given up has written nothing.
-    const done$ = this.#journal ? onErrorResumeNext(flushed$) : EMPTY;
+    const done$ = this.#journal && !this.#lostBecause ? onErrorResumeNext(flushed$) : EMPTY;
     this.#lingering = done$.subscribe({ complete: () => this.#unlock().subscribe() });
   }
 
@@ -117,8 +122,9 @@ export class ConversationStore {
     return defer(() => {
       this.#lingering?.unsubscribe();
       const unlock$ = defer(() => this.#unlock());
+      const lost = this.#lostBecause;
       return concat(
-        this.saved$.pipe(
+        (lost ? throwError(() => lost) : this.saved$).pipe(
           catchError((error: unknown) =>
             concat(
               unlock$,
@@ -149,12 +155,20 @@ export class ConversationStore {
             subscriber.complete();
           },
           error: (error: unknown) => {
-            if (subscriber.closed) this.#lockError$.next(toClaudeError(error));
+            if (subscriber.closed) this.#onLockLost(error);
             else subscriber.error(error);
           },
         }),
       );
     });
+  }
+
+  /** What is not written stays in the CLI's own transcript, from where the next hold stores it. */
+  #onLockLost(error: unknown): void {
+    this.#lostBecause = toClaudeError(error);
+    this.#seen = { lastUuid: undefined };
+    this.#lockError$.next(this.#lostBecause);
+    this.#writes.abandon(this.#lostBecause);
   }
 
   /** A lock that cannot be released lapses, which is no reason to fail the run. */

@@ -32,8 +32,8 @@ const failed = (task: string, cause: unknown): ClaudeError =>
 /** Calls the store. An entry has a `uuid` wherever a repeat would matter, so a call that fails is tried again. */
 function call$<T>(task: string, call: () => Promise<T>): Observable<T> {
   return defer(async () => call()).pipe(
-    timeout({ first: STORE_MS, with: () => throwError(() => new Error(`it took over ${STORE_MS / 1000} s`)) }),
     retry(TRIES),
+    timeout({ first: STORE_MS, with: () => throwError(() => new Error(`it took over ${STORE_MS / 1000} s`)) }),
     catchError((cause: unknown) => throwError(() => failed(task, cause))),
   );
 }
@@ -45,7 +45,7 @@ function lock$(store: SessionStore, key: { projectKey: string; sessionId: string
     Promise.resolve()
       .then(() => store.lock!(key, { signal: waiting.signal, onLost }))
       .then((release) => {
-        const release$ = answerOf(release);
+        const release$ = answerOf(release).pipe(timeout({ first: STORE_MS }));
         return subscriber.closed
           ? lastValueFrom(release$, { defaultValue: undefined })
           : subscriber.next(() => release$);
@@ -91,7 +91,8 @@ export function externalStorage(store: SessionStore, options: () => Options): St
         : call$('load the conversation', () => store.load(keyOf(id))).pipe(
             switchMap(async (entries) => {
               const { isMessage } = await import('./disk-reading.js');
-              return entries?.length ? of({ lastUuid: entries.findLast(isMessage)?.uuid }) : disk.head$(id);
+              if (entries?.length) return of({ lastUuid: entries.findLast(isMessage)?.uuid });
+              return disk.head$(id).pipe(map((head) => head && { ...head, isOnlyLocal: true }));
             }),
             concatAll(),
           ),

@@ -1,8 +1,9 @@
 import { mkdir, readFile } from 'node:fs/promises';
-import { dirname, join } from 'node:path';
+import { dirname, join, relative, resolve } from 'node:path';
 import { isDeepStrictEqual } from 'node:util';
 import writeFileAtomic from 'write-file-atomic';
 import { filesUnder, isMissing } from '../disk/files.js';
+import { projectKeyOf } from '../disk/folders.js';
 import { splitLines } from '../disk/json-lines.js';
 import { readLine } from '../disk/raw-line.js';
 import { fileName } from '../disk/reader.js';
@@ -26,15 +27,17 @@ export function keyOf(filePath: string): SessionKey | undefined {
   return { projectKey, sessionId, ...(subpath && { subpath }) };
 }
 
-/** The lines of a local file that the CLI mirrors. */
-async function localEntries(path: string): Promise<SessionStoreEntry[]> {
-  const bytes = await readFile(path).catch((error: unknown) => {
-    if (isMissing(error)) return Buffer.alloc(0);
-    throw error;
-  });
+/** The lines of a transcript's file that the CLI mirrors. */
+export function transcriptEntries(bytes: Buffer): SessionStoreEntry[] {
   const lines = splitLines(bytes).map((raw) => readLine(raw));
   return lines.filter((line) => line.type !== undefined && !isRequestLog(line)) as SessionStoreEntry[];
 }
+
+const bytesOf = (path: string): Promise<Buffer> =>
+  readFile(path).catch((error: unknown) => {
+    if (isMissing(error)) return Buffer.alloc(0);
+    throw error;
+  });
 
 /**
  * The entries of `mine` that `theirs` lacks. Bookkeeping entries have no `uuid` and the last of a kind wins, so they
@@ -64,7 +67,7 @@ async function writePrivate(path: string, values: readonly object[]): Promise<vo
 
 /** Brings one file and its key level with each other, and says whether there is such a transcript. */
 async function restoreFile(store: SessionStore, key: SessionKey, stem: string): Promise<boolean> {
-  const [loaded, local] = await Promise.all([store.load(key), localEntries(`${stem}.jsonl`)]);
+  const [loaded, local] = await Promise.all([store.load(key), bytesOf(`${stem}.jsonl`).then(transcriptEntries)]);
   const isMetadata = ({ type }: SessionStoreEntry): boolean => type === AGENT_METADATA;
   const stored = (loaded ?? []).filter((entry) => !isMetadata(entry));
   const onlyLocal = lacking(local, stored);
@@ -114,4 +117,21 @@ export async function restoreTranscript(
     const message = `Cannot restore the conversation ${sessionId} from its store: ${messageOf(cause)}`;
     throw new ClaudeError('storage', message, { cause, sessionId });
   }
+}
+
+/** The files that {@link restoreTranscript} has written, by their names under `projects`. The main transcript is first. */
+export async function restoredFiles(
+  configDir: string,
+  cwd: string | undefined,
+  id: string,
+): Promise<{ name: string; text: string }[]> {
+  const projects = resolve(cwd ?? '', configDir, 'projects');
+  const stem = join(projects, projectKeyOf(cwd), id);
+  const paths = [`${stem}.jsonl`, ...(await filesUnder(join(stem, 'subagents'), {}))];
+  const read = async (path: string) => ({
+    name: relative(projects, path).replaceAll('\\', '/'),
+    text: (await bytesOf(path)).toString(),
+  });
+  const files = await Promise.all(paths.map(read));
+  return files[0]?.text ? files : [];
 }

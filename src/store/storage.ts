@@ -12,6 +12,8 @@ export interface TranscriptHead {
   readonly lastUuid: string | undefined;
   /** The folder that it was begun in. */
   readonly cwd?: string | undefined;
+  /** Set when a store lacks it, and gets it back only from `restore$`, which comes before a new process. */
+  readonly isOnlyLocal?: boolean;
 }
 
 /** Where one conversation is kept: in the CLI's own folder, in a `SessionStore`, or in a fake's memory. */

@@ -1,4 +1,4 @@
-import { BehaviorSubject, defer, first, ignoreElements, Subject, tap, type Observable } from 'rxjs';
+import { BehaviorSubject, defer, first, ignoreElements, Subject, Subscription, tap, type Observable } from 'rxjs';
 import { toClaudeError, type ClaudeError } from '../errors/claude-error.js';
 
 /** Writes to a store, one at a time and in order. One that fails is kept, and is tried again ahead of the next. */
@@ -7,6 +7,7 @@ export class WriteQueue {
   readonly error$ = new Subject<ClaudeError>();
   readonly #writes: Observable<unknown>[] = [];
   readonly #status$ = new BehaviorSubject<'written' | 'writing' | ClaudeError>('written');
+  #writing: Subscription | undefined;
 
   /** Completes once all that was added has been written, and errors if that cannot be done. */
   readonly written$: Observable<never> = defer(() => {
@@ -25,6 +26,14 @@ export class WriteQueue {
     this.#start();
   }
 
+  /** Drops what is not written. Those who wait for it get this error. */
+  abandon(error: ClaudeError): void {
+    this.#writing?.unsubscribe();
+    this.#writes.length = 0;
+    this.#status$.next(error);
+    this.#status$.next('written');
+  }
+
   #start(): void {
     if (this.#status$.value === 'writing' || this.#writes.length === 0) return;
     this.#status$.next('writing');
@@ -34,16 +43,20 @@ export class WriteQueue {
   #writeNext(): void {
     const [write$] = this.#writes;
     if (!write$) return this.#status$.next('written');
-    write$.subscribe({
-      complete: () => {
-        this.#writes.shift();
-        this.#writeNext();
-      },
-      error: (cause: unknown) => {
-        const error = toClaudeError(cause);
-        this.error$.next(error);
-        this.#status$.next(error);
-      },
-    });
+    const writing = new Subscription();
+    this.#writing = writing;
+    writing.add(
+      write$.subscribe({
+        complete: () => {
+          this.#writes.shift();
+          this.#writeNext();
+        },
+        error: (cause: unknown) => {
+          const error = toClaudeError(cause);
+          this.error$.next(error);
+          this.#status$.next(error);
+        },
+      }),
+    );
   }
 }

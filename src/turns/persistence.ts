@@ -65,6 +65,11 @@ const storageError = (cause: unknown): ClaudeError =>
     ? cause
     : new ClaudeError('storage', `The conversation cannot be read: ${messageOf(cause)}`, { cause });
 
+const transcriptLost = (sessionId: string): ClaudeError =>
+  new ClaudeError('storage', `The store has unfinished work of ${sessionId}, but has lost its transcript.`, {
+    sessionId,
+  });
+
 /** Joins the state machine to its store. It also owns the set-up, which a stored run can tighten. */
 export class Persistence {
   readonly store: ConversationStore;
@@ -186,6 +191,9 @@ export class Persistence {
     return this.store.look$(id, this.#pathOf(id)).pipe(
       map(({ head, hasMovedOn }) => {
         const { options, own } = this.setUp;
+        // A store has each step before the next, and all of a turn that was paused.
+        const hadHistory = goesOn && (saved.steps > 0 || (saved.turn === 'paused' && saved.isSubmitted));
+        if (hadHistory && options.sessionStore && !head) throw transcriptLost(id);
         // A conversation goes on in its own folder, unless the caller names another.
         const named = kind === 'session' ? own.cwd : options.cwd;
         if (named === undefined && head?.cwd && existsSync(head.cwd)) this.#change({ ...options, cwd: head.cwd }, own);
