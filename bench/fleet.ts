@@ -61,13 +61,14 @@ async function traffic(run: string, start: () => Promise<{ sessionId: string }>)
   let sessionId = '';
   for (let count = 0; count < RUNS; count++) ({ sessionId } = await start());
   const stats = await admin.info('stats');
+  const key = `rxclaude:v2:conversation:${sessionId}:entries`;
   const perRun = (name: string, unit = 1) => Math.round(figure(stats, name) / RUNS / unit);
   return {
     run,
     toRedisKb: perRun('total_net_input_bytes', 1000),
     fromRedisKb: perRun('total_net_output_bytes', 1000),
     commands: perRun('total_commands_processed'),
-    transcriptKb: Math.round((await admin.strlen(`rxclaude:v1:session:${sessionId}:transcript`)) / 1000),
+    storedKb: Math.round(((await admin.memory('USAGE', key, 'SAMPLES', 0)) ?? 0) / 1000),
   };
 }
 

@@ -23,7 +23,7 @@ export function acceptDecision(
   if (!z.array(harmlessUpdate).optional().safeParse(decision.updatedPermissions).success) {
     return deny('A worker takes only rules and modes for this session in "updatedPermissions", and never a bypass.');
   }
-  // The CLI runs a changed input as it is, without asking its deny rules or its hooks again.
+  // The client holds a changed input to the deny rules, but no hook of the worker sees it.
   const isChanged = !isDeepStrictEqual(decision.updatedInput ?? request.input, request.input);
   if (isChanged && !allowUpdatedInput && !isQuestion(request)) {
     return deny('The approval changed the call\'s input, which needs "allowUpdatedInput" on the worker.');

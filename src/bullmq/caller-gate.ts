@@ -1,5 +1,6 @@
 import { randomUUID } from 'node:crypto';
-import { concat, defer, finalize, map, NEVER } from 'rxjs';
+import type { StandardSchemaV1 } from '@standard-schema/spec';
+import { concat, defer, finalize, firstValueFrom, map, NEVER } from 'rxjs';
 import type { Budget } from '../budget/budget.js';
 import type { HookCallback } from '../options/hooks.js';
 import type { RunLog } from './run-log.js';
@@ -36,3 +37,16 @@ export const callerHook =
     log.report({ type: 'tool', id });
     return log.unlessStopped(log.replyTo(id)).pipe(map(() => ({})));
   };
+
+/** Stands for the caller's `schema`, so that a value which that refuses goes back to the model. */
+export const callerSchema = (log: RunLog): StandardSchemaV1 => ({
+  '~standard': {
+    version: 1,
+    vendor: 'rxclaude',
+    validate(value) {
+      const id = randomUUID();
+      log.report({ type: 'output', id, value });
+      return firstValueFrom(log.unlessStopped(log.replyTo(id)).pipe(map(() => ({ value }))));
+    },
+  },
+});

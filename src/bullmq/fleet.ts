@@ -9,14 +9,14 @@ import type { QueryOptions } from '../options/options.js';
 import { abortOf } from '../process/aborted.js';
 import { after$ } from '../connection/timers.js';
 import { timedOut } from '../turns/work.js';
-import { QUEUE, type JobData } from './format.js';
-import { Link, type FleetOptions } from './link.js';
+import { QUEUE, queuePrefix, type JobData } from './format.js';
+import { RedisConnection, type FleetOptions } from './redis-connection.js';
 import { QueuedJob } from './queued-job.js';
 import { RedisBudget, type FleetBudget, type FleetBudgetOptions } from './redis-budget.js';
 import { RemoteRun } from './remote-run.js';
 import { toJob } from './to-job.js';
 
-/** Runs queries on the workers that {@link startWorker} has started. {@link connectFleet} makes one. */
+/** Runs queries on the workers that {@connection startWorker} has started. {@connection connectFleet} makes one. */
 export interface Fleet extends QuerySource, AsyncDisposable {
   /** One cap for every caller and worker that uses this name. The spending is kept in Redis. */
   budget(name: string, options?: FleetBudgetOptions): FleetBudget;
@@ -35,18 +35,21 @@ const closed = (): ClaudeError => new ClaudeError('aborted', 'The fleet is close
  * fleet.query('Summarise the logs').pipe(textDeltas()).subscribe(console.log);
  */
 export function connectFleet(options: FleetOptions): Fleet {
-  const link = new Link(options);
+  const connection = new RedisConnection(options);
   // A run that Redis fails gets an error of its own.
-  const queue = new Queue<JobData>(QUEUE, { connection: link.redis, prefix: link.prefix }).on('error', noop);
+  const queue = new Queue<JobData>(QUEUE, { connection: connection.redis, prefix: queuePrefix(connection.prefix) }).on(
+    'error',
+    noop,
+  );
   const runs = new Map<RemoteRun, Promise<unknown>>();
   let closing: Promise<void> | undefined;
 
   const query = <Output>(prompt: Prompt, own?: QueryOptions<Output>) =>
     new Observable<ClaudeEvent>((subscriber) => {
       if (closing) throw closed();
-      const split = toJob(link, prompt, own);
+      const split = toJob(connection, prompt, own);
       const { signal, timeoutMs = Infinity } = split;
-      const run = new RemoteRun(link, new QueuedJob(link, queue), split, subscriber);
+      const run = new RemoteRun(connection, new QueuedJob(connection, queue), split, subscriber);
       runs.set(
         run,
         run.follow().finally(() => runs.delete(run)),
@@ -59,7 +62,7 @@ export function connectFleet(options: FleetOptions): Fleet {
   async function stopAndDisconnect(): Promise<void> {
     for (const run of runs.keys()) run.stop(closed());
     await Promise.all(runs.values());
-    await link.close();
+    await connection.close();
     await queue.close();
   }
 
@@ -69,7 +72,7 @@ export function connectFleet(options: FleetOptions): Fleet {
     query,
     ask: (prompt, own) => lastValueFrom(query(prompt, { includePartialMessages: false, ...own }).pipe(result())),
     budget(name, limits) {
-      const budget = new RedisBudget(link, name, limits);
+      const budget = new RedisBudget(connection, name, limits);
       budget.refresh().catch(noop);
       return budget;
     },

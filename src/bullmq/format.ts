@@ -1,12 +1,29 @@
-// What is stored in Redis. A change here needs a new version, and a change to docs/fleet.md.
+// What is stored in Redis, as docs/fleet.md lists it. A change that older data does not fit needs a new version.
 import * as z from 'zod';
 import type { BudgetClaim } from '../budget/budget.js';
 import type { ClaudeErrorData } from '../errors/claude-error.js';
 import type { ClaudeEvent } from '../events/claude-event.js';
-import type { PermissionDecision } from '../events/permissions.js';
+import type { DecidedBy, PermissionDecision } from '../events/permissions.js';
 
-/** Part of every key, so that processes of two formats never meet. */
-export const FORMAT_VERSION = 1;
+/** A job of release 0.1.0 has no version. Its caller ignores the reports that it does not know. */
+export const JOB_VERSION = 2;
+
+export const queuePrefix = (prefix: string): string => `${prefix}:v1`;
+
+export const budgetKey = (prefix: string, name: string): string => `${prefix}:v1:budget:${name}`;
+
+/** Where release 0.1.0 kept a conversation, as the bytes of the CLI's file. */
+export const v1TranscriptKey = (prefix: string, id: string): string => `${prefix}:v1:session:${id}:transcript`;
+
+export const projectKey = (prefix: string, project: string): string => `${prefix}:v2:project:${project}`;
+
+export const conversationKeys = (prefix: string, id: string): Record<'entries' | 'writer' | 'caller', string> => ({
+  entries: `${prefix}:v2:conversation:${id}:entries`,
+  /** The lock of the process that may write to it. */
+  writer: `${prefix}:v2:conversation:${id}:writer`,
+  /** The lock of the caller whose run it has, which lasts while that run goes from one worker to the next. */
+  caller: `${prefix}:v2:conversation:${id}:caller`,
+});
 
 export const QUEUE = 'queue';
 
@@ -16,19 +33,20 @@ export const RUN_KEEP_MS = 3_600_000;
 export interface RunKeys {
   /** Exists while the caller wants the run. */
   readonly lease: string;
-  /** A stream of {@link Report}s, from the worker. */
+  /** A stream of {@connection Report}s, from the worker. */
   readonly reports: string;
-  /** A stream of {@link Reply}s, from the caller. */
+  /** A stream of {@connection Reply}s, from the caller. */
   readonly replies: string;
 }
 
 export const runKeys = (prefix: string, id: string): RunKeys => ({
-  lease: `${prefix}:run:${id}:lease`,
-  reports: `${prefix}:run:${id}:reports`,
-  replies: `${prefix}:run:${id}:replies`,
+  lease: `${prefix}:v1:run:${id}:lease`,
+  reports: `${prefix}:v1:run:${id}:reports`,
+  replies: `${prefix}:v1:run:${id}:replies`,
 });
 
 export const jobSchema = z.strictObject({
+  version: z.literal(JOB_VERSION, 'It is from a later release. Upgrade the workers first.').optional(),
   /** The worker's client checks it, as it does any prompt. */
   prompt: z.unknown(),
   options: z.record(z.string(), z.unknown()),
@@ -37,23 +55,31 @@ export const jobSchema = z.strictObject({
   budgets: z.array(z.strictObject({ name: z.string().min(1), usd: z.number().nonnegative().optional() })),
   /** Whether the caller has a policy that must see every request. */
   hasPolicy: z.boolean(),
+  /** Whether the caller has a `schema` that must accept the output. */
+  hasSchema: z.boolean().optional(),
 });
 
 export type JobData = z.infer<typeof jobSchema>;
 
-/** From worker to caller. `admit`, `tool` and a `permission_request` event each wait for the reply with their id. */
+/** From worker to caller. `admit`, `tool`, `output` and a `permission_request` event each wait for the reply with their id. */
 export type Report =
   | { type: 'claim' }
+  /** The worker's client has the run. `approvals` names the permission requests that it has taken over. */
+  | { type: 'start'; approvals: readonly string[] }
+  /** The worker is closing, and has put the job back into the queue. */
+  | { type: 'handOver' }
   | { type: 'event'; event: ClaudeEvent }
   | { type: 'admit'; id: string; kind: string; claim?: BudgetClaim | undefined }
   | { type: 'release'; id: string }
   | { type: 'charge'; id: string; usd: number; kind: string | undefined }
   | { type: 'tool'; id: string }
+  | { type: 'output'; id: string; value: unknown }
   | { type: 'end'; error: ClaudeErrorData | undefined };
 
 /** From caller to worker. With an id alone, it is a go-ahead. */
 export interface Reply {
   id: string;
   decision?: PermissionDecision;
+  by?: DecidedBy | undefined;
   error?: ClaudeErrorData;
 }

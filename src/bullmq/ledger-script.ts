@@ -3,7 +3,7 @@ const KEEP_MS = 400 * 86_400_000;
 
 /**
  * One atomic step on a ledger's three keys. It keeps the figures and decides nothing: every step answers
- * `[total, reserved]`, for the admission rule to judge. A ticket is one request, waiting or admitted, and lapses unless
+ * `[total, reserved, createdAt]`, for the admission rule to judge. A ticket is one request, waiting or admitted, and lapses unless
  * its holder comes back.
  */
 export const LEDGER_SCRIPT = `
@@ -12,6 +12,7 @@ local step, id, kind, usd, leaseMs = ARGV[1], ARGV[2], ARGV[3], tonumber(ARGV[4]
 local time = redis.call('TIME')
 local now = time[1] * 1000 + math.floor(time[2] / 1000)
 local total = redis.call('HGET', ledger, 'total') or '0'
+redis.call('HSETNX', ledger, 'createdAt', time[1] .. '.' .. time[2])
 
 local function charge()
   if redis.call('ZADD', charged, 'NX', now, id) == 0 then return end
@@ -48,5 +49,5 @@ if step == 'charge' then charge() end
 if step == 'queue' or step == 'hold' then reserved = reservedBefore(store()) end
 if step == 'release' and redis.call('HDEL', tickets, id) == 1 then redis.call('PUBLISH', ledger, '') end
 for _, key in ipairs(KEYS) do redis.call('PEXPIRE', key, '${KEEP_MS}') end
-return { total, string.format('%.10f', reserved) }
+return { total, string.format('%.10f', reserved), redis.call('HGET', ledger, 'createdAt') }
 `;

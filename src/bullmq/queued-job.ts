@@ -1,52 +1,57 @@
 import { randomUUID } from 'node:crypto';
 import type { Queue } from 'bullmq';
-import { exhaustMap, merge, noop, Subject, type Observable } from 'rxjs';
-import { RUN_KEEP_MS, runKeys, type JobData, type Reply, type RunKeys } from './format.js';
-import type { Link } from './link.js';
+import { exhaustMap, firstValueFrom, merge, noop, ReplaySubject, Subject, Subscription, type Observable } from 'rxjs';
+import { conversationKeys, RUN_KEEP_MS, runKeys, type JobData, type Reply, type RunKeys } from './format.js';
+import type { RedisConnection } from './redis-connection.js';
+import { lock$ } from './redis-lock.js';
 
-/** The caller's hold on a job in Redis: its place in the queue, its lease and its replies. */
+/** The caller's hold on a job in Redis: its turn at the conversation, its place in the queue, its lease and its replies. */
 export class QueuedJob {
   readonly keys: RunKeys;
-  readonly #id = randomUUID();
+  readonly id = randomUUID();
+  readonly #hasTurn$ = new ReplaySubject<boolean>(1);
+  #turn = Subscription.EMPTY;
   readonly #removed$ = new Subject<void>();
   #adding: Promise<unknown> | undefined;
   #isCancelled = false;
 
   constructor(
-    private readonly link: Link,
+    private readonly connection: RedisConnection,
     private readonly queue: Queue<JobData>,
   ) {
-    this.keys = runKeys(link.prefix, this.#id);
+    this.keys = runKeys(connection.prefix, this.id);
   }
 
   /** False if it was cancelled before it got into the queue. */
   async submit(job: JobData): Promise<boolean> {
-    await this.link.redis.set(this.keys.lease, '', 'PX', this.link.leaseMs);
+    const { connection } = this;
     if (this.#isCancelled) return false;
-    await (this.#adding = this.queue.add('query', job, {
-      jobId: this.#id,
-      removeOnComplete: true,
-      removeOnFail: true,
-    }));
+    const { caller } = conversationKeys(connection.prefix, job.sessionId);
+    this.#turn = lock$(connection, caller, this.id).subscribe(this.#hasTurn$);
+    if (!(await firstValueFrom(this.#hasTurn$))) return false;
+    await connection.reach(connection.redis.set(this.keys.lease, '', 'PX', connection.leaseMs));
+    if (this.#isCancelled) return false;
+    this.#adding = this.queue.add('query', job, { jobId: this.id, removeOnComplete: true, removeOnFail: true });
+    await connection.reach(this.#adding);
     return true;
   }
 
   /** Renews the lease on each beat, and emits BullMQ's state of the job, which is `unknown` once it is gone. */
   get state$(): Observable<string> {
-    return merge(this.link.beat$, this.#removed$).pipe(
+    return merge(this.connection.beat$, this.#removed$).pipe(
       exhaustMap(async () => {
-        const { redis, leaseMs } = this.link;
+        const { redis, leaseMs } = this.connection;
         const { lease, reports } = this.keys;
         await Promise.all([redis.pexpire(lease, leaseMs), redis.pexpire(reports, RUN_KEEP_MS + leaseMs)]);
-        return this.queue.getJobState(this.#id);
+        return this.queue.getJobState(this.id);
       }),
-      this.link.inReach(),
+      this.connection.inReach(),
     );
   }
 
   async reply(reply: Reply): Promise<void> {
     if (this.#isCancelled) return;
-    const { redis } = this.link;
+    const { redis } = this.connection;
     const { replies } = this.keys;
     const json = JSON.stringify([reply]);
     await Promise.all([
@@ -60,16 +65,18 @@ export class QueuedJob {
   cancel(): void {
     if (this.#isCancelled) return;
     this.#isCancelled = true;
-    const { redis } = this.link;
+    this.#hasTurn$.next(false);
+    const { redis } = this.connection;
     Promise.all([redis.del(this.keys.lease), redis.publish(this.keys.lease, '')]).catch(noop);
-    this.#adding?.then(() => this.queue.remove(this.#id)).then(() => this.#removed$.next(), noop);
+    this.#adding?.then(() => this.queue.remove(this.id)).then(() => this.#removed$.next(), noop);
   }
 
   /** Deletes the run's keys. A job whose worker has ended it needs no cancelling. */
   forget(hasEnded: boolean): void {
     if (!hasEnded) this.cancel();
     this.#isCancelled = true;
+    this.#turn.unsubscribe();
     const { lease, reports, replies } = this.keys;
-    this.link.redis.unlink(lease, reports, replies).catch(noop);
+    this.connection.redis.unlink(lease, reports, replies).catch(noop);
   }
 }

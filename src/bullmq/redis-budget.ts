@@ -20,11 +20,12 @@ import {
 import { judge, largestClaim, type Ledger, type Verdict } from '../budget/admission.js';
 import type { Budget, BudgetClaim, BudgetOptions } from '../budget/budget.js';
 import { checkUsd, roundUsd } from '../budget/usd.js';
-import { invalidOptions } from '../errors/claude-error.js';
+import { ClaudeError, invalidOptions } from '../errors/claude-error.js';
+import { budgetKey } from './format.js';
 import { LEDGER_SCRIPT } from './ledger-script.js';
-import type { Link } from './link.js';
+import type { RedisConnection } from './redis-connection.js';
 
-/** How to set up a {@link FleetBudget}. */
+/** How to set up a {@connection FleetBudget}. */
 export type FleetBudgetOptions = Pick<BudgetOptions, 'usd' | 'warnAtUsd'>;
 
 /**
@@ -38,6 +39,13 @@ export interface FleetBudget extends Budget {
 
 type Step = 'read' | 'charge' | 'queue' | 'hold' | 'release';
 
+const ledgerLost = (name: string, spentUsd: number): ClaudeError =>
+  new ClaudeError(
+    'storage',
+    `Redis has lost the ledger of the budget "${name}", which had spent $${spentUsd} or more. ` +
+      'To go on, call fleet.budget() again with a cap of what is left.',
+  );
+
 export class RedisBudget implements FleetBudget {
   readonly id: string;
   readonly usd: number | undefined;
@@ -46,14 +54,17 @@ export class RedisBudget implements FleetBudget {
   readonly warning$: Observable<number>;
   readonly exceeded$: Observable<number>;
   readonly #key: string;
-  readonly #link: Link;
+  readonly #connection: RedisConnection;
   readonly #charged = new QuickLRU<string, true>({ maxSize: 10_000 });
   #total = 0;
   /** Charged here and on its way to Redis. An operator reads the total right after it has charged. */
   #unconfirmed = 0;
+  /** When the ledger was made, which tells it from one that has taken its place. */
+  #createdAt: string | undefined;
+  #isLost = false;
 
   constructor(
-    link: Link,
+    connection: RedisConnection,
     readonly name: string,
     { usd, warnAtUsd, ...others }: Partial<Record<keyof FleetBudgetOptions, number | undefined>> = {},
   ) {
@@ -62,14 +73,14 @@ export class RedisBudget implements FleetBudget {
     for (const [key, value] of Object.entries({ usd, warnAtUsd })) if (value !== undefined) checkUsd(key, value);
     this.id = `fleet:${name}`;
     this.usd = usd;
-    this.#link = link;
-    this.#key = `${link.prefix}:budget:${name}`;
-    this.spentUsd$ = link
+    this.#connection = connection;
+    this.#key = budgetKey(connection.prefix, name);
+    this.spentUsd$ = connection
       .watch(`${this.#key}:ledger`, () => this.#step('read'))
       .pipe(
         map(() => this.#total),
         distinctUntilChanged(),
-        takeUntil(link.closed$),
+        takeUntil(connection.closed$),
       );
     const reaching = (threshold = Infinity): Observable<number> =>
       this.spentUsd$.pipe(
@@ -88,12 +99,12 @@ export class RedisBudget implements FleetBudget {
     return Math.max(roundUsd((this.usd ?? Infinity) - this.spentUsd), 0);
   }
 
-  isKeptBy(link: Link): boolean {
-    return link === this.#link;
+  isKeptBy(connection: RedisConnection): boolean {
+    return connection === this.#connection;
   }
 
   async refresh(): Promise<number> {
-    await this.#link.reach(this.#step('read'));
+    await this.#connection.reach(this.#step('read'));
     return this.#total;
   }
 
@@ -112,15 +123,15 @@ export class RedisBudget implements FleetBudget {
   admit(kind: string, claim = largestClaim(kind)): Observable<boolean> {
     return defer(() => {
       const ticket = randomUUID();
-      const link = this.#link;
-      const renewing$ = link.beat$.pipe(
+      const connection = this.#connection;
+      const renewing$ = connection.beat$.pipe(
         exhaustMap(() => this.#step('hold', ticket, kind, claim.maxUsd).catch(noop)),
         ignoreElements(),
       );
-      return link
+      return connection
         .watch(`${this.#key}:ledger`, () => this.#ask$(ticket, kind, claim))
         .pipe(
-          link.inReach(),
+          connection.inReach(),
           first((verdict) => verdict !== 'wait'),
           switchMap((verdict) => (verdict === 'admit' ? concat(of(true), renewing$) : of(false))),
           finalize(() => void this.#step('release', ticket).catch(noop)),
@@ -148,8 +159,11 @@ export class RedisBudget implements FleetBudget {
   /** Steps go out on one connection, so a charge is booked before the release that follows it. */
   async #step(step: Step, id = '', kind = '', usd = 0): Promise<Ledger> {
     const keys = ['ledger', 'tickets', 'charged'].map((part) => `${this.#key}:${part}`);
-    const args = [step, id, kind, usd, this.#link.leaseMs];
-    const [total, reserved] = await this.#link.run<[string, string]>('ledger', LEDGER_SCRIPT, keys, ...args);
+    const args = [step, id, kind, usd, this.#connection.leaseMs];
+    const [total, reserved, createdAt] = await this.#connection.run<string[]>('ledger', LEDGER_SCRIPT, keys, ...args);
+    this.#createdAt ??= createdAt;
+    this.#isLost ||= createdAt !== this.#createdAt || Number(total) < this.#total;
+    if (this.#isLost) throw ledgerLost(this.name, this.#total);
     this.#total = Number(total);
     return { capUsd: this.usd ?? Infinity, spentUsd: this.#total, reservedUsd: Number(reserved) };
   }

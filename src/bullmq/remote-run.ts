@@ -4,7 +4,6 @@ import {
   EMPTY,
   first,
   lastValueFrom,
-  map,
   of,
   ReplaySubject,
   switchMap,
@@ -17,13 +16,12 @@ import {
 } from 'rxjs';
 import { ClaudeError } from '../errors/claude-error.js';
 import type { ClaudeEvent } from '../events/claude-event.js';
-import { createStructuredOutput } from '../connection/structured-output.js';
-import { CallerDesk } from './caller-desk.js';
 import type { Report } from './format.js';
-import type { Link } from './link.js';
+import type { RedisConnection } from './redis-connection.js';
 import type { QueuedJob } from './queued-job.js';
 import { streamReader } from './stream-reader.js';
-import { Tally } from './tally.js';
+import { ReportHandler } from './report-handler.js';
+import { RunProgress } from './run-progress.js';
 import type { SplitQuery } from './to-job.js';
 
 const lost = (): ClaudeError =>
@@ -31,44 +29,47 @@ const lost = (): ClaudeError =>
 
 /** The caller's end of a run. Like a local run, it outlives its subscriber for a moment, to book the last cost. */
 export class RemoteRun {
-  readonly #desk: CallerDesk;
-  readonly #tally = new Tally();
+  readonly #handler: ReportHandler;
+  readonly #progress = new RunProgress();
   readonly #stopped$ = new ReplaySubject<void>(1);
   #stoppedBecause: ClaudeError | undefined;
   #failure: ClaudeError | undefined;
 
   constructor(
-    private readonly link: Link,
+    private readonly connection: RedisConnection,
     private readonly job: QueuedJob,
     private readonly query: SplitQuery,
     private readonly observer: Observer<ClaudeEvent>,
   ) {
-    this.#desk = new CallerDesk(
+    this.#handler = new ReportHandler(
       query,
+      job.id,
       (event) => this.#emit(event),
-      (reply) => void job.reply(reply).catch((error: unknown) => this.stop(link.explain(error))),
+      (reply) => void job.reply(reply).catch((error: unknown) => this.stop(connection.explain(error))),
     );
   }
 
   /** Submits the job, and resolves when the observer has been told its end. */
   async follow(): Promise<void> {
-    const { link, job } = this;
+    const { connection, job } = this;
     // A stopped run is worth waiting for only while its worker can be heard.
-    const givenUp$ = this.#stopped$.pipe(switchMap(() => timer(link.redis.status === 'ready' ? link.leaseMs : 0)));
-    const reports$ = defer(() => job.submit(this.query.job)).pipe(
-      link.inReach(),
+    const givenUp$ = this.#stopped$.pipe(
+      switchMap(() => timer(connection.redis.status === 'ready' ? connection.leaseMs : 0)),
+    );
+    const reports$ = defer(() => this.#submit()).pipe(
       switchMap((isQueued) => (isQueued ? this.#reports$() : EMPTY)),
       takeUntil(givenUp$),
     );
     await lastValueFrom(reports$, { defaultValue: undefined }).catch((error: unknown) => {
-      this.#failure ??= link.explain(error);
+      this.#failure ??= connection.explain(error);
     });
 
-    const { hasEnded } = this.#tally;
+    const hasEnded = this.#progress.has('end');
     const error = this.#stoppedBecause ?? this.#failure ?? (hasEnded ? undefined : lost());
     job.forget(hasEnded);
-    this.#desk.clear();
-    if (error) this.observer.error(this.#tally.detail(error));
+    this.#handler.releaseAll();
+    this.#handler.withdrawAll();
+    if (error) this.observer.error(this.#progress.detail(error));
     else this.observer.complete();
   }
 
@@ -79,43 +80,40 @@ export class RemoteRun {
     this.#stopped$.next();
   }
 
+  /** A worker would begin a new ledger in place of one that Redis has lost. Only this caller's handle can tell. */
+  async #submit(): Promise<boolean> {
+    await Promise.all(this.query.fleetBudgets.map((budget) => budget.refresh()));
+    return this.job.submit(this.query.job);
+  }
+
   #reports$(): Observable<unknown> {
-    const { link, job } = this;
-    const read = streamReader<Report>(link, job.keys.reports);
+    const { connection, job } = this;
+    const read = streamReader<Report>(connection, job.keys.reports);
     const gone$ = job.state$.pipe(
       // A dead worker's reservations could otherwise hold up every worker that might take the job over.
-      tap((state) => state === 'waiting' && this.#desk.clear()),
+      tap((state) => state === 'waiting' && this.#handler.releaseAll()),
       first((state) => state === 'unknown'),
     );
     // A worker writes its ending before it gives up the job, so one more reading finds it.
-    return link.watch(job.keys.reports, read, gone$).pipe(
-      concatMap((report) => this.#prepared$(report).pipe(tap((prepared) => this.#take(prepared)))),
+    return connection.watch(job.keys.reports, read, gone$).pipe(
+      concatMap((report) => this.#booked$(report).pipe(tap(() => this.#take(report)))),
       takeWhile(({ type }) => type !== 'end'),
     );
   }
 
-  #prepared$(report: Report): Observable<Report> {
-    const { schema, fleetBudgets } = this.query;
-    if (report.type === 'charge') {
-      const confirming = fleetBudgets.map((budget) => budget.confirm(report.id, report.usd, report.kind));
-      return defer(() => Promise.all(confirming).then(() => report));
-    }
-    if (report.type !== 'event' || report.event.type !== 'result' || report.event.failure || !schema) return of(report);
-    // The worker has unwrapped the value already. With an object's JSON Schema, the check takes it as it is.
-    const output = createStructuredOutput({ schema, jsonSchema: { type: 'object' } });
-    return output.checkOutput$(report.event).pipe(
-      takeUntil(this.#stopped$),
-      tap(({ failure }) => (this.#failure = failure && ClaudeError.from(failure))),
-      map((event) => ({ type: 'event', event })),
-    );
+  /** A charge is in the fleet's budgets, as this caller sees them, before its event is emitted. */
+  #booked$(report: Report): Observable<Report> {
+    if (report.type !== 'charge') return of(report);
+    const confirming = this.query.fleetBudgets.map((budget) => budget.confirm(report.id, report.usd, report.kind));
+    return defer(() => Promise.all(confirming).then(() => report));
   }
 
   #take(report: Report): void {
     if (report.type === 'end' && report.error) this.#failure = ClaudeError.from(report.error);
     // Once stopped, the caller gives no go-ahead and shows only what winds the run up.
     if (this.#stoppedBecause && !isWindingUp(report)) return;
-    this.#tally.count(report);
-    this.#desk.take(report);
+    this.#progress.count(report);
+    this.#handler.take(report);
   }
 
   #emit(event: ClaudeEvent): void {
@@ -126,4 +124,4 @@ export class RemoteRun {
 const isWindingUp = (report: Report): boolean =>
   report.type === 'event'
     ? report.event.type === 'cost' || report.event.type === 'permission_settled'
-    : report.type !== 'admit' && report.type !== 'tool';
+    : report.type !== 'admit' && report.type !== 'tool' && report.type !== 'output';

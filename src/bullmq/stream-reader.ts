@@ -1,9 +1,9 @@
-import type { Link } from './link.js';
+import type { RedisConnection } from './redis-connection.js';
 
 const PAGE = 200;
 
 /** Gives a function that yields what a stream has gained since the last call. Each entry holds a JSON list. */
-export function streamReader<Item>({ redis }: Link, key: string): () => AsyncGenerator<Item> {
+export function streamReader<Item>({ redis }: RedisConnection, key: string): () => AsyncGenerator<Item> {
   let after = '-';
   return async function* () {
     let entries;

@@ -9,9 +9,9 @@ import type { QueryOptions } from '../options/options.js';
 import { resolveOptions } from '../options/resolve.js';
 import { toJsonSchema } from '../options/schema.js';
 import { toUserMessage } from '../connection/user-message.js';
-import type { JobData } from './format.js';
+import { JOB_VERSION, type JobData } from './format.js';
 import { checkTravels } from './job-options.js';
-import type { Link } from './link.js';
+import type { RedisConnection } from './redis-connection.js';
 import { RedisBudget } from './redis-budget.js';
 
 /** Twice what the API takes in one request. */
@@ -39,7 +39,7 @@ function asStored(job: JobData): JobData {
   return JSON.parse(json) as JobData;
 }
 
-export function toJob(link: Link, prompt: Prompt, given: QueryOptions | undefined): SplitQuery {
+export function toJob(connection: RedisConnection, prompt: Prompt, given: QueryOptions | undefined): SplitQuery {
   const { signal, timeoutMs, onPermission, schema, budget = [], ...plain } = resolveOptions({}, given, 'query');
   const jsonSchema = schema && toJsonSchema({ ...plain, schema });
   const options = { ...plain, ...definedOnly({ jsonSchema }) };
@@ -49,14 +49,16 @@ export function toJob(link: Link, prompt: Prompt, given: QueryOptions | undefine
   const budgets = withParents([budget].flat());
   const spent = firstSpent(budgets);
   if (spent) throw budgetSpent(spent);
-  const isOurs = (each: Budget): each is RedisBudget => each instanceof RedisBudget && each.isKeptBy(link);
+  const isOurs = (each: Budget): each is RedisBudget => each instanceof RedisBudget && each.isKeptBy(connection);
   const fleetBudgets = budgets.filter(isOurs);
   const job = asStored({
+    version: JOB_VERSION,
     prompt,
     options,
     sessionId: ((options.forkSession ? undefined : options.resume) ?? options.sessionId ?? randomUUID()).toLowerCase(),
     budgets: fleetBudgets.map(({ name, usd }) => ({ name, usd: usd === Infinity ? undefined : usd })),
     hasPolicy: typeof onPermission === 'function',
+    hasSchema: schema !== undefined,
   });
   return {
     job,

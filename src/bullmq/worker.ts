@@ -1,20 +1,21 @@
 import { Worker, type Job } from 'bullmq';
-import { exhaustMap, firstValueFrom, ignoreElements, merge, noop, ReplaySubject } from 'rxjs';
+import { exhaustMap, firstValueFrom, ignoreElements, merge, noop } from 'rxjs';
 import type { Claude } from '../client/claude.js';
 import { ClaudeError, invalidOptions } from '../errors/claude-error.js';
-import { boolean, listOf, word } from '../options/checks.js';
-import { after$ } from '../connection/timers.js';
-import { QUEUE } from './format.js';
-import { JobRun } from './job-run.js';
-import { checkWhole, Link, type FleetOptions } from './link.js';
+import { boolean, duration, listOf, word } from '../options/checks.js';
+import { fleetStore } from './fleet-store.js';
+import { QUEUE, queuePrefix } from './format.js';
+import { checkWhole, RedisConnection, type FleetOptions } from './redis-connection.js';
+import { RunLog } from './run-log.js';
+import { serveJob } from './serve-job.js';
 
-/** How to set up a {@link FleetWorker}. */
+/** How to set up a {@connection FleetWorker}. */
 export interface WorkerOptions extends FleetOptions {
   /** How many runs it takes at once. Keep it within the client's `maxProcesses`. Default 4. */
   readonly concurrency?: number | undefined;
   /** Folders within which a job may choose its `cwd`. Default: none, so every run has the client's. */
   readonly folders?: readonly string[] | undefined;
-  /** Lets a caller's approval change a call's input, which no deny rule or hook then checks. Default `false`. */
+  /** Lets a caller's approval change a call's input, which no hook then checks. Default `false`. */
   readonly allowUpdatedInput?: boolean | undefined;
   /** How long a conversation stays in Redis after its last run. Default: seven days. */
   readonly keepTranscriptsMs?: number | undefined;
@@ -22,11 +23,11 @@ export interface WorkerOptions extends FleetOptions {
   readonly onError?: ((error: ClaudeError) => void) | undefined;
 }
 
-/** Serves a fleet's queries on this machine. {@link startWorker} makes one. */
+/** Serves a fleet's queries on this machine. {@connection startWorker} makes one. */
 export interface FleetWorker extends AsyncDisposable {
   /**
-   * Takes no more jobs, and disconnects once its runs have ended. Those that last longer than `graceMs`, by default
-   * 600,000, are stopped with `aborted` and can be resumed. The client stays open.
+   * Takes no more jobs, hands each run to another worker at its next step, and disconnects. A request or a tool that
+   * is still running after `graceMs`, by default 600,000, is stopped. The client stays open.
    */
   close(options?: { readonly graceMs?: number }): Promise<void>;
 }
@@ -51,7 +52,7 @@ function stopFetching(worker: Worker, working: Promise<void>): Promise<void> {
 }
 
 /**
- * Serves the queries of {@link connectFleet} with this client. Its options decide what may run: a job can tighten
+ * Serves the queries of {@connection connectFleet} with this client. Its options decide what may run: a job can tighten
  * them, and never sets the binary, the environment, flags or a bypass.
  *
  * @example
@@ -71,50 +72,59 @@ export function startWorker(claude: Claude, options: WorkerOptions): FleetWorker
   checkWhole('keepTranscriptsMs', keepTranscriptsMs, 1, Number.MAX_SAFE_INTEGER);
   if (!listOf(word).accepts(folders)) throw invalidOptions('"folders" must be a list of paths.');
   if (!boolean.accepts(allowUpdatedInput)) throw invalidOptions('"allowUpdatedInput" must be true or false.');
-  const link = new Link(rest);
-  const overdue$ = new ReplaySubject<ClaudeError>(1);
+  const own = claude.defaults();
+  if (own.sessionStore && !own.sessionStore.lock) throw invalidOptions('A worker\'s "sessionStore" must have lock().');
+  const connection = new RedisConnection(rest);
+  const store = own.sessionStore ?? fleetStore(connection, keepTranscriptsMs);
+  // A copy can be drained while the client stays open, and its name keeps the jobs out of the client's `suspended()`.
+  const copy = claude.with({ sessionStore: store, name: `fleet:${connection.prefix}` });
+  const logs = new Set<RunLog>();
+  let closing: Promise<void> | undefined;
+  const isClosing = (): boolean => closing !== undefined;
+  const context = { claude: copy, own, store, connection, folders, allowUpdatedInput, isClosing };
 
   async function serve({ id = '', attemptsStarted, data }: Job<unknown>): Promise<void> {
-    const run = new JobRun({ claude, link, folders, allowUpdatedInput, keepTranscriptsMs }, id, attemptsStarted);
-    const stopping = overdue$.subscribe((reason) => run.log.stop(reason));
-    await run.serve(data).finally(() => stopping.unsubscribe());
+    const log = new RunLog(connection, id, attemptsStarted);
+    logs.add(log);
+    const outcome = await serveJob(context, log, data).finally(() => logs.delete(log));
+    // This is how every release of BullMQ is told to put a job back at the head of the queue.
+    if (outcome === 'handedOver') throw Worker.RateLimitError();
   }
 
-  const beatMs = Math.ceil(link.leaseMs / 3);
+  const beatMs = Math.ceil(connection.leaseMs / 3);
   const worker = new Worker(QUEUE, serve, {
-    connection: link.redis,
-    prefix: link.prefix,
+    connection: connection.redis,
+    prefix: queuePrefix(connection.prefix),
     concurrency,
     autorun: false,
-    lockDuration: link.leaseMs,
+    lockDuration: connection.leaseMs,
     lockRenewTime: beatMs,
     stalledInterval: beatMs,
     runRetryDelay: beatMs,
     // Whether a job may go on is for its next worker to say, who can also tell the caller.
     maxStalledCount: Number.MAX_SAFE_INTEGER,
   });
-  const report = (error: unknown): void => onError(link.explain(error));
+  const report = (error: unknown): void => onError(connection.explain(error));
   const working = worker.on('error', report).run().catch(report);
 
   async function drainAndDisconnect(graceMs: number): Promise<void> {
-    const reason = new ClaudeError('aborted', 'The worker was closed. Resume the session to go on.');
-    const grace = after$(graceMs).subscribe(() => overdue$.next(reason));
     // BullMQ's own graceful close would wait for Redis for ever. After a lease without it, the runs are another's.
-    const outage$ = link.beat$.pipe(
-      exhaustMap(() => link.redis.ping()),
-      link.inReach(),
+    const outage$ = connection.beat$.pipe(
+      exhaustMap(() => connection.redis.ping()),
+      connection.inReach(),
       ignoreElements(),
     );
     await worker.pause(true);
-    const drained = stopFetching(worker, working).catch(noop);
-    if (overdue$.observed || link.redis.status === 'ready') await firstValueFrom(merge(drained, outage$)).catch(noop);
-    overdue$.next(reason);
-    grace.unsubscribe();
+    const drained = Promise.all([stopFetching(worker, working).catch(noop), copy.drain({ graceMs })]);
+    if (logs.size > 0 || connection.redis.status === 'ready') await firstValueFrom(merge(drained, outage$)).catch(noop);
+    for (const log of logs) log.stop(new ClaudeError('network', 'The worker was closed while Redis was out of reach.'));
     await worker.close(true);
-    await link.close();
+    await connection.close();
   }
 
-  let closing: Promise<void> | undefined;
-  const close: FleetWorker['close'] = ({ graceMs = 600_000 } = {}) => (closing ??= drainAndDisconnect(graceMs));
+  const close: FleetWorker['close'] = async ({ graceMs = 600_000 } = {}) => {
+    if (!duration(0).accepts(graceMs)) throw invalidOptions(`"graceMs" must be ${duration(0).expected}.`);
+    return (closing ??= drainAndDisconnect(graceMs));
+  };
   return { close, [Symbol.asyncDispose]: () => close() };
 }

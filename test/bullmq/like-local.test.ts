@@ -10,7 +10,7 @@ import {
   type ClaudeEvent,
   type QuerySource,
 } from 'rxclaude';
-import { NEVER } from 'rxjs';
+import { map, NEVER } from 'rxjs';
 import { expect, onTestFinished, test, vi } from 'vitest';
 import * as z from 'zod';
 import { folderWith, scriptedModel } from '../support/cli.js';
@@ -20,7 +20,7 @@ import { latch, linesOf, machine, machineOf, useRedis, watch } from './support.j
 const redis = useRedis();
 
 const outcomes = (events: ClaudeEvent[]) =>
-  events.flatMap((event) => (event.type === 'permission_settled' ? event.outcome : []));
+  events.flatMap((event) => (event.type === 'permission_settled' ? `${event.outcome} by ${event.by}` : []));
 
 test('gives the events and the error of a local query', async () => {
   const model = await scriptedModel(({ step }) =>
@@ -57,16 +57,22 @@ test('a request is answered across the wire, and denied when nobody answers', as
 
   const runs = await Promise.all([
     all(
-      fleet
-        .query('handled', { holdMs: Infinity, retry: { count: Infinity } })
-        .pipe(handlePermissions(async () => allow())),
+      fleet.query('handled', { holdMs: Infinity, retry: { count: Infinity } }).pipe(
+        map((event) => ({ ...event })),
+        handlePermissions(async () => allow()),
+      ),
     ),
     all(fleet.query('asked', { onPermission: () => allow({ updatedInput: { command: 'touch changed' } }) })),
     all(fleet.query('unclaimed')),
     all(fleet.query('held', { onPermission: 'hold', holdMs: 50 })),
   ]);
 
-  expect(runs.map(outcomes)).toEqual([['allowed'], ['allowed'], ['denied'], ['denied']]);
+  expect(runs.map(outcomes)).toEqual([
+    ['allowed by policy'],
+    ['allowed by policy'],
+    ['denied by default'],
+    ['denied by timeout'],
+  ]);
   const names = ['handled', 'asked', 'changed', 'unclaimed', 'held'];
   expect(names.filter((name) => existsSync(join(client.cwd!, name)))).toEqual(['handled', 'changed']);
 });
@@ -75,10 +81,11 @@ test("a changed input does not get past the worker's deny rules", async () => {
   const model = await scriptedModel([bash('touch asked'), 'Done.']);
   const configDir = folderWith({ 'settings.json': JSON.stringify({ permissions: { deny: ['Bash(mkdir *)'] } }) });
   const client = machine(model, { configDir });
-  redis.worker(client);
-  await redis.fleet().ask('Go', { onPermission: () => allow({ updatedInput: { command: 'mkdir denied' } }) });
+  redis.worker(client, { allowUpdatedInput: true });
+  const onPermission = () => allow({ updatedInput: { command: 'mkdir denied' } });
+  expect(outcomes(await all(redis.fleet().query('Go', { onPermission })))).toEqual(['denied by rule']);
   expect(existsSync(join(client.cwd!, 'denied'))).toBe(false);
-  expect(model.requests[1]!.toolResults[0]!.text).toContain('allowUpdatedInput');
+  expect(model.requests[1]!.toolResults[0]!.text).toContain('Bash(mkdir *)');
 });
 
 test("a job cannot seal away the settings that guard the worker's host tools", async () => {
@@ -92,26 +99,24 @@ test("a job cannot seal away the settings that guard the worker's host tools", a
   expect(error).toMatchObject({ code: 'invalid_options', message: expect.stringContaining('hostTools') });
 });
 
-test('a schema travels as JSON Schema, and the caller validates', async () => {
-  const model = await scriptedModel(({ prompt }) => ({
-    tools: [{ name: 'StructuredOutput', input: { value: prompt.split(' ') } }],
+test('a schema travels as JSON Schema, and a value that the caller refuses goes back to the model', async () => {
+  const model = await scriptedModel(({ prompt, step }) => ({
+    tools: [{ name: 'StructuredOutput', input: { value: step > 0 ? ['better'] : prompt.split(' ') } }],
   }));
   redis.worker(machine(model));
   const fleet = redis.fleet();
   const schema = z.array(
     z
       .string()
-      .refine((word) => word !== 'bad')
+      .refine((word) => word !== 'bad', 'No bad words')
       .transform((word) => word.length),
   );
 
-  const [good, bad] = await Promise.all([
-    fleet.ask('one three', { schema }),
-    outcomeOf(fleet.query('bad', { schema })),
-  ]);
+  const [good, bad] = await Promise.all([fleet.ask('one three', { schema }), fleet.ask('bad', { schema })]);
 
   expect(good.output).toEqual([3, 5]);
-  expect(bad.error).toMatchObject({ code: 'schema', costUsd: 0.003 });
+  expect(bad).toMatchObject({ output: [6], costUsd: 0.006 });
+  expect(model.requests.at(-1)!.toolResults[0]!.text).toContain('No bad words');
 });
 
 test("an operator's cap and a budget of the caller's own stop at the request that they would locally", async () => {
@@ -210,5 +215,5 @@ test('a closing worker finishes its run and takes no other, and a sealed run sto
 
   expect((await running).text).toBe('Finished.');
   await closing;
-  expect([queued.events, await redis.keys('session:*')]).toEqual([[], []]);
+  expect([queued.events, await redis.keys('conversation:*:entries')]).toEqual([[], []]);
 });

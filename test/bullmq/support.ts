@@ -38,7 +38,12 @@ export function useRedis() {
   return {
     where,
     admin: () => admin,
-    keys: (pattern = '*') => admin.keys(`${prefix}:v1:${pattern}`),
+    keys: (pattern = '*') => admin.keys(`${prefix}:v?:${pattern}`),
+    /** All that the fleet has of its conversations, as text. */
+    async stored() {
+      const keys = await admin.keys(`${prefix}:v2:*:entries`);
+      return (await Promise.all(keys.map((key) => admin.hvals(key)))).join();
+    },
     fleet(options?: Partial<FleetOptions>) {
       const fleet = connectFleet(where(options));
       onTestFinished(() => fleet.close());

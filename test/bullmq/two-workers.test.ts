@@ -1,9 +1,9 @@
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { cumulativeCost, ofType, result, toolCalls, type ClientOptions } from 'rxclaude';
+import { allow, cumulativeCost, ofType, result, toolCalls, type ClientOptions } from 'rxclaude';
 import type { WorkerOptions } from 'rxclaude/bullmq';
 import { firstValueFrom, from, lastValueFrom, merge, NEVER, skip, toArray } from 'rxjs';
-import { beforeAll, expect, onTestFinished, test } from 'vitest';
+import { beforeAll, expect, onTestFinished, test, vi } from 'vitest';
 import { editFiles } from '../../examples/batch/edit-files.js';
 import { FILES, INSTRUCTION, script } from '../../examples/batch/sample.js';
 import type { ScriptedModel } from '../../src/testing/model/start-model.js';
@@ -52,7 +52,7 @@ test('20 queries get their own answers and the exact total cost, and leave only 
   await expect.poll(() => redis.keys('run:*')).toEqual([]);
   await expect.poll(() => redis.keys('queue:*-*-*')).toEqual([]);
   const kept = (await redis.keys()).filter((key) => !key.includes(':queue:'));
-  expect(kept.filter((key) => key.endsWith(':transcript'))).toHaveLength(20);
+  expect(kept.filter((key) => key.endsWith(':entries'))).toHaveLength(20);
   for (const key of kept) expect(await redis.admin().pttl(key), key).toBeGreaterThan(0);
 });
 
@@ -127,26 +127,41 @@ test('killing a worker in the middle of a four-step job repeats no step', async 
   expect(budget.spentUsd).toBe(0.015);
 });
 
-test('of two runs whose worker dies, the one inside a tool fails with crashed, and the other starts over', async () => {
+test('of two runs whose worker dies, the one inside a tool is not rerun, and the approval of the other stays pending', async () => {
   const model = await scriptedModel((request) => {
-    if (request.prompt === 'tool') return bash('echo ran >> steps; until [ -e over ]; do sleep 0.1; done');
-    return machineOf(request) === 'a' ? NEVER : 'Second time lucky.';
+    const [first] = request.prompts;
+    if (first === 'ask')
+      return request.toolResults.some(({ isError }) => !isError) ? 'Made.' : bash('echo once >> made');
+    if (request.index < 2) return bash('echo ran >> steps; until [ -e over ]; do sleep 0.1; done');
+    return JSON.stringify(request.body.messages).includes('its outcome is unknown') ? 'I will check.' : 'Not told.';
   });
-  const client = { cwd: folderWith(), allowedTools: ['Bash'] };
+  const client = {
+    cwd: folderWith(),
+    allowedTools: ['Bash'],
+    settings: { permissions: { ask: ['Bash(echo once*)'] } },
+  };
   const doomed = await spawnWorker(bundle, machine(model, client, 'a'), redis.where({ leaseMs }));
   onTestFinished(() => (doomed.kill(), writeFileSync(join(client.cwd, 'over'), '')));
   const fleet = redis.fleet();
 
-  const inTool = watch(fleet.query('tool'));
-  const thinking = fleet.ask('think');
-  await expect.poll(() => [model.requests.length, linesOf(client.cwd, 'steps')]).toEqual([2, ['ran']]);
+  const approval = latch();
+  const onPermission = vi.fn(() => approval.opened.then(() => allow()));
+  const inTool = fleet.ask('tool');
+  const asking = watch(fleet.query('ask', { onPermission }));
+  await expect.poll(() => [onPermission.mock.calls.length, linesOf(client.cwd, 'steps')]).toEqual([1, ['ran']]);
+  await expect.poll(() => redis.stored()).toContain('askedAt');
   doomed.kill();
   redis.worker(machine(model, client, 'b'), { leaseMs });
 
-  expect(await inTool.ended).toMatchObject({ code: 'crashed', retryable: false, toolsRan: true });
-  expect((await thinking).text).toBe('Second time lucky.');
-  expect(model.requests.map(({ prompts }) => prompts.join()).sort()).toEqual(['think', 'think', 'tool']);
-  expect(linesOf(client.cwd, 'steps')).toEqual(['ran']);
+  expect((await inTool).text).toBe('I will check.');
+  await expect.poll(() => asking.events.map(({ type }) => type)).toContain('retry');
+  approval.open();
+  expect(await asking.ended).toBeUndefined();
+  expect(asking.events.filter(({ type }) => type.startsWith('permission'))).toMatchObject([
+    { type: 'permission_request' },
+    { outcome: 'allowed', by: 'policy' },
+  ]);
+  expect([linesOf(client.cwd, 'steps'), linesOf(client.cwd, 'made')]).toEqual([['ran'], ['once']]);
 });
 
 test('the batch example runs on the fleet', async () => {

@@ -26,8 +26,7 @@ import {
 import type { MonoTypeOperatorFunction, Observable, ObservableInput } from 'rxjs';
 import { MAX_TIMER_MS } from '../errors/backoff.js';
 import { ClaudeError, invalidOptions, messageOf } from '../errors/claude-error.js';
-import { Bell } from './bell.js';
-import { FORMAT_VERSION } from './format.js';
+import { RedisNotifier } from './redis-notifier.js';
 
 /** What callers and workers both take. */
 export interface FleetOptions {
@@ -60,11 +59,11 @@ function openRedis(connection: FleetOptions['connection']): Redis {
 }
 
 /** One process's two connections to Redis, however many runs it has: one for commands, and one to be woken on. */
-export class Link {
+export class RedisConnection {
   readonly redis: Redis;
   readonly prefix: string;
   readonly leaseMs: number;
-  readonly #bell: Bell;
+  readonly #notifier: RedisNotifier;
   readonly #closed$ = new ReplaySubject<void>(1);
   readonly closed$ = this.#closed$.asObservable();
   #lastError: unknown;
@@ -73,11 +72,11 @@ export class Link {
     for (const key of Object.keys(others)) throw invalidOptions(`Unknown option "${key}".`);
     if (typeof prefix !== 'string' || !prefix) throw invalidOptions('"prefix" must be a non-empty string.');
     checkWhole('leaseMs', leaseMs, 100);
-    this.prefix = `${prefix}:v${FORMAT_VERSION}`;
+    this.prefix = prefix;
     this.leaseMs = leaseMs;
     this.redis = openRedis(connection);
     this.redis.on('error', (error) => (this.#lastError = error)).on('ready', () => (this.#lastError = undefined));
-    this.#bell = new Bell(this.redis.duplicate());
+    this.#notifier = new RedisNotifier(this.redis.duplicate());
   }
 
   /** Often enough that a lease outlives one lost renewal. */
@@ -86,10 +85,11 @@ export class Link {
   }
 
   /** Runs a Lua script, whose text is sent once for each connection. */
-  run<Reply>(name: string, lua: string, keys: string[], ...args: (string | number | Buffer)[]): Promise<Reply> {
+  run<Reply>(name: string, lua: string, keys: string[], ...args: (string | number | string[])[]): Promise<Reply> {
     const scripts = this.redis as unknown as Record<string, (...args: unknown[]) => Promise<Reply>>;
     if (!scripts[name]) this.redis.defineCommand(name, { lua, numberOfKeys: keys.length });
-    return scripts[name]!(...keys, ...args);
+    // ioredis flattens the list, which can be too long to spread.
+    return scripts[name]!(keys, args.flat());
   }
 
   /**
@@ -99,7 +99,7 @@ export class Link {
   watch<T>(key: string, look: () => ObservableInput<T>, until$: Observable<unknown> = NEVER): Observable<T> {
     return defer(() => {
       let isDue = false;
-      const wakings$ = merge(this.#bell.rings(key), this.beat$).pipe(takeUntil(until$));
+      const wakings$ = merge(this.#notifier.notified$(key), this.beat$).pipe(takeUntil(until$));
       return wakings$.pipe(
         startWith(undefined),
         endWith(undefined),
@@ -147,7 +147,7 @@ export class Link {
   /** Lets what has been sent arrive, if Redis is there to take it. */
   async close(): Promise<void> {
     this.#closed$.next();
-    this.#bell.close();
+    this.#notifier.close();
     if (this.#lastError === undefined) await this.reach(this.redis.quit()).catch(noop);
     this.redis.disconnect();
   }

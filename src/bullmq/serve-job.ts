@@ -1,0 +1,137 @@
+import { identity, map } from 'rxjs';
+import * as z from 'zod';
+import { withParents } from '../budget/admit-all.js';
+import type { Budget } from '../budget/budget.js';
+import { roundUsd } from '../budget/usd.js';
+import type { Claude } from '../client/claude.js';
+import { GATE_TIMEOUT } from '../connection/go-ahead.js';
+import type { SessionStore } from '../disk/index.js';
+import { ClaudeError, invalidOptions, messageOf } from '../errors/claude-error.js';
+import type { ClaudeEvent } from '../events/claude-event.js';
+import type { PermissionSettledEvent } from '../events/permissions.js';
+import type { Prompt } from '../events/prompt.js';
+import { handlePermissions } from '../operators/index.js';
+import { hasTranscript } from '../options/compile.js';
+import type { ClientOptions, Options, QueryOptions } from '../options/options.js';
+import { resolveOptions } from '../options/resolve.js';
+import { acceptDecision } from './accept-decision.js';
+import { callerBudget, callerHook, callerSchema } from './caller-gate.js';
+import { jobSchema, type JobData } from './format.js';
+import { acceptOptions } from './job-options.js';
+import { planAttempt } from './plan-attempt.js';
+import { RedisBudget } from './redis-budget.js';
+import type { RedisConnection } from './redis-connection.js';
+import type { RunLog } from './run-log.js';
+
+/** What a worker lends to each of its runs. */
+export interface JobContext {
+  /** A copy of the worker's client, with `store` as its `sessionStore`. */
+  readonly claude: Claude;
+  /** The options of the worker's client. */
+  readonly own: ClientOptions;
+  readonly store: SessionStore;
+  readonly connection: RedisConnection;
+  readonly folders: readonly string[];
+  readonly allowUpdatedInput: boolean;
+  isClosing(): boolean;
+}
+
+/** One worker's attempt at a job. However the run fails, the caller is told: BullMQ must never simply try it again. */
+export async function serveJob(context: JobContext, log: RunLog, data: unknown): Promise<'ended' | 'handedOver'> {
+  const error = await run(context, log, data).catch((thrown: unknown) => {
+    // The client knows a stop only as `aborted`.
+    const cause: unknown = log.signal.reason ?? thrown;
+    return cause instanceof ClaudeError ? cause : new ClaudeError('crashed', `The worker failed: ${messageOf(cause)}`);
+  });
+  // A drain aborts what it cannot store, which may begin again as long as no tool has run.
+  const canGoOn = error?.code === 'suspended' || (error?.code === 'aborted' && !error.toolsRan);
+  const isHandedOver = canGoOn && context.isClosing() && !log.signal.aborted && !log.progress.result;
+  log.report(isHandedOver ? { type: 'handOver' } : { type: 'end', error: error?.toJSON() });
+  await log.close();
+  return isHandedOver ? 'handedOver' : 'ended';
+}
+
+function parseJob(data: unknown): JobData {
+  const { data: job, error } = jobSchema.safeParse(data);
+  if (error) throw invalidOptions(`The job is malformed. ${z.prettifyError(error)}`);
+  return job;
+}
+
+async function run(context: JobContext, log: RunLog, data: unknown): Promise<undefined> {
+  const { claude, own, store, folders, allowUpdatedInput } = context;
+  const { progress } = log;
+  await log.claim();
+  if (progress.result?.failure) throw ClaudeError.from(progress.result.failure);
+  if (progress.result ?? progress.has('end')) return;
+  log.signal.throwIfAborted();
+  const job = parseJob(data);
+  const accepted = await acceptOptions(job, own, folders);
+  const options = resolveOptions(own, accepted, 'query');
+  const saved = await planAttempt(store, job.sessionId, options, progress, log.signal);
+  const asksCaller = typeof own.onPermission !== 'function';
+  const given: QueryOptions = {
+    ...accepted,
+    maxBudgetUsd: usdLeft(options, progress.costUsd),
+    budget: [...(await fleetBudgets(context, job)), callerBudget(log)],
+    // The leases bound this hook, and a timeout of the CLI's own would block a call that was only slow.
+    hooks: { PreToolUse: [{ hooks: [callerHook(log)], timeout: GATE_TIMEOUT }] },
+    signal: log.signal,
+    ...(asksCaller && { onPermission: 'hold' }),
+    ...(job.hasSchema && { schema: callerSchema(log) }),
+  };
+
+  log.report({ type: 'start', approvals: saved?.approvals.map(({ request }) => request.id) ?? [] });
+  // This takes back the text of a reply that will never be finished.
+  if (progress.hasPrompt && (progress.isAfterDeath || !saved)) {
+    const retry = { attempt: Math.max(progress.deaths, 1), code: 'crashed', delayMs: 0 } as const;
+    log.report({ type: 'event', event: { type: 'retry', ...retry } });
+  }
+  await log.flushed();
+  const isNew = hasTranscript(options) && (options.resume === undefined || options.forkSession);
+  const event$ = saved
+    ? claude.resume(job.sessionId, { ...given, ...NAMED_BY_ID, cwd: options.cwd ?? process.cwd() })
+    : claude.query(job.prompt as Prompt, { ...given, ...(isNew && { sessionId: job.sessionId }) });
+  const askCaller = handlePermissions<ClaudeEvent>((request) =>
+    log.replyTo(request.id).pipe(map(({ decision }) => acceptDecision(request, decision, allowUpdatedInput))),
+  );
+  await event$.pipe(asksCaller ? askCaller : identity).forEach((event) => {
+    // To the caller it is one run, which has never paused.
+    if (event.type === 'suspended' || event.type === 'resumed') return;
+    if (event.type === 'prompt' && progress.hasPrompt) return;
+    log.report({
+      type: 'event',
+      event: asksCaller && event.type === 'permission_settled' ? credited(event, log) : event,
+    });
+  });
+}
+
+const NAMED_BY_ID: QueryOptions = {
+  sessionId: undefined,
+  resume: undefined,
+  forkSession: undefined,
+  resumeSessionAt: undefined,
+};
+
+/** The CLI counts `maxBudgetUsd` for each process. */
+function usdLeft({ maxBudgetUsd }: Options, spentUsd: number): number | undefined {
+  if (maxBudgetUsd === undefined) return undefined;
+  if (maxBudgetUsd > spentUsd) return roundUsd(maxBudgetUsd - spentUsd);
+  throw new ClaudeError('budget', `The run has spent its "maxBudgetUsd" of $${maxBudgetUsd}.`);
+}
+
+/** The worker's policy only passes on the caller's decision, or refuses it. */
+function credited(event: PermissionSettledEvent, log: RunLog): PermissionSettledEvent {
+  const { decision, by = 'policy' } = log.decisions.get(event.id) ?? {};
+  if (event.by !== 'policy') return event;
+  return { ...event, by: decision?.behavior === 'allow' && event.outcome === 'denied' ? 'rule' : by };
+}
+
+/** Of two budgets with one id the nearer counts, so a job's is left out unless its cap is the lower. */
+async function fleetBudgets({ own, connection }: JobContext, { budgets }: JobData): Promise<Budget[]> {
+  const held = withParents([own.budget ?? []].flat());
+  const tighter = budgets
+    .map(({ name, usd }) => new RedisBudget(connection, name, { usd }))
+    .filter(({ id, usd = Infinity }) => !held.some((each) => each.id === id && (each.usd ?? Infinity) <= usd));
+  await Promise.all(tighter.map((budget) => budget.refresh()));
+  return tighter;
+}
