@@ -6,7 +6,8 @@ export function auditWork(user: User, log: readonly string[], { fault, note }: S
   const last = user.exchanges.at(-1);
   for (const { id } of user.prompts) {
     if (!last?.prompts.includes(id)) fault('prompts lost', `${id} is not in the last request`);
-    if (user.exchanges.some(({ prompts }) => prompts.indexOf(id) < prompts.lastIndexOf(id))) fault('prompts doubled', id);
+    if (user.exchanges.some(({ prompts }) => prompts.indexOf(id) < prompts.lastIndexOf(id)))
+      fault('prompts doubled', id);
   }
   for (const { name, command, answer } of user.calls) {
     const runs = log.filter((line) => line === name).length;
@@ -22,7 +23,12 @@ export function auditWork(user: User, log: readonly string[], { fault, note }: S
  * `bookedUsd` is the sum of the task's `cost` events. A host that is killed cannot have booked a response that was
  * ending just then, so the last one that it got is counted apart.
  */
-export function auditCost(user: User, bookedUsd: number, killedKeys: ReadonlySet<string>, { fault, note }: Service): void {
+export function auditCost(
+  user: User,
+  bookedUsd: number,
+  killedKeys: ReadonlySet<string>,
+  { fault, note }: Service,
+): void {
   const finished = user.exchanges.filter(({ isFinished }) => isFinished);
   const atKills = [...killedKeys].filter((key) => user.exchanges.findLast((each) => each.key === key)?.isFinished);
   const unbooked = finished.length - Math.floor(bookedUsd / REPLY_USD + 1e-6);

@@ -54,9 +54,14 @@ function read(messages: readonly { role: string; content: Block['content'] }[]):
     for (const block of blocksOf(content)) {
       if (block.input) commands.set(block.id, block.input.command);
       if (role === 'assistant') continue;
-      const text = block.text ?? blocksOf(block.content).map((each) => each.text).join('\n');
+      const text =
+        block.text ??
+        blocksOf(block.content)
+          .map((each) => each.text)
+          .join('\n');
       const command = commands.get(block.tool_use_id ?? '');
-      if (command) reading.outcomes.set(command, block.is_error ? outcomeIn(text.split('<system-reminder>')[0]!) : 'ran');
+      if (command)
+        reading.outcomes.set(command, block.is_error ? outcomeIn(text.split('<system-reminder>')[0]!) : 'ran');
       for (const [, id] of text.matchAll(/Please do (task\d+-prompt\d+)/g)) reading.prompts.push(id!);
       for (const [note, about] of text.matchAll(/This call .*"command":"(.*?)".*/g)) {
         if (reading.outcomes.get(about!) !== 'ran') reading.outcomes.set(about!, outcomeIn(note));

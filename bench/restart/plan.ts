@@ -34,7 +34,8 @@ const call = fc.record({
   seconds: fc.constantFrom(0, 0, 0.2),
 });
 
-const steps = (maxLength: number) => fc.array(fc.array(call, { minLength: 1, maxLength: 2 }), { minLength: 1, maxLength });
+const steps = (maxLength: number) =>
+  fc.array(fc.array(call, { minLength: 1, maxLength: 2 }), { minLength: 1, maxLength });
 
 const laterPrompt = fc.record({
   when: fc.constantFrom('next-step', 'next-step', 'next-turn'),

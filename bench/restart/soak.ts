@@ -140,7 +140,10 @@ export async function soak({ tasks, seed, root, redisUrl }: SoakOptions) {
     }
   }
 
-  using model = await startForgetfulModel(users.flatMap(({ prompts }) => prompts), onRequest);
+  using model = await startForgetfulModel(
+    users.flatMap(({ prompts }) => prompts),
+    onRequest,
+  );
 
   async function runHost(ending: Ending, key: string): Promise<void> {
     const env = {
@@ -188,7 +191,12 @@ export async function soak({ tasks, seed, root, redisUrl }: SoakOptions) {
   for (const user of users) {
     const booked = [...costs.values()].filter(({ sessionId }) => sessionId === user.sessionId);
     auditWork(user, log, service);
-    auditCost(user, booked.reduce((sum, { deltaUsd }) => sum + deltaUsd, 0), killedKeys, service);
+    auditCost(
+      user,
+      booked.reduce((sum, { deltaUsd }) => sum + deltaUsd, 0),
+      killedKeys,
+      service,
+    );
   }
   const prompts = users.flatMap((user) => user.prompts);
   const totals = {

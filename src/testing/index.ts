@@ -5,8 +5,8 @@
  */
 export * from './builders/index.js';
 export { fakeClaude, type FakeClaude } from './fake/fake-claude.js';
-export type { FakeAnswer, FakeProcess, FakeRun, FakeToolRun } from './fake/log.js';
-export type { FakeReply, FakeScript } from './fake/script.js';
+export type { FakeAnswer, FakeElicitation, FakeProcess, FakeRun, FakeRunOptions, FakeToolRun } from './fake/log.js';
+export type { FakeContext, FakeReply, FakeScript } from './fake/script.js';
 export type { ModelFailure, ModelMessage, ModelReply } from './model/reply.js';
 export type { ModelRequest } from './model/request.js';
 export { startModel, type ModelScript, type ScriptedModel } from './model/start-model.js';

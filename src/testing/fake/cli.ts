@@ -2,22 +2,25 @@ import type { Observable } from 'rxjs';
 import type { Mailbox } from '../../connection/mailbox.js';
 import type { Frame } from '../../events/claude-event.js';
 import type { HookEvent, HookOutput } from '../../options/hooks.js';
-import type { Link } from './link.js';
-import type { StoredConversation, World } from './world.js';
+import type { BackgroundTasks } from './background-tasks.js';
+import type { ClientRequests } from './client-requests.js';
+import type { FakeRunOptions } from './log.js';
+import type { SharedState, StoredConversation } from './shared-state.js';
 
 /** What a turn needs of the process that it runs in. */
 export interface Cli {
-  readonly world: World;
-  readonly link: Link;
+  readonly shared: SharedState;
+  readonly client: ClientRequests;
+  readonly tasks: BackgroundTasks;
   readonly mailbox: Mailbox;
   readonly conversation: StoredConversation;
+  /** Its options as they stand now. */
+  readonly options: FakeRunOptions;
   /** Writes a frame of this conversation. */
   emit(frame: Frame): void;
   /** Writes a line as it is. */
   print(line: string): void;
   hooks$(event: HookEvent, fields: object): Observable<HookOutput[]>;
-  /** The frame that opens a turn. */
-  init(): Frame;
   /** Puts the conversation on the disk, unless the client has turned that off. */
   store(): void;
   crash(error: unknown): void;

@@ -1,11 +1,18 @@
 import type { ClaudeEvent } from '../../events/claude-event.js';
 
-const ID_FIELDS = ['id', 'api_message_id', 'tool_use_id', 'parent_tool_use_id', 'toolUseId'];
+const ID_FIELDS = ['id', 'api_message_id', 'tool_use_id', 'parent_tool_use_id', 'toolUseId', 'task_id', 'taskId'];
 
-const callIdsOf = (event: ClaudeEvent): string[] =>
+export const callIdsOf = (event: ClaudeEvent): string[] =>
   event.type === 'assistant'
     ? event.message.content.flatMap((block) => (block.type === 'tool_use' ? block.id : []))
     : [];
+
+/** A copy of an event with its ids replaced. */
+export function withIds<Event>(event: Event, replace: (id: string) => string): Event {
+  const replaced = (key: string, value: unknown): unknown =>
+    ID_FIELDS.includes(key) && typeof value === 'string' ? replace(value) : value;
+  return JSON.parse(JSON.stringify(event, replaced)) as Event;
+}
 
 function messageIdOf(event: ClaudeEvent): string | undefined {
   if (event.type === 'assistant') return event.message.id;
@@ -18,7 +25,7 @@ function messageIdOf(event: ClaudeEvent): string | undefined {
  * run, which leaves an id as it is on its first use in the conversation, and numbers it from then on.
  */
 export function freshIds(used: Map<string, number>): (event: ClaudeEvent) => ClaudeEvent {
-  const aliases = new Map<unknown, string>();
+  const aliases = new Map<string, string>();
   const called = new Set<string>();
   function renew(id: string): void {
     const uses = (used.get(id) ?? 0) + 1;
@@ -33,7 +40,7 @@ export function freshIds(used: Map<string, number>): (event: ClaudeEvent) => Cla
       called.add(id);
       renew(id);
     }
-    const renamed = (key: string, value: unknown): unknown => (ID_FIELDS.includes(key) && aliases.get(value)) || value;
-    return JSON.parse(JSON.stringify(event, renamed)) as ClaudeEvent;
+    if (event.type === 'system' && event.subtype === 'task_started') renew(event.task_id);
+    return withIds(event, (id) => aliases.get(id) ?? id);
   };
 }

@@ -1,5 +1,7 @@
+import type { ElicitationAnswer } from '../../events/elicitation.js';
 import type { PermissionDecision } from '../../events/permissions.js';
 import type { ContentBlock } from '../../events/schemas/content.js';
+import type { JsonSchema } from '../../options/schema.js';
 import type { Command } from '../../process/spawn.js';
 
 /** A tool call that was let through. */
@@ -22,6 +24,34 @@ export interface FakeAnswer {
   readonly at: number;
 }
 
+/** An answer to an elicitation that reached the fake. */
+export interface FakeElicitation {
+  /** What was asked. */
+  readonly message: string;
+  /** The answer. */
+  readonly answer: ElicitationAnswer;
+  /** When. */
+  readonly at: number;
+}
+
+/** The options of a run as the CLI has them, with the changes that a session's controls have made. */
+export interface FakeRunOptions {
+  /** The model, as it was named. Default `claude-sonnet-4-6`. */
+  readonly model: string;
+  /** The permission mode. */
+  readonly permissionMode: string;
+  /** The effort, if one is set. */
+  readonly effort: string | undefined;
+  /** The working folder. Default `/project`. */
+  readonly cwd: string;
+  /** The built-in tools that `tools` names and the host's tools, without those that are disallowed. */
+  readonly tools: readonly string[];
+  /** `systemPrompt` and then `appendSystemPrompt`. Empty with neither. */
+  readonly systemPrompt: string;
+  /** The JSON Schema that is asked for, if any. */
+  readonly jsonSchema: JsonSchema | undefined;
+}
+
 /** One attempt at a prompt that was given the go-ahead. Times are RxJS's, so virtual under `TestScheduler`. */
 export interface FakeRun {
   /** The text that the script was given. */
@@ -32,18 +62,24 @@ export interface FakeRun {
   readonly attempt: number;
   /** Its conversation. */
   readonly sessionId: string;
+  /** The options that it started with. */
+  readonly options: FakeRunOptions;
   /** When the script was subscribed to. */
   readonly startedAt: number;
   /** When it ended, if it has. */
   endedAt?: number;
-  /** How it stands. `stopped` means that the client ended it. */
-  outcome: 'running' | 'completed' | 'failed' | 'stopped' | 'crashed';
+  /** How it stands. `stopped` means that the client ended it, and `suspended` that it can be resumed. */
+  outcome: 'running' | 'suspended' | 'completed' | 'failed' | 'stopped' | 'crashed';
   /** What it has spent, in US dollars. */
   costUsd: number;
   /** The calls that ran, in order. */
   tools: FakeToolRun[];
   /** The answers to its permission requests, in order. */
   readonly answers: FakeAnswer[];
+  /** The answers to its elicitations, in order. */
+  readonly elicitations: FakeElicitation[];
+  /** The text of each prompt that joined it, and when. */
+  readonly joined: { readonly prompt: string; readonly at: number }[];
 }
 
 /** One process that the client started. */

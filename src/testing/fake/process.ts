@@ -6,63 +6,74 @@ import type { HookEvent, HookOutput } from '../../options/hooks.js';
 import type { Command } from '../../process/spawn.js';
 import { STRUCTURED_OUTPUT } from '../../options/structured-output-tool.js';
 import { CLI_VERSION, MODEL } from '../builders/ids.js';
-import { build } from '../builders/index.js';
+import { BackgroundTasks } from './background-tasks.js';
 import type { Cli } from './cli.js';
-import { Link, type ControlReply, type SetUp } from './link.js';
-import type { FakeRun } from './log.js';
-import { FakeTurn } from './turn.js';
-import type { StoredConversation, World } from './world.js';
+import { ClientRequests, type ControlReply, type SetUp } from './client-requests.js';
+import type { FakeRun, FakeRunOptions } from './log.js';
+import type { SharedState, StoredConversation } from './shared-state.js';
+import { TurnQueue } from './turn-queue.js';
 
 type Request = SetUp & {
   readonly subtype: RequestName;
   readonly model?: string;
   readonly mode?: string;
   readonly servers?: SetUp['mcpServers'];
+  readonly settings?: { readonly effortLevel?: string };
+  readonly task_id?: string;
+  readonly target_message_uuid?: string;
 };
 
 type Input =
   | { readonly type: 'control_request'; readonly request_id: string; readonly request: Request }
   | { readonly type: 'control_response'; readonly response: ControlReply }
-  | { readonly type: 'user'; readonly uuid: string; readonly message: { readonly content: FakeRun['sent'] } };
-
-/** What the controls answer in a world with no files or tokens. */
-const PLAIN_REPLIES: { readonly [Name in RequestName]?: ReplyTo<Name> } = {
-  rewind_files: { canRewind: true },
-};
+  | {
+      readonly type: 'user';
+      readonly uuid: string;
+      readonly priority?: string;
+      readonly message: { readonly content: FakeRun['sent'] };
+    };
 
 export const flagValues = ({ args }: Command, flag: string): string[] =>
   args.flatMap((arg) => (arg.startsWith(`${flag}=`) ? arg.slice(flag.length + 1) : []));
 
 /** A process of the CLI that has started well: it reads stdin, and runs a turn for each prompt. */
 export class FakeCli implements Cli {
-  readonly link: Link;
-  turn: FakeTurn | undefined;
+  readonly client: ClientRequests;
+  readonly tasks = new BackgroundTasks((frame) => this.emit(frame));
+  readonly turns = new TurnQueue(this);
   #model: string;
   #mode: string;
+  #effort: string | undefined;
 
   constructor(
-    readonly world: World,
+    readonly shared: SharedState,
     readonly conversation: StoredConversation,
     private readonly command: Command,
     readonly mailbox: Mailbox,
     readonly print: (line: string) => void,
     readonly crash: (error: unknown) => void,
   ) {
-    this.link = new Link((frame) => print(JSON.stringify(frame)), world.newId);
+    this.client = new ClientRequests((frame) => print(JSON.stringify(frame)), shared.newId);
     this.#model = flagValues(command, '--model')[0] ?? MODEL;
     this.#mode = flagValues(command, '--permission-mode')[0] ?? 'default';
+    this.#effort = flagValues(command, '--effort')[0];
   }
 
   read(line: string): void {
     const input = JSON.parse(line) as Input;
-    if (input.type === 'control_response') return this.link.onReply(input.response);
+    if (input.type === 'control_response') return this.client.onReply(input.response);
     if (input.type === 'control_request') return this.#obey(input.request_id, input.request);
-    this.turn = new FakeTurn(this, input.uuid, input.message.content);
-    this.turn.start();
+    this.turns.add({ uuid: input.uuid, content: input.message.content, joins: input.priority === 'next' });
   }
 
   emit(given: Frame): void {
-    const frame = { uuid: this.world.newId(), ...given, session_id: this.conversation.id };
+    const task = 'parent_tool_use_id' in given ? this.tasks.ofCall(given.parent_tool_use_id ?? undefined) : undefined;
+    const frame = {
+      uuid: this.shared.newId(),
+      ...given,
+      ...(task && { agent_id: task.id }),
+      session_id: this.conversation.id,
+    };
     if (frame.type === 'assistant' || frame.type === 'user') this.conversation.events.push(frame);
     this.print(JSON.stringify(frame));
   }
@@ -70,21 +81,28 @@ export class FakeCli implements Cli {
   hooks$(event: HookEvent, fields: object): Observable<HookOutput[]> {
     const { id } = this.conversation;
     const place = { session_id: id, transcript_path: `/transcripts/${id}.jsonl`, cwd: this.#cwd };
-    return this.link.hooks$(event, { ...place, permission_mode: this.#mode, ...fields });
+    return this.client.hooks$(event, { ...place, permission_mode: this.#mode, ...fields });
   }
 
-  init(): Frame {
-    const { hostTools, setUp } = this.link;
+  get options(): FakeRunOptions {
+    const { hostTools, setUp } = this.client;
     const builtIn = flagValues(this.command, '--tools').flatMap((names) => names.split(',').filter(Boolean));
     const banned = flagValues(this.command, '--disallowed-tools');
     const tools = [...builtIn, ...hostTools, ...(setUp.jsonSchema ? [STRUCTURED_OUTPUT] : [])];
-    const offered = tools.filter((name) => !banned.includes(name));
-    return build.init({ cwd: this.#cwd, model: this.#model, permissionMode: this.#mode, tools: offered });
+    return {
+      model: this.#model,
+      permissionMode: this.#mode,
+      effort: this.#effort,
+      cwd: this.#cwd,
+      tools: tools.filter((name) => !banned.includes(name)),
+      systemPrompt: [setUp.systemPrompt ?? [], setUp.appendSystemPrompt ?? []].flat().filter(Boolean).join('\n'),
+      jsonSchema: setUp.jsonSchema,
+    };
   }
 
   store(): void {
     if (this.command.args.includes('--no-session-persistence')) return;
-    this.world.conversations.set(this.conversation.id, this.conversation);
+    this.shared.conversations.set(this.conversation.id, this.conversation);
   }
 
   get #cwd(): string {
@@ -96,21 +114,50 @@ export class FakeCli implements Cli {
       this.print(JSON.stringify({ type: 'control_response', response: { subtype: 'success', request_id, response } }));
     switch (request.subtype) {
       case 'initialize':
-        return void this.link.initialize$(request).subscribe(() => reply({ claude_code_version: CLI_VERSION }));
+        this.client.initialize$(request).subscribe(() => this.#start(reply));
+        return;
       case 'mcp_set_servers':
-        this.link.setServers$(request.servers).subscribe(() => reply());
+        this.client.setServers$(request.servers).subscribe(() => reply());
         return;
       case 'mcp_status':
-        return reply({ mcpServers: this.link.serverStatuses });
+        return reply({ mcpServers: this.client.serverStatuses });
       case 'interrupt':
-        return this.turn ? this.turn.interrupt(reply) : reply();
+        return this.turns.interrupt(reply);
+      case 'stop_task':
+        this.tasks.end(request.task_id ?? '', { status: 'stopped' });
+        return reply();
+      case 'get_task_output':
+        return reply({ output: this.tasks.get(request.task_id ?? '')?.output });
+      case 'rewind_conversation':
+        return reply(this.#rewind(request.target_message_uuid));
+      case 'rewind_files':
+        return reply({ canRewind: true } satisfies ReplyTo<'rewind_files'>);
       case 'get_usage':
         return reply({ session: { total_cost_usd: this.conversation.totalUsd } });
       case 'get_context_usage':
         return reply({ categories: [], totalTokens: 0, maxTokens: 200_000, percentage: 0, model: this.#model });
       default:
-        [this.#model, this.#mode] = [request.model ?? this.#model, request.mode ?? this.#mode];
-        return reply(PLAIN_REPLIES[request.subtype]);
+        this.#model = request.model ?? this.#model;
+        this.#mode = request.mode ?? this.#mode;
+        this.#effort = request.settings?.effortLevel ?? this.#effort;
+        return reply();
     }
+  }
+
+  #start(reply: (response: object) => void): void {
+    const playback = this.shared.deferredIn(this.conversation);
+    reply({ claude_code_version: CLI_VERSION, resumes_deferred_tool: playback !== undefined });
+    if (playback) this.turns.takeUp(playback);
+  }
+
+  #rewind(uuid: string | undefined): ReplyTo<'rewind_conversation'> {
+    const { events } = this.conversation;
+    const index = events.findIndex((event) => event.type === 'prompt' && event.id === uuid);
+    if (index < 0 || this.turns.isInTurn) return { rewound: false, error: index < 0 ? 'not found' : 'turn running' };
+    events.length = index;
+    return {
+      rewound: true,
+      precedingAssistantUuid: events.findLast((event) => event.type === 'assistant')?.uuid ?? null,
+    };
   }
 }

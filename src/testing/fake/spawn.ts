@@ -6,18 +6,19 @@ import { inOrder } from './in-order.js';
 import { CLI_VERSION } from '../builders/ids.js';
 import type { FakeProcess, FakeRun } from './log.js';
 import { FakeCli, flagValues } from './process.js';
-import type { StoredConversation, World } from './world.js';
+import type { SharedState, StoredConversation } from './shared-state.js';
+import type { FakeHost } from './storage.js';
 
 /** The conversation that a command opens. It throws what the CLI says when it cannot. */
-function conversationOf(world: World, command: Command): StoredConversation {
+function conversationOf(shared: SharedState, command: Command): StoredConversation {
   const [newId] = flagValues(command, '--session-id');
   const [resume] = flagValues(command, '--resume');
-  if (newId && world.find(newId)) throw new Error(`Error: Session ID ${newId} is already in use.`);
-  const latest = command.args.includes('--continue') ? [...world.conversations.values()].at(-1) : undefined;
-  const earlier = resume ? world.find(resume) : latest;
+  if (newId && shared.find(newId)) throw new Error(`Error: Session ID ${newId} is already in use.`);
+  const latest = command.args.includes('--continue') ? [...shared.conversations.values()].at(-1) : undefined;
+  const earlier = resume ? shared.find(resume) : latest;
   if (resume && !earlier) throw invalidOptions(`No conversation found with session ID: ${resume}`);
   if (earlier && !command.args.includes('--fork-session')) return earlier;
-  return { events: [], usedIds: new Map(), totalUsd: 0, ...structuredClone(earlier), id: newId ?? world.newId() };
+  return { events: [], usedIds: new Map(), totalUsd: 0, ...structuredClone(earlier), id: newId ?? shared.newId() };
 }
 
 function subcommand$({ args }: Command): Observable<ProcessEvent> {
@@ -27,7 +28,7 @@ function subcommand$({ args }: Command): Observable<ProcessEvent> {
 
 /** A `spawn` whose processes speak the CLI's protocol, and take no time of their own. */
 export const fakeSpawn =
-  (world: World): Spawn =>
+  (shared: SharedState, host: FakeHost): Spawn =>
   (command, stdin$) =>
     new Observable<ProcessEvent>((subscriber) => {
       if (!command.args.includes('--input-format=stream-json')) return subcommand$(command).subscribe(subscriber);
@@ -41,7 +42,7 @@ export const fakeSpawn =
 
       function end(outcome: FakeRun['outcome']): void {
         process.endedAt ??= asyncScheduler.now();
-        cli?.turn?.drop(outcome);
+        cli?.turns.close(host.isAlive ? outcome : 'suspended');
       }
       function exit(exitCode: number, outcome: FakeRun['outcome']): void {
         end(outcome);
@@ -58,15 +59,16 @@ export const fakeSpawn =
         if (process.endedAt === undefined) subscriber.next({ type: 'line', line });
       }
       function read(line: string): void {
+        if (!host.isAlive) return;
         try {
-          cli ??= new FakeCli(world, conversationOf(world, command), command, mailbox, print, crash);
+          cli ??= new FakeCli(shared, conversationOf(shared, command), command, mailbox, print, crash);
           cli.read(line);
         } catch (error) {
           crash(error);
         }
       }
 
-      world.processes.push(process);
+      shared.processes.push(process);
       subscriber.add(() => end('stopped'));
       return stdin$
         .pipe(inOrder(mailbox))

@@ -15,6 +15,8 @@ export interface SetUp {
   readonly hooks?: Partial<Record<HookEvent, readonly Registration[]>>;
   readonly mcpServers?: Readonly<Record<string, { readonly type?: string }>>;
   readonly jsonSchema?: JsonSchema;
+  readonly systemPrompt?: readonly string[];
+  readonly appendSystemPrompt?: string;
   readonly settings?: { readonly permissions?: { readonly ask?: readonly string[] } };
 }
 
@@ -41,7 +43,7 @@ const matches = (matcher: string | undefined, toolName: string | undefined): boo
   !matcher || matcher === '*' || !toolName || new RegExp(`^(?:${matcher})$`).test(toolName);
 
 /** The CLI's end of the control protocol: what it asks of the client. */
-export class Link {
+export class ClientRequests {
   setUp: SetUp = {};
   /** The tools of each server that runs in the client's process. */
   readonly #servers = new Map<string, readonly ListedTool[]>();
