@@ -1,6 +1,6 @@
 import { useMemo, useSyncExternalStore } from 'react';
 import type { Observable } from 'rxjs';
-import type { Conversation } from '../conversation/conversation.js';
+import type { Conversation } from '../operators/index.js';
 
 function storeOf(state$: Observable<Conversation>) {
   let read = (): Conversation | undefined => undefined;

@@ -1,4 +1,4 @@
-import type { Message } from '../conversation/conversation.js';
+import type { Message } from '../operators/index.js';
 import type { Fields, SplitConversation } from '../conversation/message-list.js';
 import type { Change } from './wire.js';
 
