@@ -36,8 +36,13 @@ import { checkCommand, toUserFrame, type KnownCommand, type UserMessage } from '
 
 /** What one process reports. A `requestId` is answered with `reply`. */
 export type ConnectionEvent =
-  /** `resumesCall` says that the CLI goes on by itself, with a call that was deferred. */
-  | { readonly type: 'ready'; readonly resumesCall: boolean; readonly commands: readonly KnownCommand[] | undefined }
+  /** `resumesCall` says that the CLI goes on by itself, with a call that was deferred. Its costs come on top of `totalUsd`. */
+  | {
+      readonly type: 'ready';
+      readonly resumesCall: boolean;
+      readonly totalUsd: number;
+      readonly commands: readonly KnownCommand[] | undefined;
+    }
   | { readonly type: 'frame'; readonly frame: Frame | UnknownEvent }
   | { readonly type: 'cost'; readonly cost: CostEvent }
   | { readonly type: 'result'; readonly result: ResultEvent; readonly cost: CostEvent }
@@ -56,6 +61,8 @@ export type ConnectionEvent =
 /** Whoever has the use of a process. */
 export interface ConnectionUser {
   readonly mailbox: Mailbox;
+  /** How much of the conversation's running total is booked, where the CLI may have counted more. */
+  readonly bookedTotalUsd?: number | undefined;
   readonly trace?: RunTrace;
   /** The options as they stand now. */
   options(): Options;
@@ -232,13 +239,15 @@ export function createConnection(host: Host, launched: Options, rateLimits: Rate
       onErrorResumeNext(request('mcp_message', fields));
     servers.notification$.pipe(mergeMap(notify$), takeUntil(gone$)).subscribe();
     handshake$(request, launch, goAhead.registrations(), launched)
-      .pipe(switchMap((reply) => concat(spending.start$(reply), enterMode$, of(reply))))
+      .pipe(switchMap((reply) => concat(spending.start$(reply, user?.bookedTotalUsd), enterMode$, of(reply))))
       .subscribe({
         next: (reply) => {
           if (status$.value) return;
           wasReady = true;
           commands = reply.commands;
-          status$.next({ type: 'ready', resumesCall: reply.resumes_deferred_tool === true, commands });
+          const resumesCall = reply.resumes_deferred_tool === true;
+          status$.next({ type: 'ready', resumesCall, totalUsd: spending.baselineUsd, commands });
+          spending.onReady();
         },
         error: (error: unknown) => breach(toClaudeError(error)),
       });

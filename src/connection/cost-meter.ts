@@ -72,13 +72,21 @@ export class CostMeter {
     return this.#bookedUsd;
   }
 
+  get baselineUsd(): number {
+    return this.#baseline.mostUsd;
+  }
+
   useAccount(account: Account = {}): void {
     this.#isExact = hasLocalUsage(account);
   }
 
-  baseline$(): Observable<never> {
+  /** A CLI saves its total as it exits, also when its host has died. What that host never booked is booked now. */
+  baseline$(model: string, bookedTotalUsd = Infinity): Observable<never> {
     return this.#total$().pipe(
-      tap((total) => (this.#baseline = total)),
+      tap((total) => {
+        this.#baseline = bookedTotalUsd < total.leastUsd ? exactly(bookedTotalUsd) : total;
+        this.#book(total.leastUsd, model);
+      }),
       ignoreElements(),
     );
   }

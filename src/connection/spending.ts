@@ -65,14 +65,23 @@ export class BudgetReservations {
     return this.#budgets.length > 0;
   }
 
+  get baselineUsd(): number {
+    return this.#meter.baselineUsd;
+  }
+
   // For the connection
 
   /** Takes the reply to `initialize`. For a resumed conversation, it completes once what was spent before is known. */
-  start$({ account, models = [], agents = [] }: ReplyTo<'initialize'>): Observable<never> {
+  start$({ account, models = [], agents = [] }: ReplyTo<'initialize'>, bookedTotalUsd?: number): Observable<never> {
     const { resume, fromPr, continue: continues } = this.context.options();
     this.#meter.useAccount(account);
     this.#forecast = { ...this.#forecast, catalog: { models, agents } };
-    return (resume ?? fromPr ?? continues) ? this.#meter.baseline$() : EMPTY;
+    return (resume ?? fromPr ?? continues) ? this.#meter.baseline$(this.#modelOf(MAIN), bookedTotalUsd) : EMPTY;
+  }
+
+  /** Reports what a host that died had left unbooked. */
+  onReady(): void {
+    this.#meter.tell();
   }
 
   /** The gate of a prompt shows only its text, and a document costs far more. */

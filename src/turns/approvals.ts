@@ -17,6 +17,10 @@ export function forgetCall(draft: Draft, toolUseId: string): void {
   changeTurn(draft, ({ calls }) => ({ calls: calls.filter(({ id }) => id !== toolUseId) }));
 }
 
+export function forgetUnstarted(draft: Draft, toolUseIds: readonly string[]): void {
+  changeTurn(draft, ({ unstarted }) => ({ unstarted: unstarted.filter(({ id }) => !toolUseIds.includes(id)) }));
+}
+
 function replace(draft: Draft, approval: Approval, change: Partial<Approval>): Approval {
   const next = { ...approval, ...change };
   draft.approvals = draft.approvals.map((each) => (each === approval ? next : each));

@@ -57,6 +57,8 @@ export function emit(draft: Draft, event: ClaudeEvent, promptId = promptIdOf(dra
 /** Counts a cost toward the conversation and its turn, and emits it. */
 export function book(draft: Draft, cost: CostEvent): void {
   draft.costUsd = roundUsd(draft.costUsd + cost.deltaUsd);
+  const { totalUsd } = draft.resume;
+  if (totalUsd !== undefined) draft.resume = { ...draft.resume, totalUsd: roundUsd(totalUsd + cost.deltaUsd) };
   changeTurn(draft, (turn) => ({ costUsd: roundUsd(turn.costUsd + cost.deltaUsd) }));
   emit(draft, cost, turnOf(draft)?.prompt?.id);
 }

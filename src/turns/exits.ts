@@ -19,10 +19,10 @@ const HISTORY_LOST = errorData(
 export const lossOf = ({ resume, rules }: Draft): ErrorData | undefined =>
   resume.loss ?? (resume.hasHistory && !rules.hasTranscript ? HISTORY_LOST : undefined);
 
-export function onReady(draft: Draft, resumesCall: boolean): void {
+export function onReady(draft: Draft, resumesCall: boolean, totalUsd: number): void {
   const { phase } = draft;
   if (draft.process?.stage !== 'starting') return;
-  draft.resume = { ...draft.resume, idIs: undefined };
+  draft.resume = { ...draft.resume, idIs: undefined, totalUsd };
   changeProcess(draft, ({ isBusy }) => ({ stage: 'ready', isBusy: isBusy || resumesCall, isInTurn: resumesCall }));
   if (!resumesCall) return;
   // The CLI takes up a deferred call with no prompt. That is wanted only of the turn that it belongs to.
@@ -72,6 +72,7 @@ export function onGone(draft: Draft, exit: ErrorData, wasReady: boolean): void {
   const error = process.error ?? (process.stage === 'exiting' ? undefined : exit);
   const lostTask = awaitedTasks(draft)[0];
   draft.process = undefined;
+  if (wasReady) draft.resume = { ...draft.resume, totalUsd: undefined };
   if (draft.queue.some(({ delivery }) => delivery)) {
     draft.queue = draft.queue.map((prompt) => ({ ...prompt, delivery: undefined }));
   }

@@ -1,12 +1,15 @@
 // What the CLI's frames mean for the turn.
 import { classifyTurnError, observeSigns, signsAfterTurn } from '../errors/classify-turn.js';
 import type { CostEvent, Frame, UnknownEvent } from '../events/claude-event.js';
-import type { UserEvent } from '../events/schemas/messages.js';
+import type { AssistantEvent, UserEvent } from '../events/schemas/messages.js';
 import type { ResultEvent } from '../events/schemas/result.js';
-import { approvalFor, forgetCall, remove } from './approvals.js';
+import { STRUCTURED_OUTPUT } from '../options/structured-output-tool.js';
+import { approvalFor, forgetCall, forgetUnstarted, remove } from './approvals.js';
 import { awaitedTasks, book, bookHeldCost, changed, changeProcess, changeTurn, dataOf } from './draft.js';
 import { emit, errorData, turnOf, type Draft } from './draft.js';
 import { mergeResults } from './merge-results.js';
+import { summaryOf } from './notes.js';
+import { isLeaving } from './process.js';
 import { afterFrame } from './resume-state.js';
 import type { LiveCall, QueuedPrompt, Submitted } from './state.js';
 import { beginSuspending } from './suspending.js';
@@ -15,6 +18,7 @@ import { announce, failAttempt, failOutsideTurn, finish, pause } from './turn.js
 
 export function onFrame(draft: Draft, frame: Frame | UnknownEvent): void {
   if (frame.type === 'command_lifecycle') onLifecycle(draft, frame.command_uuid, frame.state);
+  if (frame.type === 'assistant' && !frame.parent_tool_use_id) onMainMessage(draft, frame);
   if (frame.type === 'user') onToolResults(draft, frame);
   if (frame.type !== 'unknown') {
     draft.resume = afterFrame(draft.resume, frame);
@@ -106,11 +110,26 @@ export function audit(draft: Draft, { id, name, input, isChanged }: LiveCall, ou
   else draft.outputs.push({ type: 'audit', event });
 }
 
+/** Only the calls of the latest message count, since the model repeats those of a response that the CLI has abandoned. */
+function onMainMessage(draft: Draft, { message: { id: messageId, content } }: AssistantEvent): void {
+  changeTurn(draft, ({ calls, unstarted }) => {
+    const written = content
+      .filter((block) => block.type === 'tool_use')
+      // A gate can overtake the frame of its call.
+      .filter(({ id, name }) => name !== STRUCTURED_OUTPUT && !calls.some((call) => call.id === id))
+      .filter(({ id }) => !draft.process?.calls.some((call) => call.id === id))
+      .map(({ id, name, input }) => ({ id, summary: summaryOf(name, input), messageId }));
+    return { unstarted: [...unstarted.filter((call) => call.messageId === messageId), ...written] };
+  });
+}
+
 function onToolResults(draft: Draft, { message: { content }, tool_result_meta }: UserEvent): void {
   const ids =
     typeof content === 'string'
       ? []
       : content.flatMap((block) => (block.type === 'tool_result' ? block.tool_use_id : []));
+  const isCutShort = draft.phase.name === 'suspending' && draft.process && isLeaving(draft.process);
+  if (!isCutShort) forgetUnstarted(draft, ids);
   const done = draft.process?.calls.filter(({ id }) => ids.includes(id)) ?? [];
   if (done.length === 0) return;
   changeProcess(draft, ({ calls }) => ({ calls: calls.filter((call) => !done.includes(call)) }));

@@ -3,7 +3,7 @@ import { isDeepStrictEqual } from 'node:util';
 import type { CallHookInput } from '../connection/ran-input.js';
 import { STRUCTURED_OUTPUT } from '../options/structured-output-tool.js';
 import type { HookInput, HookOutput } from '../options/hooks.js';
-import { forgetCall, putOffCall, remove, setCallStatus } from './approvals.js';
+import { forgetCall, forgetUnstarted, putOffCall, remove, setCallStatus } from './approvals.js';
 import { changed, changeProcess, changeTurn, errorData, turnOf, type Draft } from './draft.js';
 import * as say from './notes.js';
 import { interruptProcess, isInterrupting } from './process.js';
@@ -35,6 +35,7 @@ export function onGate(draft: Draft, requestId: string, hook: HookInput): void {
   const { tool_use_id: id, tool_name: name, tool_input: input, agent_id: agentId } = hook;
   if (name === STRUCTURED_OUTPUT) return;
   const summary = say.summaryOf(name, input);
+  if (!isRefused(draft, gate)) forgetUnstarted(draft, [id]);
   // After a crash the CLI takes up a deferred call again, also one that has run.
   if (turnOf(draft)?.calls.some((call) => call.id === id)) {
     return reply(draft, gate, verdict('deny', say.outcomeUnknown(summary)));
@@ -150,10 +151,11 @@ function allow(draft: Draft, gate: Gate): void {
 
 function allowPrompt(draft: Draft, gate: Gate): void {
   const earlier = turnOf(draft)?.isResuming ? draft.approvals.filter(({ live }) => !live) : [];
-  const notes = [...draft.notes, ...earlier.map(say.approvalNote)];
+  const unstarted = turnOf(draft)!.unstarted.map(({ summary }) => say.callNotRun(summary));
+  const notes = [...draft.notes, ...earlier.map(say.approvalNote), ...unstarted];
   for (const approval of earlier) if (approval.answer?.decision.behavior === 'deny') remove(draft, approval);
   if (draft.notes.length > 0) draft.notes = [];
-  changeTurn(draft, () => ({ isSubmitted: true, isResuming: false }));
+  changeTurn(draft, () => ({ isSubmitted: true, isResuming: false, unstarted: [] }));
   reply(draft, gate, notes.length > 0 ? context(gate.hook, notes.join('\n\n')) : {});
 }
 

@@ -261,6 +261,7 @@ export class TurnMachine {
         const user = {
           mailbox: this.#mailbox,
           trace: this.#trace,
+          bookedTotalUsd: this.#state.resume.totalUsd,
           options: () => ({ ...started, ...this.#state.resume.changes }),
         };
         return concat(of<Message>({ type: 'spawned' }), connection.attach$(user)).pipe(

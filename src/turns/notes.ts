@@ -45,6 +45,9 @@ export const taskStopped = ({ id, isCommand, description }: Task): string =>
     : `The subagent ${id} (${description}) was stopped before it ended, so its report is incomplete. Finish its ` +
       'work without repeating what it has done.';
 
+export const callNotRun = (summary: string, remark = ''): string =>
+  `This call was not run, whatever its result says: ${summary}.${remark} Repeat it now, with exactly the same input.`;
+
 export function approvalNote({ request, answer }: Approval): string {
   // The history has the whole input of the main agent's call, and nothing of a subagent's.
   const call = request.agentId
@@ -53,6 +56,5 @@ export function approvalNote({ request, answer }: Approval): string {
   if (answer?.decision.behavior === 'deny') {
     return `This call was not run, and must not be repeated: ${call}. It was denied: ${answer.decision.message}`;
   }
-  const approved = answer ? ' It has been approved.' : '';
-  return `This call was not run, whatever its result says: ${call}.${approved} Repeat it now, with exactly the same input.`;
+  return callNotRun(call, answer ? ' It has been approved.' : '');
 }

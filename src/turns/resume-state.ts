@@ -27,6 +27,8 @@ export interface ResumeState {
   readonly isCleared?: boolean;
   /** Why a new process would not know the turns so far. */
   readonly loss?: ClaudeErrorData | undefined;
+  /** The CLI's running total, as far as it has been booked. Between processes it is known only of a host that died. */
+  readonly totalUsd?: number | undefined;
   /** The options that controls and the CLI have changed. */
   readonly changes: Options;
   /** The mode that an approved plan goes back to. */
@@ -54,7 +56,8 @@ export function withChanges(state: ResumeState, changes: Options): ResumeState {
 }
 
 export function afterFrame(state: ResumeState, frame: Frame): ResumeState {
-  if (frame.type === 'conversation_reset') return { ...state, isCleared: true, isStored: false, hasHistory: false };
+  if (frame.type === 'conversation_reset')
+    return { ...state, isCleared: true, isStored: false, hasHistory: false, totalUsd: 0 };
   if (frame.type === 'result') return { ...state, sessionId: frame.session_id || state.sessionId };
   if (frame.type !== 'system') return state;
   if (frame.subtype === 'init') return { ...state, sessionId: frame.session_id ?? state.sessionId };

@@ -1,7 +1,7 @@
 import type { Options } from '../options/options.js';
 import { turnOf } from './draft.js';
 import type { SessionRule } from './resume-state.js';
-import type { Approval, QueuedPrompt, StartedCall, State, Submitted, Task } from './state.js';
+import type { Approval, QueuedPrompt, StartedCall, State, Submitted, Task, UnstartedCall } from './state.js';
 
 /** What another process needs to take a conversation up. It is flat, so that a step changes little of it. */
 export interface Saved {
@@ -13,6 +13,9 @@ export interface Saved {
   readonly toolsRun: number;
   readonly joined: readonly Submitted[];
   readonly calls: readonly StartedCall[];
+  readonly unstarted: readonly UnstartedCall[];
+  /** The CLI's running total, as far as it has been booked. */
+  readonly totalUsd: number | null;
   readonly tasks: readonly Task[];
   readonly queue: readonly QueuedPrompt[];
   readonly approvals: readonly Approval[];
@@ -45,6 +48,8 @@ export function savedOf(state: State): Saved | undefined {
     toolsRun: turn?.toolsRun ?? 0,
     joined: turn?.joined ?? NONE,
     calls: turn?.calls ?? NONE,
+    unstarted: turn?.unstarted ?? NONE,
+    totalUsd: resume.totalUsd ?? null,
     tasks: process?.tasks ?? NONE,
     queue,
     // An answer is used up before it is sent, so that its call runs at most once.

@@ -70,6 +70,13 @@ export interface StartedCall {
   readonly agentId?: string | undefined;
 }
 
+/** A call that the main agent has written, and that has not reached its go-ahead, as when an earlier one holds it up. */
+export interface UnstartedCall {
+  readonly id: string;
+  readonly summary: string;
+  readonly messageId: string;
+}
+
 /** All the work of one prompt, over all its attempts and processes. */
 export interface Turn {
   /** Counts the turns of this conversation. */
@@ -100,6 +107,8 @@ export interface Turn {
   readonly toolsRefused: number;
   /** Its latest calls. */
   readonly calls: readonly StartedCall[];
+  /** After a crash or an interrupt, the CLI tells the model that these may have run, or were rejected. */
+  readonly unstarted: readonly UnstartedCall[];
   /** Whether it has had a task to wait for, so that a `result` need not be its end. */
   readonly hasHadTasks?: boolean;
   readonly stoppedTasks: readonly (StoppedTask & { readonly wasMoved: boolean })[];

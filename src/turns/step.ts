@@ -91,7 +91,7 @@ function apply(draft: Draft, input: Input): void {
       return changeProcess(draft, () => ({ stage: 'starting' }));
     case 'ready':
       draft.outputs.push({ type: 'commands', commands: input.commands });
-      return onReady(draft, input.resumesCall);
+      return onReady(draft, input.resumesCall, input.totalUsd);
     case 'frame':
       return onFrame(draft, input.frame);
     case 'cost':

@@ -3,7 +3,7 @@ import { definedOnly } from '../events/defined-only.js';
 import { putOffApprovals, withdrawUnless } from './approvals.js';
 import { bookHeldCost, changeTurn, emit, errorData, INTERRUPTED, turnOf, type Draft } from './draft.js';
 import type { Stored } from './messages.js';
-import { callStopped, summaryOf, taskStopped } from './notes.js';
+import { callNotRun, callStopped, summaryOf, taskStopped } from './notes.js';
 import { endProcess, isLeaving } from './process.js';
 import { hasWork, type Saved } from './saved.js';
 import type { ErrorData, State, Turn } from './state.js';
@@ -36,9 +36,10 @@ export function cutShort(draft: Draft): void {
   const { process } = draft;
   if (!process || isLeaving(process)) return;
   const taskCalls = process.tasks.map(({ toolUseId }) => toolUseId);
-  for (const { id, name, input, status } of process.calls) {
+  for (const { id, name, input, status, agentId } of process.calls) {
     const isRunning = (status === 'running' || status === 'approved') && !taskCalls.includes(id);
     if (isRunning) note(draft, callStopped(summaryOf(name, input)));
+    else if (status === 'gated' && !agentId) note(draft, callNotRun(summaryOf(name, input)));
   }
   for (const task of process.tasks) note(draft, taskStopped(task));
   endProcess(draft);
@@ -95,8 +96,8 @@ export function advanceWaiting(draft: Draft): void {
 
 function turnFrom(draft: Draft, saved: Saved): Turn | undefined {
   if (saved.turn === 'none') return undefined;
-  const { prompt, isSubmitted, steps, toolsRun, joined, calls } = saved;
-  const stored = { isSubmitted, steps, toolsRun, joined, calls, isLost: saved.turn === 'live' };
+  const { prompt, isSubmitted, steps, toolsRun, joined, calls, unstarted } = saved;
+  const stored = { isSubmitted, steps, toolsRun, joined, calls, unstarted, isLost: saved.turn === 'live' };
   // The history shows a prompt that was submitted.
   return { ...newTurn(draft, prompt ?? undefined), ...stored, isAnnounced: isSubmitted, isResuming: true };
 }
@@ -130,7 +131,8 @@ export function adopt(draft: Draft, { sessionId, hasTranscript, hasMovedOn, save
   const { model, effort, permissionMode, modeBeforePlan, sessionRules, directories } = saved;
   const changes = definedOnly({ model, effort, permissionMode });
   const carried = { sessionRules, directories, modeBeforePlan: modeBeforePlan ?? undefined };
-  draft.resume = { ...draft.resume, ...carried, changes: { ...changes, ...before.changes } };
+  const totalUsd = saved.turn === 'live' ? (saved.totalUsd ?? undefined) : undefined;
+  draft.resume = { ...draft.resume, ...carried, totalUsd, changes: { ...changes, ...before.changes } };
   const turn = turnFrom(draft, saved);
   const storedIds = [saved.prompt ?? [], saved.joined, saved.queue].flat().map(({ id }) => id);
   draft.phase = turn ? { name: 'suspended', turn } : { name: 'suspended' };

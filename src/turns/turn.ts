@@ -16,6 +16,7 @@ export function newTurn(draft: Draft, prompt?: Submitted): Turn {
     isAnnounced: !prompt,
     isSubmitted: !prompt,
     ...{ retries: 0, costUsd: 0, steps: 0, toolsRun: 0, toolsRefused: 0, joined: [], calls: [], stoppedTasks: [] },
+    unstarted: [],
   };
 }
 

@@ -36,7 +36,7 @@ function fromWork(state: State, id: string): Message[] {
   return [
     needsHold(state) && !state.isHeld && { type: 'held' },
     process?.stage === 'queued' && { type: 'spawned' },
-    process?.stage === 'starting' && { type: 'ready', resumesCall: false, commands: [] },
+    process?.stage === 'starting' && { type: 'ready', resumesCall: false, totalUsd: 0, commands: [] },
     process?.stage === 'interrupting' && { type: 'interruptTaken' },
     process?.stage === 'settling' &&
       (isQuiet(process) ? { type: 'interruptDone' } : frame(build.system('session_state_changed', { state: 'idle' }))),

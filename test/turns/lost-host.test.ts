@@ -1,0 +1,58 @@
+// What the next process makes of a turn that was cut off, by SIGKILL or by a drain with no grace.
+import { existsSync } from 'node:fs';
+import { join } from 'node:path';
+import { concat, lastValueFrom, NEVER } from 'rxjs';
+import { expect, test } from 'vitest';
+import { createBudget, ofType } from 'rxclaude';
+import { build, fakeClaude } from 'rxclaude/testing';
+import { bash, outcomeOf, processesIn, realClaude } from '../support/client.js';
+import { script } from '../support/script.js';
+import { shownIn, successorOf } from './support.js';
+
+const startHost = script('test/turns/host.ts');
+const twoCalls = { tools: ['touch started; sleep 600', 'touch second'].flatMap((command) => bash(command).tools) };
+const NOT_RUN = /This call was not run, whatever its result says: Bash \S+?:\\"([^\\]+)/g;
+const calledNotRun = (shown: string) => [...shown.matchAll(NOT_RUN)].map(([, command]) => command);
+
+test('after a drain with no grace, the model is told that the call behind the running one was not run', async () => {
+  const { claude, model, cwd } = await realClaude([twoCalls, 'Done.'], { allowedTools: ['Bash'] });
+  void outcomeOf(claude.query('Work'));
+  await expect.poll(() => existsSync(join(cwd, 'started'))).toBe(true);
+  const [id] = await claude.drain({ graceMs: 0 });
+
+  await lastValueFrom(successorOf(claude).resume(id!));
+  expect(calledNotRun(shownIn(model.requests[1]))).toEqual(['touch second']);
+});
+
+test('after SIGKILL, the model is told the same', async () => {
+  const { claude, model, cwd } = await realClaude([twoCalls, 'Done.']);
+  const id = crypto.randomUUID();
+  const first = startHost({ args: ['submit', id], env: model.env, cwd });
+  await expect.poll(first.output).toMatch(/\n/);
+  first.child.kill('SIGKILL');
+  await expect.poll(() => processesIn(cwd)).toEqual([]);
+
+  const session = claude.session({ id, onPermission: 'deny' });
+  session.resume();
+  await expect.poll(() => model.requests.length).toBeGreaterThan(1);
+  expect(calledNotRun(shownIn(model.requests[1]))).toEqual(['touch second']);
+});
+
+test('what the CLI counted and a host that died never booked is booked by the next, and by no later one', async () => {
+  const call = build.toolUse('Read');
+  const budgets = [createBudget({}), createBudget({}), createBudget({})];
+  let claude = fakeClaude(concat([call, build.cost(0.25), build.toolResult(call), build.cost(0.5)], NEVER));
+  const { id } = claude.session();
+  const told: number[] = [];
+  for (const budget of budgets) {
+    claude = claude.restart({ budget });
+    claude.events$.pipe(ofType('cost')).subscribe(({ deltaUsd }) => deltaUsd > 0 && told.push(deltaUsd));
+    claude.session({ id }).submit('Work', { id: 'work' });
+    claude.session({ id }).resume();
+  }
+  await claude.close();
+  expect([budgets.map(({ spentUsd }) => spentUsd), told]).toEqual([
+    [0.25, 0.5, 0],
+    [0.25, 0.5],
+  ]);
+});
