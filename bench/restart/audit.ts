@@ -19,23 +19,30 @@ export function auditWork(user: User, log: readonly string[], { fault, note }: S
   }
 }
 
-/**
- * `bookedUsd` is the sum of the task's `cost` events. A host that is killed cannot have booked a response that was
- * ending just then, so the last one that it got is counted apart.
- */
-export function auditCost(
-  user: User,
-  bookedUsd: number,
-  killedKeys: ReadonlySet<string>,
-  { fault, note }: Service,
-): void {
-  const finished = user.exchanges.filter(({ isFinished }) => isFinished);
-  const atKills = [...killedKeys].filter((key) => user.exchanges.findLast((each) => each.key === key)?.isFinished);
-  const unbooked = finished.length - Math.floor(bookedUsd / REPLY_USD + 1e-6);
-  const detail = `${user.prompts[0]?.id}: $${bookedUsd.toFixed(6)} for ${finished.length} responses`;
-  if (unbooked < 0) fault('requests booked twice', detail);
-  for (let count = 0; count < unbooked; count++) {
-    if (count < atKills.length) note('responses that ended at a SIGKILL, and have no cost event');
-    else fault('requests not booked', detail);
+export interface Money {
+  /** The sum of the task's `cost` events, over all hosts. */
+  readonly bookedUsd: number;
+  /** The sum of what its CLIs saved as they exited. */
+  readonly savedUsd: number;
+  /** The API keys of the hosts that were killed, or drained with no grace. */
+  readonly cutOff: ReadonlySet<string>;
+  /** Whether each host could read the transcripts of those before it. */
+  readonly sharesDisk: boolean;
+}
+
+const responsesIn = (usd: number): number => Math.floor(usd / REPLY_USD + 1e-6);
+
+/** Every response that the model sent whole must be booked, but for the last one to a host that was cut off. */
+export function auditCost({ exchanges, prompts }: User, money: Money, { fault, note }: Service): void {
+  const finished = exchanges.filter(({ isFinished }) => isFinished).length;
+  const excused = [...money.cutOff].filter((key) => exchanges.findLast((each) => each.key === key)?.isFinished).length;
+  const [booked, saved] = [responsesIn(money.bookedUsd), responsesIn(money.savedUsd)];
+  const detail = `${prompts[0]?.id} had ${finished} responses, of which the CLI saved ${saved} and ${booked} are booked`;
+  if (booked > finished) fault('requests booked twice', detail);
+  if (booked < finished - excused || (booked < saved && money.sharesDisk)) return fault('requests not booked', detail);
+  for (let number = booked; number < finished; number++) {
+    note(
+      number < saved ? 'responses counted only on the disk of a dead host' : 'responses sent to a CLI that was ending',
+    );
   }
 }

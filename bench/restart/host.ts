@@ -2,6 +2,7 @@
 import { createInterface } from 'node:readline';
 import { concatAll, defer, delay, distinctUntilChanged, map, repeat, share } from 'rxjs';
 import { allow, createClaude, deny, ofType, type ClientOptions, type Conversation, type Session } from 'rxclaude';
+import { redisSessionStore } from 'rxclaude/bullmq';
 
 /** `submit` and `respond` give no receipt, so what a host has shown for this long counts as stored. */
 const RECEIPT_MS = 250;
@@ -36,8 +37,9 @@ function viewOf({ status, error, messages, queued, pendingPermissions }: Convers
   };
 }
 
-const { options, graceMs } = JSON.parse(process.argv[2]!) as HostSetUp;
-const claude = createClaude({ ...options });
+const { options, graceMs, redisUrl } = JSON.parse(process.argv[2]!) as HostSetUp;
+const sessionStore = redisUrl ? redisSessionStore({ connection: redisUrl, leaseMs: 3000 }) : undefined;
+const claude = createClaude({ ...options, sessionStore });
 const sessions = new Map<string, Session>();
 const tell = (news: HostNews): void => console.log(JSON.stringify(news));
 
@@ -73,5 +75,6 @@ process.once('SIGTERM', async () => {
   commands.removeAllListeners('line');
   resuming.unsubscribe();
   await claude.drain({ graceMs });
+  await sessionStore?.close();
   process.exit();
 });

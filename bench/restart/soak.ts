@@ -8,7 +8,7 @@ import type { Readable, Writable } from 'node:stream';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { fileURLToPath } from 'node:url';
 import { buildSync } from 'esbuild';
-import { childrenOf, linesOf, pidsUnder } from '../leftovers.js';
+import { childrenOf, linesOf, pidsUnder, savedUsd, transcriptPath } from '../leftovers.js';
 import { auditCost, auditWork } from './audit.js';
 import type { HostNews, HostSetUp } from './host.js';
 import { startForgetfulModel, type Exchange } from './model.js';
@@ -80,14 +80,14 @@ export async function soak({ tasks, seed, root, redisUrl }: SoakOptions) {
   /** The users at work, each with the timer that gives up on its task. */
   const active = new Map<User, NodeJS.Timeout>();
   const costs = new Map<string, HostNews & { type: 'cost' }>();
-  const killedKeys = new Set<string>();
+  const cutOff = new Set<string>();
+  const homes = new Set<string>();
   const exits: Promise<unknown>[] = [];
 
   function end(ended: Host, how: Ending['how']): void {
     if (ended.child.killed) return;
     const started = [...childrenOf(ended.child.pid!), ...pidsUnder(cwd)];
     trace(how, ended.key);
-    if (how === 'kill') killedKeys.add(ended.key);
     ended.child.kill(how === 'kill' ? 'SIGKILL' : 'SIGTERM');
     exits.push(once(ended.child, 'exit').then(() => expectGone(() => started.filter(isRunning))));
   }
@@ -155,6 +155,7 @@ export async function soak({ tasks, seed, root, redisUrl }: SoakOptions) {
       ANTHROPIC_API_KEY: key,
       CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC: '1',
     };
+    homes.add(env.HOME);
     const setUp: HostSetUp = {
       options: {
         binary: join(ROOT, 'node_modules/@anthropic-ai/claude-code/bin/claude.exe'),
@@ -177,8 +178,10 @@ export async function soak({ tasks, seed, root, redisUrl }: SoakOptions) {
     await once(child, 'close');
     if (!child.killed) throw new Error(`The host ${key} ended by itself.`);
     host = undefined;
-    const how = killedKeys.has(key) ? 'kill' : 'drain';
-    note(how === 'kill' ? 'hosts killed' : 'hosts drained');
+    // The last host is drained, whatever its plan.
+    const how = child.signalCode === 'SIGKILL' ? 'kill' : ending.how === 'cut' ? 'cut' : 'drain';
+    if (how !== 'drain') cutOff.add(key);
+    note({ kill: 'hosts killed', cut: 'hosts drained with no grace', drain: 'hosts drained' }[how]);
     for (const user of users) user.onHostEnded(how);
   }
 
@@ -191,12 +194,9 @@ export async function soak({ tasks, seed, root, redisUrl }: SoakOptions) {
   for (const user of users) {
     const booked = [...costs.values()].filter(({ sessionId }) => sessionId === user.sessionId);
     auditWork(user, log, service);
-    auditCost(
-      user,
-      booked.reduce((sum, { deltaUsd }) => sum + deltaUsd, 0),
-      killedKeys,
-      service,
-    );
+    const bookedUsd = booked.reduce((sum, { deltaUsd }) => sum + deltaUsd, 0);
+    const copies = [...homes].map((home) => transcriptPath(join(home, '.claude'), cwd, user.sessionId));
+    auditCost(user, { bookedUsd, savedUsd: savedUsd(...copies), cutOff, sharesDisk: !redisUrl }, service);
   }
   const prompts = users.flatMap((user) => user.prompts);
   const totals = {
