@@ -15,9 +15,9 @@ function inputOf(files) {
   return Object.fromEntries(names.map((name) => [name, `./src/${name}.ts`]));
 }
 
-// zod and execa are over a hundred files each, which Node opens all at once. That slows the first run, and fails in a
-// host that is short of descriptors, after which Node never tries the import again.
-const ALWAYS_INSIDE = ['zod', 'execa', 'split2'];
+// What every first run loads. zod and execa are over a hundred files each, which Node opens all at once. That is slow,
+// and fails in a host that is short of descriptors, after which Node never tries the import again.
+const ALWAYS_INSIDE = ['zod', 'execa', 'split2', 'which', 'read-cmd-shim', 'shlex', 'compare-versions', 'quick-lru'];
 
 // Jest cannot require an ES module, and nor can Node before 20.19.
 const ES_MODULES_ONLY = Object.keys(dependencies).filter((name) => {

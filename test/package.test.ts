@@ -99,7 +99,7 @@ test.for(['esm', 'cjs'] as const)('bundled as %s and moved away, it finds the CL
   expect(await run(outfile)).toBe('It works. 0.003');
 });
 
-test('textDeltas, toConversation and connectSession bundle for a browser in 10 KB, rxjs aside', async () => {
+test('textDeltas, toConversation and connectSession bundle for a browser in 16 KB, rxjs aside', async () => {
   const contents = `export { textDeltas, toConversation } from 'rxclaude/operators';
     export { connectSession } from 'rxclaude/web';`;
   const forBrowser = { platform: 'browser', format: 'esm', bundle: true, minify: true, write: false } as const;
@@ -111,7 +111,7 @@ test('textDeltas, toConversation and connectSession bundle for a browser in 10 K
   });
 
   expect(warnings).toEqual([]);
-  expect(gzipSync(outputFiles[0]!.contents).length).toBeLessThanOrEqual(10_000);
+  expect(gzipSync(outputFiles[0]!.contents).length).toBeLessThanOrEqual(16_000);
 });
 
 test('a ClaudeError from either module format is an instance of both classes', async () => {

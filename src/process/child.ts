@@ -33,7 +33,7 @@ function viaExeca(file: string, args: readonly string[], launch: Launch): Child 
     if (status === undefined) throw cause;
     return status;
   });
-  return { process: running as ChildProcess, exit };
+  return { process: running, exit };
 }
 
 /**

@@ -140,6 +140,17 @@ test("a traceparent takes a warm process, keeps the run's settings, and does not
   await expect(claude.ask('Three', { traceparent: 'abc' })).rejects.toMatchObject({ code: 'invalid_options' });
 });
 
+test('a sealed run leaves no trace to the next one, which may be given its process', async () => {
+  const cli = await cliReceiver();
+  const { claude } = await realClaude(() => 'Done.', { sealed: true, env: cli.env });
+
+  await withTracing(claude).ask('One');
+  await claude.ask('Two');
+  await claude.close();
+
+  await expect.poll(cli.turns).toEqual([...turnIds(), [expect.any(String), undefined]]);
+});
+
 test('a failed request, a failed run and a stopped run end their spans, and only failures are errors', async () => {
   const failure = { status: 529, headers: { 'retry-after': '0' } };
   const { claude } = await realClaude(({ prompt }) => (prompt === 'Fail' ? failure : bash('sleep 100')), {
