@@ -142,10 +142,10 @@ test("a traceparent takes a warm process, keeps the run's settings, and does not
 
 test('a sealed run leaves no trace to the next one, which may be given its process', async () => {
   const cli = await cliReceiver();
-  const { claude } = await realClaude(() => 'Done.', { sealed: true, env: cli.env });
+  const { claude } = await realClaude(() => 'Done.', { env: cli.env });
 
-  await withTracing(claude).ask('One');
-  await claude.ask('Two');
+  await withTracing(claude).ask('One', { sealed: true });
+  await claude.ask('Two', { sealed: true });
   await claude.close();
 
   await expect.poll(cli.turns).toEqual([...turnIds(), [expect.any(String), undefined]]);
