@@ -51,6 +51,7 @@ const RULES: { readonly [Key in keyof QueryOptions]?: Rule<NonNullable<QueryOpti
   promptSuggestions: byTable,
   replayUserMessages: byTable,
   title: byTable,
+  traceparent: byTable,
   sessionId: byTable,
   resume: byTable,
   forkSession: byTable,

@@ -8,6 +8,7 @@ import type { Prompt } from '../events/prompt.js';
 import type { QueryOptions } from '../options/options.js';
 import { resolveOptions } from '../options/resolve.js';
 import { toJsonSchema } from '../options/schema.js';
+import { traceparentOf } from '../options/tracer.js';
 import { toUserMessage } from '../connection/user-message.js';
 import { JOB_VERSION, type JobData } from './format.js';
 import { checkTravels } from './job-options.js';
@@ -42,7 +43,7 @@ function asStored(job: JobData): JobData {
 export function toJob(connection: RedisConnection, prompt: Prompt, given: QueryOptions | undefined): SplitQuery {
   const { signal, timeoutMs, onPermission, schema, budget = [], ...plain } = resolveOptions({}, given, 'query');
   const jsonSchema = schema && toJsonSchema({ ...plain, schema });
-  const options = { ...plain, ...definedOnly({ jsonSchema }) };
+  const options = { ...plain, ...definedOnly({ jsonSchema, traceparent: traceparentOf(plain.traceparent) }) };
   checkTravels(options);
   toUserMessage(prompt, options);
 

@@ -13,15 +13,16 @@ export interface TracingOptions {
 
 const isClient = (source: QuerySource): source is Claude => 'with' in source && 'session' in source;
 
-/** A copy ends only its own runs and has only their events, so those stay the original's. */
-function tracedClient(claude: Claude, tracer: Tracer): Claude {
-  const close = (): Promise<void> => claude.close();
+/** Only what starts a run comes from the copy, since a copy closes and reports no more than its own runs. */
+function tracedClient(claude: Claude, tracer: Tracer): Partial<Claude> {
+  const copy = claude.with({ tracer });
   return {
-    ...claude.with({ tracer }),
-    events$: claude.events$,
-    drain: (options) => claude.drain(options),
-    close,
-    [Symbol.asyncDispose]: close,
+    query: (prompt, options) => copy.query(prompt, options),
+    ask: (prompt, options) => copy.ask(prompt, options),
+    duplex: (prompts$, options) => copy.duplex(prompts$, options),
+    resume: (id, options) => copy.resume(id, options),
+    session: (options) => copy.session(options),
+    with: (options) => copy.with(options),
   };
 }
 
