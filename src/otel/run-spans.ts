@@ -5,15 +5,16 @@ import type { Recorder } from './conventions.js';
 import { fromTraceparent, toTraceparent } from './traceparent.js';
 import { TurnSpan } from './turn-span.js';
 
-/** `init` is the first sign of a turn that the CLI begins by itself. */
-const beginsTurn = (event: ClaudeEvent): boolean =>
-  event.type === 'prompt' || event.type === 'resumed' || (event.type === 'system' && event.subtype === 'init');
+const isAskedFor = (event: ClaudeEvent): boolean =>
+  (event.type === 'prompt' && !event.joined) || (event.type === 'resumed' && event.promptId !== undefined);
 
 /** Gives each turn of one run or session a span. A query is one turn, from its subscription to its end. */
 export class RunSpans implements RunTrace {
   readonly #opener = context.active();
   readonly #events$ = new Subject<ClaudeEvent>();
   #turn: TurnSpan | undefined;
+  /** The last turn that the CLI began by itself. One that is refused has no result to end it. */
+  #unasked: TurnSpan | undefined;
 
   constructor(
     private readonly recorder: Recorder,
@@ -24,7 +25,8 @@ export class RunSpans implements RunTrace {
   }
 
   observe(event: ClaudeEvent): void {
-    if (beginsTurn(event)) this.#begin();
+    if (isAskedFor(event)) this.#begin();
+    if (!this.#turn && event.type === 'system' && event.subtype === 'init') this.#unasked = this.#begin();
     this.#turn?.observe(event);
     if (event.type !== 'stream_event') this.#events$.next(event);
     const endsTurn = event.type === 'result' || event.type === 'suspended';
@@ -47,6 +49,7 @@ export class RunSpans implements RunTrace {
   }
 
   #begin(): TurnSpan {
+    if (this.#turn === this.#unasked) this.end(undefined);
     this.#turn ??= new TurnSpan(this.recorder, this.#parent(), this.run.model());
     return this.#turn;
   }

@@ -1,4 +1,6 @@
 // rxclaude/otel with the real OpenTelemetry SDK, on the real CLI.
+import { writeFileSync } from 'node:fs';
+import { join } from 'node:path';
 import { McpServer } from '@modelcontextprotocol/sdk/server/mcp.js';
 import { SpanStatusCode } from '@opentelemetry/api';
 import { concat, firstValueFrom, lastValueFrom, NEVER, of } from 'rxjs';
@@ -114,6 +116,24 @@ test("each turn of a session is under its own prompt's span, and the CLI's spans
     Array(3).fill({ 'rxclaude.cost_usd': 0.003, 'gen_ai.usage.output_tokens': 100 }),
   );
   await expect.poll(cli.turns).toEqual(turnIds());
+});
+
+test('a turn that the CLI begins for a task has a span, and the next prompt has its own', async () => {
+  const waits = bash('until [ -e go ]; do sleep 0.02; done', { run_in_background: true });
+  const { claude, cwd } = await realClaude(({ step }) => (step === 0 ? waits : 'Done.'), { allowedTools: ['Bash'] });
+  const session = withTracing(claude).session();
+  await inSpan('first', () => all(session.send('One')));
+
+  writeFileSync(join(cwd, 'go'), '');
+  await firstValueFrom(session.events$.pipe(ofType('result')));
+  await inSpan('second', () => all(session.send('Two')));
+
+  expect(paths().filter((path) => path.endsWith('chat'))).toEqual([
+    'first > invoke_agent > chat',
+    'first > invoke_agent > chat',
+    'invoke_agent > chat',
+    'second > invoke_agent > chat',
+  ]);
 });
 
 test("a traceparent takes a warm process, keeps the run's settings, and does not reach the next turn", async () => {
