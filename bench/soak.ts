@@ -2,9 +2,9 @@
 // Linux only.    npm run soak -- [runs = 500] [seed = 1]
 import { createHook } from 'node:async_hooks';
 import { randomUUID } from 'node:crypto';
-import { mkdirSync, mkdtempSync, readdirSync, readFileSync, readlinkSync, realpathSync, rmSync } from 'node:fs';
+import { mkdirSync, mkdtempSync, readdirSync, realpathSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
-import { basename, join } from 'node:path';
+import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { fileURLToPath } from 'node:url';
 import { setFlagsFromString } from 'node:v8';
@@ -13,13 +13,16 @@ import fc from 'fast-check';
 import { catchError, from, lastValueFrom, map, mergeMap, NEVER, of, take, takeUntil, timer, toArray } from 'rxjs';
 import { createBudget, createClaude, type Awaitable, type Budget, type ClaudeError } from 'rxclaude';
 import { startModel, type ModelReply, type ModelRequest, type ScriptedModel } from 'rxclaude/testing';
+import { childrenOf, linesOf, orElse, pidsUnder, savedUsd, transcriptPath } from './leftovers.js';
 
 const [RUNS = 500, SEED = 1] = process.argv.slice(2).map(Number);
-const [ROUND, AT_ONCE, STEPS, REPLY_USD] = [50, 4, 3, 0.003];
+const [ROUND, AT_ONCE, STEPS, REPLY_USD] = [50, 3, 3, 0.003];
 
 const plans = fc.sample(
   fc.noBias(
     fc.record({
+      task: fc.constantFrom('none', 'command', 'slow command', 'subagent', 'background subagent'),
+      taskMs: fc.integer({ min: 100, max: 1000 }),
       fault: fc.constantFrom(...(['none', 'none', 500, 529, 403, 'cut', 'hang', 'kill'] as const)),
       faultStep: fc.nat(STEPS),
       stop: fc.constantFrom('none', 'none', 'none', 'on an event', 'on a timer', 'signal', 'timeout', 'budget'),
@@ -30,12 +33,14 @@ const plans = fc.sample(
   { numRuns: RUNS, seed: SEED },
 );
 
-/** A job of three commands and an answer, in a folder of its own. */
+/** A job of three calls and an answer, in a folder of its own. Its first call may start a task. */
 interface Run {
   readonly plan: (typeof plans)[number];
   readonly sessionId: string;
   readonly cwd: string;
   readonly budget: Budget;
+  /** How many whole responses the model has given it. */
+  replies: number;
   hasMetFault?: boolean;
   /** What a CLI had counted when it was killed, and so never saved. */
   unsavedUsd?: number;
@@ -50,7 +55,7 @@ const claude = createClaude({
   inheritEnv: false,
   env: { HOME: folder('home'), TMPDIR: folder('cli-temp'), PATH: '/usr/bin:/bin' },
   model: 'claude-sonnet-4-6',
-  tools: ['Bash'],
+  tools: ['Bash', 'Agent'],
   allowedTools: ['Bash'],
   apiRetries: 0,
   retry: { initialMs: 10 },
@@ -58,32 +63,37 @@ const claude = createClaude({
   maxProcesses: AT_ONCE,
 });
 
-function orElse<T>(read: () => T, fallback: T): T {
-  try {
-    return read();
-  } catch {
-    return fallback;
-  }
+const bash = (command: string, more?: object): ModelReply => ({
+  tools: [{ name: 'Bash', input: { command, ...more } }],
+});
+
+/** It lasts about as long as the rest of the job, so it can end before the answer, with it or after it. */
+const taskCommand = ({ plan }: Run): string => `sleep ${plan.taskMs / 1000}; echo task >> log`;
+
+function launch(run: Run): ModelReply {
+  const { task } = run.plan;
+  if (task === 'command') return bash(taskCommand(run), { run_in_background: true });
+  if (task === 'slow command') return bash(taskCommand(run), { timeout: 50 });
+  const input = { description: 'Help', prompt: `Help ${run.sessionId}`, subagent_type: 'general-purpose' };
+  return { tools: [{ name: 'Agent', input: { ...input, run_in_background: task === 'background subagent' } }] };
 }
 
-const linesOf = (path: string): string[] =>
-  orElse(() => readFileSync(path, 'utf8'), '')
-    .split('\n')
-    .filter(Boolean);
+function nextStep(run: Run, done: number, isSubagent: boolean): ModelReply {
+  run.replies++;
+  if (isSubagent) return done === 0 ? bash(taskCommand(run)) : 'Helped.';
+  if (done === 0 && run.plan.task !== 'none') return launch(run);
+  return done < STEPS ? bash(`echo ${done} >> log`) : 'Done.';
+}
 
-const pidsUnder = (path: string): string[] =>
-  readdirSync('/proc').filter((pid) => orElse(() => readlinkSync(`/proc/${pid}/cwd`), '').startsWith(path));
-
-function reply(run: Run, { body }: ModelRequest): Awaitable<ModelReply> {
+function reply(run: Run, { body, prompts }: ModelRequest): Awaitable<ModelReply> {
   const done = JSON.stringify(body.messages).match(/"type":"tool_result"/g)?.length ?? 0;
+  const isSubagent = prompts[0]?.startsWith('Help') === true;
   const { fault, faultStep } = run.plan;
-  if (fault === 'none' || done !== faultStep || run.hasMetFault) {
-    return done < STEPS ? { tools: [{ name: 'Bash', input: { command: `echo ${done} >> log` } }] } : 'Done.';
-  }
+  if (fault === 'none' || done !== faultStep || run.hasMetFault || isSubagent) return nextStep(run, done, isSubagent);
   run.hasMetFault = true;
   if (typeof fault === 'number') return { status: fault };
   if (fault !== 'kill') return { text: 'Half of it', fault };
-  run.unsavedUsd = done * REPLY_USD;
+  run.unsavedUsd = run.replies * REPLY_USD;
   for (const pid of pidsUnder(run.cwd)) orElse(() => process.kill(Number(pid), 'SIGKILL'), false);
   return NEVER;
 }
@@ -100,13 +110,6 @@ function outcome$({ plan: { stop, stopEvent, stopMs }, sessionId, cwd, budget }:
   );
 }
 
-/** The total that the CLI writes into a transcript as it exits. The library never sees this one. */
-function savedUsd({ sessionId, cwd }: Run, { env }: ScriptedModel): number {
-  const path = join(env.CLAUDE_CONFIG_DIR, 'projects', cwd.replace(/[^a-z0-9]/gi, '-'), `${sessionId}.jsonl`);
-  const line = linesOf(path).findLast((each) => each.includes('"type":"cost-state"'));
-  return line ? (JSON.parse(line) as { totalCostUSD: number }).totalCostUSD : 0;
-}
-
 const outcomes: Record<string, number> = {};
 const problems: string[] = [];
 let countedUsd = 0;
@@ -115,28 +118,43 @@ async function playRound(round: typeof plans): Promise<void> {
   const runs = round.map((plan): Run => {
     const sessionId = randomUUID();
     const budget = createBudget({ parent: ledger, ...(plan.stop === 'budget' && { usd: 0.005 }) });
-    return { plan, sessionId, cwd: folder(join('runs', sessionId)), budget };
+    return { plan, sessionId, cwd: folder(join('runs', sessionId)), budget, replies: 0 };
   });
   // A model for each round, since it keeps every request.
   await using model = await startModel((request) => {
     const run = runs.find(({ sessionId }) => request.prompts[0]?.includes(sessionId));
     return run ? reply(run, request) : { status: 400 };
   });
-  const outcomes$ = from(runs).pipe(mergeMap((run) => outcome$(run, model), AT_ONCE));
-  for (const outcome of await lastValueFrom(outcomes$.pipe(toArray())))
-    outcomes[outcome] = (outcomes[outcome] ?? 0) + 1;
+  const ends$ = from(runs).pipe(
+    mergeMap((run) => outcome$(run, model).pipe(map((outcome) => ({ run, outcome }))), AT_ONCE),
+  );
+  const ends = await lastValueFrom(ends$.pipe(toArray()));
   for (let tries = 0; tries < 100 && pidsUnder(root).length > 0; tries++) await sleep(100);
   // Outlasts the timers of this script's own signals.
   await sleep(2500);
 
-  for (const run of runs) {
-    const note = (what: string): unknown => problems.push(`${what}: ${JSON.stringify(run.plan)} ${basename(run.cwd)}`);
-    const usd = savedUsd(run, model) + (run.unsavedUsd ?? 0);
-    countedUsd += usd;
-    if (Math.abs(usd - run.budget.spentUsd) > 1e-9) note(`Booked $${run.budget.spentUsd}, but the CLI counted $${usd}`);
-    const steps = linesOf(join(run.cwd, 'log'));
-    if (new Set(steps).size < steps.length) note('A step ran twice');
+  for (const { run, outcome } of ends) {
+    outcomes[outcome] = (outcomes[outcome] ?? 0) + 1;
+    check(run, outcome, model);
   }
+}
+
+const EXPECTED = ['answered', 'unsubscribed', 'aborted', 'timeout', 'budget', 'auth'];
+
+function check({ plan, sessionId, cwd, budget, unsavedUsd = 0 }: Run, outcome: string, { env }: ScriptedModel): void {
+  const note = (what: string): unknown => problems.push(`${what}: ${JSON.stringify(plan)} ${sessionId}`);
+  const steps = linesOf(join(cwd, 'log'));
+  const usd = savedUsd(transcriptPath(env.CLAUDE_CONFIG_DIR, cwd, sessionId)) + unsavedUsd;
+  // A kill can come between a subagent's response and the reading of its cost.
+  const unreadUsd = unsavedUsd > 0 && plan.task === 'background subagent' ? REPLY_USD : 0;
+  countedUsd += usd;
+  if (budget.spentUsd > usd + 1e-9 || budget.spentUsd < usd - unreadUsd - 1e-9)
+    note(`Booked $${budget.spentUsd}, but the CLI counted $${usd}`);
+  if (new Set(steps).size < steps.length) note('A step ran twice');
+  if (outcome === 'answered' && steps.length < STEPS) note('A run was answered with work undone');
+  // A task dies with its process, and a retry could run it twice.
+  const hasLostTask = outcome === 'crashed' && plan.fault === 'kill' && plan.task !== 'none';
+  if (!EXPECTED.includes(outcome) && !hasLostTask) note(`A run ended with ${outcome}`);
 }
 
 const timers = new Set<number>();
@@ -151,9 +169,8 @@ async function takeStock() {
   await sleep(100);
   collectGarbage();
   await new Promise(setImmediate);
-  const children = readFileSync(`/proc/self/task/${process.pid}/children`, 'utf8').split(' ').filter(Boolean);
   return {
-    processes: new Set([...children, ...pidsUnder(root)]).size,
+    processes: new Set([...childrenOf(process.pid), ...pidsUnder(root)]).size,
     descriptors: readdirSync('/proc/self/fd').length,
     timers: timers.size,
     files: readdirSync(hostTemp).length,
@@ -162,7 +179,7 @@ async function takeStock() {
 }
 
 // One plain run loads what is loaded on first use.
-await playRound([{ ...plans[0]!, fault: 'none', stop: 'none' }]);
+await playRound([{ ...plans[0]!, task: 'none', fault: 'none', stop: 'none' }]);
 outcomes.answered = 0;
 const began = Date.now();
 const stock = [await takeStock()];
@@ -179,8 +196,6 @@ for (const key of ['processes', 'descriptors', 'timers', 'files'] as const) {
   if (after[key] > before[key]) problems.push(`${after[key] - before[key]} ${key} were left.`);
 }
 if (after.heapMB > afterOneRound.heapMB + 3) problems.push('The heap grew by over 3 MB after the first round.');
-const EXPECTED = ['answered', 'unsubscribed', 'aborted', 'timeout', 'budget', 'auth'];
-for (const code of Object.keys(outcomes)) if (!EXPECTED.includes(code)) problems.push(`A run ended with ${code}.`);
 
 console.log(`${RUNS} runs in ${Math.round((Date.now() - began) / 1000)} s, seed ${SEED}:`, outcomes);
 console.log(`The ledger holds $${ledger.spentUsd.toFixed(6)}, and the CLI counted $${countedUsd.toFixed(6)}.`);
