@@ -32,7 +32,10 @@ export class SessionView {
   /** The last message shown, which a rewind must name to prove that it has seen them all. */
   lastUuid: string | undefined;
   #builder = new ConversationBuilder();
-  #queue: State['queue'] | undefined;
+  /** The prompts that are messages. */
+  readonly #shownIds = new Set<string>();
+  /** What `queued` was last made from. */
+  #listed: { readonly queue: State['queue']; readonly unshownIds: string } | undefined;
 
   constructor(private readonly uuidOf: (id: string) => string) {}
 
@@ -45,12 +48,13 @@ export class SessionView {
     const { info } = this.#builder.current;
     this.#builder = new ConversationBuilder();
     this.#builder.setInfo(info);
+    this.#shownIds.clear();
     for (const event of history) {
       const id = event.type === 'prompt' && this.promptIds.get(event.id);
       this.#apply(id && event.type === 'prompt' ? { ...event, id } : event);
     }
     this.#builder.endHistory();
-    this.#queue = undefined;
+    this.#listed = undefined;
     this.showQueue(state);
   }
 
@@ -59,12 +63,14 @@ export class SessionView {
     this.change$.next();
   }
 
+  /** A prompt of the turn still counts as waiting while it is no message, as when its host died before the CLI wrote it. */
   showQueue(state: State): void {
     const turn = turnOf(state);
-    const unannounced = state.phase.name === 'suspended' && !turn?.isAnnounced ? turn?.prompt : undefined;
-    if (state.queue === this.#queue && !unannounced) return;
-    this.#queue = state.queue;
-    const waiting = [...(unannounced ? [unannounced] : []), ...state.queue] as State['queue'];
+    const unshown = [turn?.prompt ?? [], turn?.joined ?? []].flat().filter(({ id }) => !this.#shownIds.has(id));
+    const unshownIds = unshown.map(({ id }) => id).join();
+    if (state.queue === this.#listed?.queue && unshownIds === this.#listed.unshownIds) return;
+    this.#listed = { queue: state.queue, unshownIds };
+    const waiting: State['queue'] = [...unshown, ...state.queue];
     this.#builder.setQueued(
       waiting.map(({ id, message, when }) => ({ id, content: message.content, ...(when && { when }) })),
     );
@@ -86,6 +92,7 @@ export class SessionView {
     if (event.type === 'prompt') {
       this.lastUuid = this.uuidOf(event.id);
       this.promptIds.set(this.lastUuid, event.id);
+      this.#shownIds.add(event.id);
     } else if ((event.type === 'assistant' || event.type === 'user') && !event.parent_tool_use_id) {
       this.lastUuid = event.uuid ?? this.lastUuid;
     }

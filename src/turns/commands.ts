@@ -33,9 +33,12 @@ export function onCommand(draft: Draft, command: Command): void {
   }
 }
 
-/** A steering prompt goes ahead of those that wait for a turn of their own. */
+/** A steering prompt goes ahead of those that wait for a turn of their own, but not of one whose turn is about to begin. */
 function enqueue(draft: Draft, prompt: QueuedPrompt): void {
-  const place = prompt.when ? draft.queue.findIndex(({ when, delivery }) => !when && !delivery) : -1;
+  const first = turnOf(draft) ? 0 : 1;
+  const place = prompt.when
+    ? draft.queue.findIndex(({ when, delivery }, index) => index >= first && !when && !delivery)
+    : -1;
   draft.queue = draft.queue.toSpliced(place === -1 ? Infinity : place, 0, prompt);
 }
 

@@ -134,7 +134,7 @@ export function onInspected(draft: Draft, found: readonly string[]): void {
   const isSubmitted = !turn.prompt || isKept(turn.prompt);
   const lost = turn.joined.filter((prompt) => !isKept(prompt));
   draft.queue = [
-    ...lost.map((prompt) => ({ ...prompt, when: 'next-step' as const, isAnnounced: true })),
+    ...lost.map((prompt) => ({ ...prompt, when: 'next-step' as const, isAnnounced: !!turn.error })),
     ...draft.queue,
   ];
   if (!turn.error) draft.notes = [...draft.notes, ...unknown.map(({ summary }) => outcomeUnknown(summary))];

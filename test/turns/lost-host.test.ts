@@ -1,5 +1,5 @@
 // What the next process makes of a turn that was cut off, by SIGKILL or by a drain with no grace.
-import { existsSync } from 'node:fs';
+import { existsSync, readdirSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { concat, lastValueFrom, NEVER } from 'rxjs';
 import { expect, test } from 'vitest';
@@ -7,7 +7,7 @@ import { createBudget, ofType } from 'rxclaude';
 import { build, fakeClaude } from 'rxclaude/testing';
 import { bash, outcomeOf, processesIn, realClaude } from '../support/client.js';
 import { script } from '../support/script.js';
-import { shownIn, successorOf } from './support.js';
+import { outline, shownIn, stateWhen, successorOf, turnsOver } from './support.js';
 
 const startHost = script('test/turns/host.ts');
 const twoCalls = { tools: ['touch started; sleep 600', 'touch second'].flatMap((command) => bash(command).tools) };
@@ -36,6 +36,28 @@ test('after SIGKILL, the model is told the same', async () => {
   session.resume();
   await expect.poll(() => model.requests.length).toBeGreaterThan(1);
   expect(calledNotRun(shownIn(model.requests[1]))).toEqual(['touch second']);
+});
+
+test('a prompt that was sent, and had not reached the transcript at a SIGKILL, shows as waiting and is sent again', async () => {
+  const { claude, model, cwd } = await realClaude(({ index, prompt }) => (index === 0 ? NEVER : `Re: ${prompt}`));
+  const id = crypto.randomUUID();
+  const first = startHost({ args: ['submit', id], env: model.env, cwd });
+  await expect.poll(() => model.requests.length).toBe(1);
+  first.child.kill('SIGKILL');
+  await expect.poll(() => processesIn(cwd)).toEqual([]);
+  const files = readdirSync(model.env.CLAUDE_CONFIG_DIR, { recursive: true, encoding: 'utf8' });
+  rmSync(
+    join(
+      model.env.CLAUDE_CONFIG_DIR,
+      files.find((name) => name.endsWith(`${id}.jsonl`))!,
+    ),
+  );
+
+  const session = claude.session({ id });
+  expect(await stateWhen(session)).toMatchObject({ messages: [], queued: [{ id: 'first' }, { id: 'second' }] });
+  session.resume();
+  const state = await turnsOver(session, 2);
+  expect([outline(state), state.queued]).toEqual([['Work', 'Re: Work', 'Then this', 'Re: Then this'], []]);
 });
 
 test('what the CLI counted and a host that died never booked is booked by the next, and by no later one', async () => {

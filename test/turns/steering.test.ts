@@ -165,3 +165,13 @@ test('the first prompt can be edited, in a session that was reopened, and again 
 
   expect(model.requests.at(-1)?.prompts).toEqual(['edited']);
 });
+
+test('a steering prompt does not overtake the prompt that it steers, while that waits for the lock', async () => {
+  const { claude, model } = await realClaude(({ prompt }) => `Re: ${prompt}`);
+  const session = claude.session({ id: crypto.randomUUID() });
+  session.submit('Work');
+  session.submit('Carefully', { when: 'next-step' });
+
+  await turnsOver(session, 2);
+  expect(model.requests.at(-1)?.prompts).toEqual(['Work', 'Carefully']);
+});
