@@ -15,16 +15,18 @@ import { withTranscript } from '../store/with-transcript.js';
 import type { SetUp } from '../turns/persistence.js';
 import type { Runtime } from '../turns/runtime.js';
 import type { Claude } from './claude.js';
-import { createProcesses } from './processes.js';
+import { Processes } from './processes.js';
 import { run } from './run.js';
 import { Scope } from './scope.js';
 import { SessionRegistry } from './session-registry.js';
 import type { Session } from './session.js';
 import { suspendedIds$ } from './suspended.js';
+import { WarmSessions } from './warm-sessions.js';
 
 /** What a client and its copies share. */
 interface Shared {
   readonly runtime: Runtime;
+  readonly processes: Processes;
   readonly sessions: SessionRegistry;
 }
 
@@ -36,9 +38,9 @@ export function buildClient(given: ClientOptions | undefined, { storageOf, ...ba
   // A refused bypass or an unreadable settings file shows now, and not at the first run.
   compile(options);
   const host = { ...base, spawn: options.spawn ? withTranscript(options.spawn) : base.spawn };
-  const processes = createProcesses(host, options);
-  const runtime = { host, storageOf, connect$: processes.connect$ };
-  const shared = { runtime, sessions: new SessionRegistry() };
+  const processes = new Processes(host, options);
+  const runtime: Runtime = { host, storageOf, connect$: (...args) => processes.connect$(...args) };
+  const shared = { runtime, processes, sessions: new SessionRegistry(new WarmSessions(processes, options.warm ?? 0)) };
   return clientOf(shared, new Scope(), options, clientNameOf(options), () => processes.close());
 }
 
@@ -50,7 +52,7 @@ function clientOf(
   name: string,
   onClose?: () => Promise<void>,
 ): Claude {
-  const { runtime, sessions } = shared;
+  const { runtime, processes, sessions } = shared;
   const options = resolveOptions(defaults, { signal: scope.signal }, 'copy');
   const trackedSpawn: Spawn = (...args) =>
     defer(() => {
@@ -81,6 +83,7 @@ function clientOf(
 
   async function close(): Promise<void> {
     await Promise.all([scope.close(), onClose?.()]);
+    await processes.endKept();
   }
 
   return {
@@ -108,6 +111,7 @@ function clientOf(
       if (!is.optional(is.duration(0)).accepts(graceMs))
         throw invalidOptions(`"graceMs" must be ${is.duration(0).expected}.`);
       const [ids] = await Promise.all([scope.drain(graceMs), onClose?.()]);
+      await processes.endKept();
       return ids;
     },
     with: (own) => clientOf(shared, new Scope(scope), resolveOptions(options, own, 'copy'), own.name ?? name),

@@ -23,6 +23,7 @@ import { suspendedId$ } from './run.js';
 import type { Scope } from './scope.js';
 import { history$, SessionView } from './session-view.js';
 import type { Session } from './session.js';
+import type { WarmSessions } from './warm-sessions.js';
 
 /** The id that these options name, if they name one. */
 export function sessionIdOf(options: Options): string | undefined {
@@ -60,11 +61,13 @@ export function openSession(
   runtime: Runtime,
   scope: Scope,
   given: SetUp,
+  warm: WarmSessions,
   free$: Observable<unknown> = EMPTY,
 ): OpenSession {
   const { host } = runtime;
-  const firstId = sessionIdOf(given.options) ?? host.newId();
   const isFresh = given.options.id === undefined && given.options.resume === undefined;
+  const spareId = isFresh ? warm.spareId(given.options) : undefined;
+  const firstId = sessionIdOf(given.options) ?? spareId ?? host.newId();
   const options: Options = { onPermission: 'hold', ...given.options, id: firstId };
   // Options that cannot be launched are an error now, and not in the first turn.
   compile(options);
@@ -263,6 +266,7 @@ export function openSession(
     close,
     [Symbol.asyncDispose]: close,
   };
+  loaded$.subscribe({ complete: () => warm.onOpened(machine, spareId !== undefined, () => session.contextUsage()) });
   const id$ = machine.state$.pipe(
     map(({ resume }) => resume.sessionId ?? firstId),
     distinctUntilChanged(),

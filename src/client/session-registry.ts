@@ -11,6 +11,7 @@ import type { Runtime } from '../turns/runtime.js';
 import { openSession, sessionIdOf, type OpenSession } from './open-session.js';
 import type { Scope } from './scope.js';
 import type { Session } from './session.js';
+import type { WarmSessions } from './warm-sessions.js';
 
 const budgetIdsOf = ({ budget = [] }: Options): string[] => [budget].flat().map(({ id }) => id);
 
@@ -55,7 +56,7 @@ function isGuarded(session: Options, client: Options): boolean {
 }
 
 /** The same options, whose callbacks call those of the latest caller. Equal code can close over another user. */
-function following(latest: () => Options): Options {
+function following(latest: () => Options, own: Options): Options {
   const options = latest();
   const follow = <Key extends 'onPermission' | 'onElicitation' | 'stderr' | 'trace'>(key: Key): Options =>
     typeof options[key] === 'function'
@@ -77,7 +78,8 @@ function following(latest: () => Options): Options {
     ...follow('onPermission'),
     ...follow('onElicitation'),
     ...follow('stderr'),
-    ...follow('trace'),
+    // The client's own stays as it is, since a spare serves only runs whose `trace` has seen it start.
+    ...(own.trace && follow('trace')),
     ...(options.hooks && { hooks: Object.fromEntries(hooks) }),
     hostTools: options.hostTools?.map((tool, i) => ({
       ...tool,
@@ -99,6 +101,8 @@ export class SessionRegistry {
     if (!this.#entries.get(id)?.deref()) this.#entries.delete(id);
   });
 
+  constructor(private readonly warm: WarmSessions) {}
+
   get(runtime: Runtime, scope: Scope, setUp: SetUp): Session {
     const { options, own } = setUp;
     const id = sessionIdOf(options);
@@ -119,7 +123,8 @@ export class SessionRegistry {
     entry.open = openSession(
       runtime,
       scope,
-      { ...setUp, options: following(() => entry.options) },
+      { ...setUp, options: following(() => entry.options, own) },
+      this.warm,
       known?.open.closed$,
     );
     // This subscription makes the session hold its entry, which therefore lives as long as the session can be reached.

@@ -9,7 +9,7 @@ export class Slots {
   /** The slots that can be given up, the longest on offer first. Those of spare processes go before the others. */
   readonly #spareOffers = new Map<Slot, Subscriber<void>>();
   readonly #offers = new Map<Slot, Subscriber<void>>();
-  readonly #waiting = new Set<Subscriber<Slot>>();
+  readonly #waiting = new Map<Subscriber<Slot>, () => Slot | undefined>();
   #isServing = false;
 
   /** `onVacancy` is called when a slot is free and no run waits for it. */
@@ -22,11 +22,14 @@ export class Slots {
     return this.#taken.size < this.limit && this.#waiting.size === 0;
   }
 
-  /** Emits a slot. A nested run is one that a process is waiting for, so it goes past the limit rather than deadlock. */
-  take$(isNested: boolean): Observable<Slot> {
+  /**
+   * Emits a slot. When the run's turn comes, `takeIdle` may give that of an idle process which suits it. A nested run is
+   * one that a process is waiting for, so it goes past the limit rather than deadlock.
+   */
+  take$(isNested: boolean, takeIdle: () => Slot | undefined): Observable<Slot> {
     return new Observable((subscriber) => {
-      if (isNested) return subscriber.next(this.takeNow());
-      this.#waiting.add(subscriber);
+      if (isNested) return subscriber.next(takeIdle() ?? this.takeNow());
+      this.#waiting.set(subscriber, takeIdle);
       subscriber.add(() => this.#waiting.delete(subscriber));
       this.#serve();
     });
@@ -49,7 +52,10 @@ export class Slots {
 
   /** Like `slot.needed$`, for a process that no conversation has. */
   spareNeeded$(slot: Slot): Observable<void> {
-    return new Observable((subscriber) => this.#offer(this.#spareOffers, slot, subscriber));
+    return new Observable((subscriber) => {
+      this.#leaving.delete(slot);
+      this.#offer(this.#spareOffers, slot, subscriber);
+    });
   }
 
   #offer(offers: Map<Slot, Subscriber<void>>, slot: Slot, subscriber: Subscriber<void>): void {
@@ -69,11 +75,14 @@ export class Slots {
   }
 
   #serveOne(): boolean {
-    const [next] = this.#waiting;
-    if (!next) return false;
-    if (this.#taken.size < this.limit) {
+    const [first] = this.#waiting;
+    if (!first) return false;
+    const [next, takeIdle] = first;
+    const slot = takeIdle() ?? (this.#taken.size < this.limit ? this.takeNow() : undefined);
+    if (slot) {
       this.#waiting.delete(next);
-      next.next(this.takeNow());
+      this.#spareOffers.delete(slot);
+      next.next(slot);
       return true;
     }
     const offers = this.#spareOffers.size > 0 ? this.#spareOffers : this.#offers;

@@ -1,10 +1,8 @@
-import { EMPTY, lastValueFrom, merge, onErrorResumeNext, Subscription, take } from 'rxjs';
-import type { Connection } from '../connection/connection.js';
-import { Mailbox } from '../connection/mailbox.js';
+import type { Subscription } from 'rxjs';
 import { after$ } from '../connection/timers.js';
+import type { Needs } from '../options/early-launch.js';
 import type { Options } from '../options/options.js';
-import { launchAlike } from '../options/resolve.js';
-import type { Lease } from '../turns/runtime.js';
+import type { IdleProcesses, Pooled } from './idle-processes.js';
 import type { Slots } from './slots.js';
 
 /** A process that has waited this long may have stale settings, and is not worth its memory. */
@@ -12,99 +10,81 @@ const EXPIRY_MS = 300_000;
 /** A refill waits this long, so that it does not compete with the first request of the run that it follows. */
 const REFILL_DELAY_MS = 150;
 
-/** What a process takes from the host when it starts. */
-const surroundings = (): string => JSON.stringify([process.cwd(), process.env]);
-
-interface Spare {
-  readonly surroundings: string;
-  readonly watching: Subscription;
+/** A kind of spare: one for runs like this one, in its folder or in any. */
+export interface Wish {
+  readonly options: Options;
+  readonly anyFolder: boolean;
 }
 
-/** Processes that are started ahead, for runs with the client's own options. */
+const kindOf = ({ atStart, atInitialize, cwd, canStartBare, canMove }: Needs): string =>
+  [atStart, canStartBare ? '' : atInitialize, canMove ? '' : cwd].join();
+
+/** Decides which spare processes there are: at first for the client's own options, and then for those of its runs. */
 export class WarmPool {
-  readonly #spares = new Map<Lease, Spare>();
-  readonly #ending = new Set<Connection>();
-  /** How many are still to be started. Only a use asks for more, so a client that is left alone winds down. */
+  #wish: Wish;
+  /** How many are still to be started. Only a run asks for more, so a client that is left alone winds down. */
   #owed: number;
   #refill: Subscription | undefined;
+  /** The last run that a spare could have served. */
+  #last: Needs | undefined;
+  #hasSeenOtherFolders = false;
 
   constructor(
     private readonly slots: Slots,
-    private readonly start: (options: Options) => Lease,
-    private readonly options: Options,
-    private size: number,
+    private readonly idle: IdleProcesses,
+    private readonly start: (wish: Wish) => Pooled | undefined,
+    defaults: Options,
+    public size: number,
   ) {
+    this.#wish = { options: defaults, anyFolder: false };
     this.#owed = size;
   }
 
-  /** A spare that suits these options, which then belongs to the caller. */
-  take(options: Options): Lease | undefined {
-    if (this.size === 0 || !launchAlike(this.options, options)) return undefined;
-    this.#refill?.unsubscribe();
+  get spares(): Pooled[] {
+    return this.idle.all.filter(({ process }) => process.runCount === 0);
+  }
+
+  /** Takes note of a run that has its process, and starts a spare for the next like it. */
+  follow(options: Options, needs: Needs, isServed: boolean): void {
+    if (this.size === 0) return;
+    const known = [this.#last ?? [], this.spares.map(({ process }) => process.start.needs)].flat();
+    this.#hasSeenOtherFolders ||= known.some(({ atStart, cwd }) => atStart === needs.atStart && cwd !== needs.cwd);
+    const displaced = isServed ? undefined : this.#displacedBy(needs);
+    this.#last = needs;
+    if (displaced) this.idle.end(displaced);
+    this.#wish = { options, anyFolder: this.#hasSeenOtherFolders && needs.canMove };
+    // The runs that come during the delay share it, so that a steady stream of them cannot put the refill off.
+    if (this.#refill?.closed === false) return;
     this.#refill = after$(REFILL_DELAY_MS).subscribe(() => {
       this.#owed = this.size;
       this.fill();
     });
-    const now = surroundings();
-    for (const [lease, spare] of this.#spares) {
-      if (spare.surroundings !== now) this.#end(lease);
-      else if (this.#forget(lease)) return lease;
-    }
-    return undefined;
   }
 
   fill(): void {
-    this.#owed = Math.min(this.#owed, this.size - this.#spares.size);
+    this.#owed = Math.min(this.#owed, this.size - this.spares.length);
     while (this.#owed > 0 && this.slots.hasRoom) {
       this.#owed--;
-      try {
-        this.#keep(this.start(this.options));
-      } catch {
-        // A run with these options will meet the same error, and report it.
-      }
+      const spare = this.start(this.#wish);
+      if (spare) this.idle.add(spare, EXPIRY_MS);
     }
   }
 
-  async close(): Promise<void> {
+  close(): void {
     this.size = 0;
     this.#refill?.unsubscribe();
-    for (const lease of this.#spares.keys()) this.#end(lease);
-    await Promise.all([...this.#ending].map(({ gone$ }) => lastValueFrom(gone$)));
   }
 
-  #keep(lease: Lease): void {
-    const { connection, slot } = lease;
-    const watching = new Subscription();
-    this.#spares.set(lease, { surroundings: surroundings(), watching });
-    connection.setIdle(true);
-    const user = { mailbox: new Mailbox(() => this.#end(lease)), options: () => this.options };
-    watching.add(
-      connection.attach$(user).subscribe(({ type }) => {
-        if (type === 'breach' || type === 'gone') this.#end(lease);
-        // Sizing its context makes the CLI do ahead some of the work of a first turn. It asks nothing of the API.
-        const primed$ = type === 'ready' ? connection.request('get_context_usage', { detail: 'summary' }) : EMPTY;
-        onErrorResumeNext(primed$).subscribe();
-      }),
-    );
-    watching.add(
-      merge(after$(EXPIRY_MS), this.slots.spareNeeded$(slot))
-        .pipe(take(1))
-        .subscribe(() => this.#end(lease)),
-    );
-  }
-
-  #forget(lease: Lease): boolean {
-    this.#spares.get(lease)?.watching.unsubscribe();
-    return this.#spares.delete(lease);
-  }
-
-  #end(lease: Lease): void {
-    if (!this.#forget(lease)) return;
-    const { connection, slot } = lease;
-    slot.leave();
-    this.#ending.add(connection);
-    connection.gone$.subscribe(() => this.#ending.delete(connection));
-    connection.setIdle(false);
-    connection.close();
+  /**
+   * The spare that makes way for one that would have served this run. The only one of its kind stays, unless this run
+   * is the first or follows one like it, so that two kinds of run that take turns do not both start cold.
+   */
+  #displacedBy(needs: Needs): Pooled | undefined {
+    const { spares } = this;
+    if (spares.length < this.size) return undefined;
+    const kinds = spares.map(({ process }) => kindOf(process.start.needs));
+    const doubled = spares.find((_, index) => kinds.lastIndexOf(kinds[index] ?? '') > index);
+    const last = this.#last;
+    return doubled ?? (!last || kindOf(last) === kindOf(needs) ? spares[0] : undefined);
   }
 }

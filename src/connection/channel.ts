@@ -16,6 +16,14 @@ const REPLY_MS = 120_000;
 
 type Incoming = ProcessEvent | { readonly type: 'lost'; readonly error: unknown };
 
+export type ChannelFrame = Exclude<Parsed, { type: 'control_response' }>;
+
+/** Runs the reading of a line as a task of its own. */
+export type Schedule = (task: () => void) => void;
+
+/** What a connection uses of a channel. */
+export type Link = Pick<Channel, keyof Channel>;
+
 const unanswered = (subtype: string): ClaudeError =>
   subtype === 'initialize'
     ? new ClaudeError('stalled', `Claude Code was not ready after ${REPLY_MS / 1000} s.`)
@@ -24,7 +32,7 @@ const unanswered = (subtype: string): ClaudeError =>
 /** One process as a two-way stream of frames, with the host's control requests matched to their replies. */
 export class Channel {
   /** All that the CLI writes, but for replies. When the process is gone it errors, with how that came about. */
-  readonly frame$ = new Subject<Exclude<Parsed, { type: 'control_response' }>>();
+  readonly frame$ = new Subject<ChannelFrame>();
   readonly stderr$ = new Subject<string>();
   readonly control$ = new BehaviorSubject<ProcessControl>('busy');
   readonly #process = new Subscription();
@@ -35,14 +43,15 @@ export class Channel {
   #parser: Parser | Incoming[] | undefined;
   #requests = 0;
   #stderr = '';
+  #schedule: Schedule = (task) => task();
 
-  /** `schedule` runs the reading of each line as a task of its own. */
   constructor(
     private readonly command: Command,
-    private readonly schedule: (task: () => void) => void,
+    private readonly spawn: Spawn,
   ) {}
 
-  start(spawn: Spawn): void {
+  start(schedule: Schedule): void {
+    this.#schedule = schedule;
     const stdin$ = new Observable<string>((stdin) => {
       const held = Array.isArray(this.#stdin) ? this.#stdin : [];
       this.#stdin = stdin;
@@ -50,7 +59,7 @@ export class Channel {
       this.#loadParser();
     });
     this.#process.add(
-      defer(() => spawn(this.command, stdin$, this.control$)).subscribe({
+      defer(() => this.spawn(this.command, stdin$, this.control$)).subscribe({
         next: (event) => this.#receive(event),
         error: (error: unknown) => this.#receive({ type: 'lost', error }),
         complete: () => this.#receive({ type: 'lost', error: 'it ended with no exit' }),
@@ -130,14 +139,14 @@ export class Channel {
         this.#parser = parse;
         for (const incoming of held) this.#receive(incoming);
       },
-      error: (error: unknown) => this.schedule(() => this.#read({ type: 'lost', error })),
+      error: (error: unknown) => this.#schedule(() => this.#read({ type: 'lost', error })),
     });
   }
 
   #receive(incoming: Incoming): void {
     if (incoming.type === 'line') this.#loadParser();
     if (Array.isArray(this.#parser)) this.#parser.push(incoming);
-    else this.schedule(() => this.#read(incoming));
+    else this.#schedule(() => this.#read(incoming));
   }
 
   #read(incoming: Incoming): void {

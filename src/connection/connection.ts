@@ -5,17 +5,16 @@ import { ClaudeError, messageOf, toClaudeError } from '../errors/claude-error.js
 import type { CostEvent, Frame, UnknownEvent } from '../events/claude-event.js';
 import { allow } from '../events/decisions.js';
 import type { ElicitationRequest } from '../events/elicitation.js';
-import type { Parsed } from '../events/parse.js';
 import type { PermissionRequest } from '../events/permissions.js';
 import type { CliRequest, MirrorFrame } from '../events/schemas/control.js';
 import type { StreamEvent } from '../events/schemas/messages.js';
 import type { ResultEvent } from '../events/schemas/result.js';
+import type { Plan } from '../options/early-launch.js';
 import { mergeHooks, type HookInput, type HookOutput } from '../options/hooks.js';
 import type { Options } from '../options/options.js';
-import { streamingLaunch } from '../options/streaming-launch.js';
 import { STRUCTURED_OUTPUT } from '../options/structured-output-tool.js';
 import type { RunTrace } from '../options/tracer.js';
-import { Channel } from './channel.js';
+import type { ChannelFrame, Link } from './channel.js';
 import type { FieldsOf, Request } from './control-requests.js';
 import { GO_AHEAD_ID, GoAhead } from './go-ahead.js';
 import { handshake$ } from './handshake.js';
@@ -70,7 +69,7 @@ export interface ConnectionUser {
 
 /** One process of the CLI, as streams and requests. It knows nothing of turns. */
 export interface Connection {
-  /** Starts the process if need be, and emits what it does. A later user is first told that it is ready, or gone. */
+  /** Starts the process, and emits what it does. It is for one subscription. */
   attach$(user: ConnectionUser): Observable<ConnectionEvent>;
   /** Nearly all frames are these, and no rule is about them. */
   readonly streamEvent$: Observable<StreamEvent>;
@@ -99,8 +98,8 @@ export interface Connection {
   redact(text: string): string;
 }
 
-export function createConnection(host: Host, launched: Options, rateLimits: RateLimits): Connection {
-  const launch = streamingLaunch(launched);
+export function createConnection(host: Host, plan: Plan, channel: Link, rateLimits: RateLimits): Connection {
+  const { options: launched, launch } = plan;
   const event$ = new Subject<ConnectionEvent>();
   const streamEvent$ = new Subject<StreamEvent>();
   const mirror$ = new Subject<MirrorFrame>();
@@ -116,7 +115,6 @@ export function createConnection(host: Host, launched: Options, rateLimits: Rate
 
   const options = (): Options => user?.options() ?? launched;
   const fault = (error: unknown): void => event$.next({ type: 'fault', error: toClaudeError(error) });
-  const channel = new Channel(launch.command, (task) => user?.mailbox.postLine(task));
   const request: Request = (name, ...fields) => channel.request(name, ...fields);
   const onCost = (cost: CostEvent): void => event$.next({ type: 'cost', cost });
   const spending = new BudgetReservations({ id: host.newId(), rateLimits, request, options, onCost, onFault: fault });
@@ -139,7 +137,7 @@ export function createConnection(host: Host, launched: Options, rateLimits: Rate
     return !(next instanceof ClaudeError);
   }
 
-  function onFrame(frame: Exclude<Parsed, { type: 'control_response' }>): void {
+  function onFrame(frame: ChannelFrame): void {
     if (frame.type === 'control_request') {
       const handle = (): void => onRequest(frame.request_id, frame.request);
       return user?.trace ? user.trace.around(toolUseIdOf(frame.request), handle) : handle();
@@ -232,7 +230,7 @@ export function createConnection(host: Host, launched: Options, rateLimits: Rate
     return mode === launched.permissionMode ? EMPTY : request('set_permission_mode', { mode }).pipe(ignoreElements());
   });
 
-  function start(): void {
+  function start({ mailbox }: ConnectionUser): void {
     channel.frame$.subscribe({ next: onFrame, error: onGone });
     channel.stderr$.subscribe((text) => options().stderr?.(text));
     const notify$ = (fields: FieldsOf<'mcp_message'>[0]): Observable<unknown> =>
@@ -251,16 +249,15 @@ export function createConnection(host: Host, launched: Options, rateLimits: Rate
         },
         error: (error: unknown) => breach(toClaudeError(error)),
       });
-    channel.start(host.spawn);
+    channel.start((task) => mailbox.postLine(task));
   }
 
   return {
     attach$: (newUser) =>
       new Observable((subscriber) => {
-        const isStarted = user !== undefined;
         user = newUser;
         merge(status$.pipe(filter(Boolean)), event$).subscribe(subscriber);
-        if (!isStarted) start();
+        start(newUser);
       }),
     streamEvent$,
     mirror$,

@@ -91,6 +91,7 @@ interface RewindReply {
 /** By subtype: a function from the request's fields to its reply. */
 interface ControlRequests {
   initialize(fields: Readonly<Record<string, unknown>>): InitializeReply;
+  claim_session(fields: { cwd: string }): object;
   interrupt(fields: { cancel_queued: boolean }): object;
   stop_task(fields: { task_id: string }): object;
   get_task_output(fields: { task_id: string }): { output?: unknown };

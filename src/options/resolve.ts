@@ -72,7 +72,3 @@ export function resolveOptions(outer: Options, given: Options | undefined, scope
   checkExtraArgs(options.args ?? []);
   return options;
 }
-
-/** Whether a process started for one set of options can serve the other. */
-export const launchAlike = (a: Options, b: Options): boolean =>
-  [...ROWS].every(([key, row]) => row.isHostSide ?? a[key as keyof Options] === b[key as keyof Options]);

@@ -11,11 +11,15 @@ import type { Options } from './options.js';
 import { withPrivacy } from './privacy.js';
 import { toCommand } from './to-command.js';
 
+/** With these, the CLI takes its settings and its MCP servers from stdin. */
+export const AWAIT_FLAGS = ['--await-initialize', '--initialize-fields=settings'];
+
 const TRANSPORT = [
   ...['--print', '--input-format=stream-json', '--output-format=stream-json', '--verbose'],
   // Live cost and the stall timer need partial messages, so the host drops them when they are not wanted.
   '--include-partial-messages',
-  ...['--permission-prompt-tool=stdio', '--await-initialize', '--initialize-fields=settings'],
+  '--permission-prompt-tool=stdio',
+  ...AWAIT_FLAGS,
 ];
 
 const MANAGED_ENV = { CLAUDE_CODE_EMIT_SESSION_STATE_EVENTS: '1', CLAUDE_CODE_STARTUP_FAILURE_RESULTS: '1' };

@@ -241,9 +241,10 @@ export class TurnMachine {
     const { persistence } = this;
     const launched = (): Options => launchOptions(persistence.setUp.options, this.#state.resume);
     const wantsDeltas = this.options.includePartialMessages !== false;
+    const isOnePrompt = persistence.setUp.kind === 'query' && !!turnOf(this.#state)?.prompt?.message.isLiteral;
     const lease$ = concat(
       defer(() => persistence.restore$(launched().resume)),
-      this.runtime.connect$(launched),
+      this.runtime.connect$(launched, isOnePrompt),
     );
     return lease$.pipe(
       switchMap((lease) => {

@@ -23,6 +23,9 @@ export interface Lease {
 export interface Runtime {
   readonly host: Host;
   readonly storageOf: (options: () => Options) => Storage;
-  /** Emits a connection once there is a slot for it, with the options as they stand then. Unsubscribing leaves the queue. */
-  readonly connect$: (options: () => Options) => Observable<Lease>;
+  /**
+   * Emits a connection once there is a slot for it, with the options as they stand then. Unsubscribing leaves the queue.
+   * `isOnePrompt` is for a query whose prompt is no command.
+   */
+  readonly connect$: (options: () => Options, isOnePrompt: boolean) => Observable<Lease>;
 }

@@ -110,7 +110,8 @@ export function adopt(draft: Draft, { sessionId, hasTranscript, hasMovedOn, save
   draft.refusal = refusal;
   const isStored = before.isStored || hasTranscript;
   draft.resume = { ...before, sessionId: sessionId ?? before.sessionId, isStored };
-  if (hasMovedOn) endProcess(draft);
+  // A process that was started for a new conversation knows nothing of what another writer has made of it.
+  if (hasMovedOn || isStored !== before.isStored) endProcess(draft);
   if (!wasSuspended && draft.phase.name !== 'idle') return;
 
   const own = wasSuspended ? [] : draft.queue;

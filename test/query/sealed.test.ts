@@ -32,6 +32,7 @@ test('a sealed run offers exactly the host tools, runs them, and stops at maxToo
   expect(model.requests[0]?.system).toContain('Be brief');
   expect(JSON.stringify(model.requests[0]?.body).length).toBeLessThan(5000);
   const init = events.find((event) => event.type === 'system' && event.subtype === 'init');
+  await claude.close();
   expect([init?.cwd === cwd, existsSync(init!.cwd)]).toEqual([false, false]);
   expect(
     existsSync(

@@ -1,6 +1,15 @@
-import { createClaude } from 'rxclaude';
-import { expect, test } from 'vitest';
-import { clisIn, realClaude } from '../support/client.js';
+import { execFileSync } from 'node:child_process';
+import { createBudget, createClaude, defineTool, type ClientOptions, type Command, type QueryOptions } from 'rxclaude';
+import { fakeClaude, type ModelScript } from 'rxclaude/testing';
+import { expect, onTestFinished, test, vi } from 'vitest';
+import * as z from 'zod';
+import { folderWith } from '../support/cli.js';
+import { bash, clisIn, realClaude } from '../support/client.js';
+import { plain } from '../support/plain.js';
+import { at, inVirtualTime } from '../testing/support.js';
+import { answerTo, stateWhen } from '../turns/support.js';
+
+const call = (name: string, input = {}) => ({ tools: [{ name, input }] });
 
 test('a warm process serves one query, is replaced, and makes no request while it waits', async () => {
   let starts = 0;
@@ -20,15 +29,138 @@ test('a warm process serves one query, is replaced, and makes no request while i
   expect(clisIn(cwd)).toEqual([]);
 });
 
-test('a query with other options starts cold, and leaves the spare alone', async () => {
-  const { claude, model, cwd } = await realClaude(() => 'Fine.', { warm: 1 });
-  await expect.poll(() => clisIn(cwd)).toHaveLength(1);
-  const spares = clisIn(cwd);
+/** A client with one spare, which says of each run whether a process had been started for it, and compares it with cold. */
+async function warmClaude(script: ModelScript, options: ClientOptions = {}) {
+  const commands: Command[] = [];
+  const real = await realClaude(script, { ...options, warm: 1, trace: (command) => void commands.push(command) });
+  const { claude, model } = real;
+  const cold = createClaude({ ...claude.defaults(), warm: 0, trace: undefined });
+  onTestFinished(() => cold.close());
+  const requestsOf = async (run: Promise<unknown>, from = model.requests.length) => (
+    await run,
+    model.requests.slice(from)
+  );
+  async function play(own: QueryOptions = {}) {
+    // A cold process tells the model of its backstop.
+    const expected = await requestsOf(cold.ask('Go', { ...own, budget: undefined }));
+    const spareId = commands.at(-1)?.args.find((arg) => arg.startsWith('--session-id='));
+    const requests = await requestsOf(claude.ask('Go', own));
+    expect(plain(requests.map(({ body }) => body))).toBe(plain(expected.map(({ body }) => body)));
+    return spareId === `--session-id=${requests[0]?.headers['x-claude-code-session-id']}` ? 'warm' : 'cold';
+  }
+  return { ...real, commands, play };
+}
 
-  await claude.ask('Hi', { systemPrompt: 'Other' });
+const look = defineTool({ name: 'look', description: 'Looks', input: z.object({}), run: () => 'Seen' });
 
-  expect(model.requests[0]?.system).toContain('Other');
-  expect(clisIn(cwd)).toEqual(spares);
+test("a spare takes a run's own prompt, schema, tools, hooks and budget, and asks what a cold process asks", async () => {
+  const calls = [call(look.toolName), call('StructuredOutput', { n: 1 })];
+  const env = { PLAIN_NAME: 'a private value' };
+  const { play, commands } = await warmClaude(
+    ({ step, tools }) => (tools.includes(look.toolName) ? calls[step]! : 'Hi'),
+    { env },
+  );
+  const [budget, hook] = [createBudget({ usd: 5 }), vi.fn()];
+  const agents = { helper: { description: 'Helps', prompt: 'Help' } };
+
+  const served = [
+    await play({ systemPrompt: 'Own', schema: z.object({ n: z.number() }), hostTools: [look], budget }),
+    await play({ appendSystemPrompt: 'More', agents, title: 'Named', hooks: { Stop: [{ hooks: [hook] }] } }),
+  ];
+
+  expect([served, budget.spentUsd, hook.mock.calls.length]).toEqual([['warm', 'warm'], 0.006, 2]);
+  expect(commands.flatMap(({ args }) => args).join()).not.toContain('a private value');
+});
+
+test('the pool follows runs that each have a folder of their own', async () => {
+  const { play } = await warmClaude(({ step }) => (step === 0 ? bash('pwd; ls') : 'Hi'));
+  const settings = JSON.stringify({ env: { A: '1' }, model: 'opus', permissions: { deny: ['Bash'] } });
+  const folders = ['a', 'b', 'c'].map((name) =>
+    folderWith({ [`${name}.txt`]: name, '.claude/settings.json': settings }),
+  );
+  execFileSync('git', ['init', '--quiet'], { cwd: folders[1] });
+  const served = [];
+
+  for (const cwd of folders) served.push(await play({ cwd }));
+
+  expect(served).toEqual(['cold', 'warm', 'warm']);
+});
+
+test('it follows options that only a launch takes, and keeps settings off the command line', async () => {
+  const { play, commands } = await warmClaude(({ step }) => (step === 0 ? call(look.toolName) : 'Hi'));
+  const own = { model: 'claude-haiku-4-5', hostTools: [look], settings: { env: { A: 'a private value' } } };
+  const hook = vi.fn();
+
+  const served = [await play(own), await play({ ...own, hooks: { Stop: [{ hooks: [hook] }] } }), await play()];
+
+  expect([served, hook.mock.calls.length]).toEqual([['cold', 'warm', 'cold'], 2]);
+  expect(commands.flatMap(({ args }) => args).join()).not.toContain('a private value');
+});
+
+test("a run's variables beat the user's settings in a spare too", async () => {
+  const configDir = folderWith({ 'settings.json': JSON.stringify({ env: { WHOSE: 'user' } }) });
+  const script = ({ step }: { step: number }) => (step === 0 ? bash('echo $WHOSE') : 'Hi');
+  const { play, model } = await warmClaude(script, { configDir, env: { WHOSE: 'run' }, allowedTools: ['Bash'] });
+
+  expect([await play(), model.requests.at(-1)?.toolResults[0]?.text]).toEqual(['warm', expect.stringMatching(/^run\b/)]);
+});
+
+test('a new session takes the spare, an old one starts when it is opened, and neither spends before its turn', async () => {
+  const { claude, model, commands } = await warmClaude(() => 'Fine.');
+  const resumes = () => commands.filter(({ args }) => args.includes(`--resume=${id}`)).length;
+  const fresh = claude.session({ systemPrompt: 'Own' });
+  const { id } = fresh;
+  expect([commands[0]?.args.includes(`--session-id=${id}`), claude.session({ idleMs: 0 }).id === id]).toEqual([
+    true,
+    false,
+  ]);
+  await answerTo(fresh, 'One');
+  await fresh.close();
+
+  const opened = claude.session({ id });
+  await expect.poll(resumes).toBe(1);
+  await opened.contextUsage();
+  expect(model.requests).toHaveLength(1);
+  await answerTo(opened, 'Two');
+
+  expect([resumes(), model.requests[1]?.prompts]).toEqual([1, ['One', 'Two']]);
+  expect(commands.filter(({ args }) => args.includes(`--session-id=${id}`))).toHaveLength(1);
+});
+
+test('a session that was started ahead sees what another writer has added since', async () => {
+  const { claude, model } = await warmClaude(() => 'Fine.');
+  const session = claude.session();
+  await session.contextUsage();
+  await createClaude({ ...claude.defaults(), warm: 0 }).ask('One', { sessionId: session.id });
+
+  await answerTo(session, 'Two');
+
+  expect(model.requests[1]?.prompts).toEqual(['One', 'Two']);
+});
+
+test('opening a suspended session starts no process for it', async () => {
+  const { claude, model, commands } = await warmClaude(() => bash('touch made'));
+  const earlier = createClaude({ ...claude.defaults(), warm: 0, trace: undefined });
+  const asking = earlier.session();
+  asking.submit('Go');
+  await stateWhen(asking, ({ status }) => status === 'awaiting_approval');
+  await earlier.drain();
+
+  await stateWhen(claude.session({ id: asking.id }), ({ pendingPermissions }) => pendingPermissions.length > 0);
+  await claude.close();
+
+  expect([commands.length, model.requests.length]).toEqual([1, 1]);
+});
+
+test('sessions that are only opened hold no more processes than warm says', () => {
+  const claude = inVirtualTime(() => {
+    const claude = fakeClaude([], { warm: 2 });
+    for (let count = 0; count < 20; count++) at(count * 1000, () => claude.session());
+    return claude;
+  });
+
+  const live = claude.processes.filter(({ startedAt, endedAt = Infinity }) => startedAt < 25_000 && endedAt > 25_000);
+  expect(live).toHaveLength(2 + 2);
 });
 
 test('warm processes count toward maxProcesses, and give way to real work', async () => {

@@ -1,0 +1,144 @@
+// How a process is started before its run is known, and which runs it can then serve.
+import { existsSync, readFileSync, statSync } from 'node:fs';
+import { join, resolve } from 'node:path';
+import { configDirOf } from '../disk/config-dir.js';
+import { environmentOf } from '../process/environment.js';
+import type { Command } from '../process/spawn.js';
+import { HOST_SERVER } from './define-tool.js';
+import { matchersOf } from './hooks.js';
+import { serverObjectOf } from './mcp-server.js';
+import type { Options } from './options.js';
+import type { Settings } from './settings.js';
+import { AWAIT_FLAGS, type StreamingLaunch } from './streaming-launch.js';
+
+export const HOST_TOOLS_RULE = `mcp__${HOST_SERVER}`;
+const HOST_TOOLS_FLAG = `--allowed-tools=${HOST_TOOLS_RULE}`;
+const FORWARD_FLAG = '--forward-subagent-text';
+
+/** A run's options, and the launch that it would have cold. */
+export interface Plan {
+  readonly options: Options;
+  readonly launch: StreamingLaunch;
+}
+
+/** What a run needs of a process, in parts that can be compared. */
+export interface Needs {
+  /** All that is fixed when a process starts, but for its folder and its session id. */
+  readonly atStart: string;
+  /** All that is fixed by its first `initialize`. A later one can replace the hooks. */
+  readonly atInitialize: string;
+  readonly cwd: string;
+  /** Whether a process can start with no `initialize`. Otherwise that request has to bring its settings. */
+  readonly canStartBare: boolean;
+  /** Whether a process can start in another folder, and be moved to this one. */
+  readonly canMove: boolean;
+}
+
+/** Whether the start of a process is no part of the run: it takes up no conversation, makes nothing and calls no hook. */
+export const canStartAhead = (options: Options): boolean =>
+  !(options.resume ?? options.fromPr ?? options.files) &&
+  !options.continue &&
+  !options.worktree &&
+  matchersOf(options.hooks, 'InstructionsLoaded').length === 0;
+
+/** The CLI counts `maxBudgetUsd` for a whole process. */
+export const canLeaveProcess = (options: Options): boolean =>
+  !!options.sealed && canStartAhead(options) && options.maxBudgetUsd === undefined;
+
+const settingsIn = ({ initialize }: StreamingLaunch): Settings & { env: Settings } =>
+  initialize.settings as Settings & { env: Settings };
+
+/** A bare process gets the variables that outrank the user's settings only once it is up. */
+function userSettingsCompete({ options, launch }: Plan): boolean {
+  const file = join(configDirOf(environmentOf(launch.command)), 'settings.json');
+  if (options.sealed || !existsSync(file)) return false;
+  try {
+    const text = readFileSync(file, 'utf8').replaceAll('\0', '');
+    return Object.keys(settingsIn(launch).env).some((name) => text.includes(`"${name}"`));
+  } catch {
+    return true;
+  }
+}
+
+/** A bare process has its settings on its command line, where the caller's own must never be. */
+function canStartBare(plan: Plan): boolean {
+  const { settings, agent, mcpServers = {}, settingSources = [] } = plan.options;
+  return (
+    !(settings ?? agent) &&
+    Object.values(mcpServers).every(serverObjectOf) &&
+    settingSources.every((source) => source === 'user') &&
+    !userSettingsCompete(plan)
+  );
+}
+
+/** These name paths, which the CLI resolves against the folder that it starts in. */
+const BOUND_TO_FOLDER = [
+  ...['additionalDirectories', 'mcpConfig', 'plugins', 'sandbox', 'projectConfigRoot', 'debugFile', 'args'],
+  ...['sealed', 'spawn'],
+] as const;
+
+const identities = new WeakMap<object, number>();
+let identityCount = 0;
+
+function identityOf(value: object | undefined): number | undefined {
+  if (value && !identities.has(value)) identities.set(value, ++identityCount);
+  return value && identities.get(value);
+}
+
+/** Without the session id, and without the backstop of a budget, which the CLI counts, and tells the model of, for a whole process. */
+const sharedFlags = ({ options, launch }: Plan): string[] =>
+  launch.command.args.filter(
+    (arg) =>
+      !arg.startsWith('--session-id=') && (options.maxBudgetUsd !== undefined || !arg.startsWith('--max-budget-usd=')),
+  );
+
+/** A bare process takes these as requests. */
+const isLateFlag = (arg: string): boolean => arg === HOST_TOOLS_FLAG || arg === FORWARD_FLAG;
+
+export function needsOf(plan: Plan): Needs {
+  const { options, launch } = plan;
+  const { command, initialize } = launch;
+  const flags = sharedFlags(plan);
+  const isBare = canStartBare(plan);
+  const cwd = resolve(command.cwd ?? '');
+  const tools = options.hostTools?.map((tool) => [tool.name, tool.description, tool.jsonSchema, tool.readOnly]);
+  const servers = Object.values(options.mcpServers ?? {}).map((server) => identityOf(serverObjectOf(server)));
+  const isFolder = (): boolean => existsSync(cwd) && statSync(cwd).isDirectory();
+  return {
+    atStart: JSON.stringify([
+      { ...command, cwd: undefined, args: flags.filter((arg) => !isLateFlag(arg)), env: environmentOf(command) },
+      settingsIn(launch),
+      isBare,
+      identityOf(options.trace),
+      process.cwd(),
+      // The model is told the date.
+      new Date().toDateString(),
+    ]),
+    atInitialize: JSON.stringify([initialize, flags.filter(isLateFlag), tools, servers]),
+    cwd,
+    canStartBare: isBare,
+    canMove: isBare && !BOUND_TO_FOLDER.some((key) => options[key as keyof Options]) && isFolder(),
+  };
+}
+
+/** For a process that other runs than this one may use. */
+export const aheadCommand = (plan: Plan, sessionId: string): Command => ({
+  ...plan.launch.command,
+  args: [...sharedFlags(plan), `--session-id=${sessionId}`],
+});
+
+/** `--await-initialize` would put off most of the CLI's start-up until that request. */
+export function bareCommand(plan: Plan, sessionId: string, awaitsFolder: boolean): Command {
+  const command = aheadCommand(plan, sessionId);
+  const flags = command.args.filter((arg) => !isLateFlag(arg) && !AWAIT_FLAGS.includes(arg));
+  const settings = JSON.stringify({ ...settingsIn(plan.launch), env: undefined });
+  return { ...command, args: [...flags, `--settings=${settings}`, ...(awaitsFolder ? ['--await-claim'] : [])] };
+}
+
+/** What a bare process must be told in place of the flags that it lacks. */
+export function lateFlagsOf({ command }: StreamingLaunch): { allowsHostTools: boolean; forwardSubagentText: boolean } {
+  return {
+    allowsHostTools: command.args.includes(HOST_TOOLS_FLAG),
+    forwardSubagentText: command.args.includes(FORWARD_FLAG),
+  };
+}
