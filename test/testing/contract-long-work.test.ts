@@ -6,7 +6,7 @@ import { concat, filter, firstValueFrom, from, lastValueFrom, NEVER, ReplaySubje
 import { describe, expect, onTestFinished, test } from 'vitest';
 import * as z from 'zod';
 import { allow, createClaude, defineTool, deny, ofType, result, toolCalls } from 'rxclaude';
-import type { Claude, ClaudeEvent, ClientOptions, Conversation, Session } from 'rxclaude';
+import type { AssistantEvent, Claude, ClaudeEvent, ClientOptions, Conversation, Session } from 'rxclaude';
 import { build, fakeClaude, type FakeScript, type ModelScript } from 'rxclaude/testing';
 import { BINARY, folderWith, MODEL, scriptedModel } from '../support/cli.js';
 import { all, bash, outcomeOf, subagent } from '../support/client.js';
@@ -60,6 +60,15 @@ function counter(onCall?: () => void) {
   const model = (...names: string[]) => ({ tools: names.map((name) => ({ name: tool.toolName, input: { name } })) });
   return { calls, hostTools: [tool], fake, model };
 }
+
+/** A call that starts a task, and the model's answer for now. */
+const launching = (call: AssistantEvent) => [
+  call,
+  build.taskStarted(call),
+  build.toolResult(call),
+  build.text('Started.'),
+  build.background(),
+];
 
 /** A cue by which a test lets a script go on. */
 function cue() {
@@ -168,16 +177,9 @@ describe.each([
   test('waits for a background command, and gives the answer of the turn that follows it', async () => {
     const [cwd, ended] = [folderWith(), cue()];
     const call = build.toolUse('Bash', { command: 'wait', run_in_background: true });
-    const starting = [
-      call,
-      build.taskStarted(call),
-      build.toolResult(call),
-      build.text('Started.'),
-      build.background(),
-    ];
     const { claude } = await start(
       {
-        fake: concat(starting, ended.then$<ClaudeEvent>(build.taskEnded(call), build.text('Built.'))),
+        fake: concat(launching(call), ended.then$<ClaudeEvent>(build.taskEnded(call), build.text('Built.'))),
         model: [bash('until [ -e go ]; do sleep 0.05; done', { run_in_background: true }), 'Started.', 'Built.'],
       },
       { cwd, onPermission: () => allow() },
@@ -211,15 +213,8 @@ describe.each([
 
   test('shows a background subagent as a task, and answers again once that is stopped', async () => {
     const call = build.toolUse('Agent', { description: 'Help' });
-    const starting = [
-      call,
-      build.taskStarted(call),
-      build.toolResult(call),
-      build.text('Started.'),
-      build.background(),
-    ];
     const { claude } = await start({
-      fake: [...starting, build.text('It was stopped.')],
+      fake: [...launching(call), build.text('It was stopped.')],
       model: ({ prompts, step }) =>
         prompts[0] === 'Search' ? NEVER : [subagent('Search', true), 'Started.', 'It was stopped.'][step]!,
     });

@@ -1,5 +1,4 @@
-import type { Frame } from '../../events/claude-event.js';
-import type { SystemEvent } from '../../events/schemas/system.js';
+import type { Frame, SystemEvent } from '../../index.js';
 import { build } from '../builders/index.js';
 
 type Started = SystemEvent & { subtype: 'task_started' };

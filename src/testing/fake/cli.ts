@@ -1,7 +1,6 @@
 import type { Observable } from 'rxjs';
 import type { Mailbox } from '../../connection/mailbox.js';
-import type { Frame } from '../../events/claude-event.js';
-import type { HookEvent, HookOutput } from '../../options/hooks.js';
+import type { Frame, HookEvent, HookOutput } from '../../index.js';
 import type { BackgroundTasks } from './background-tasks.js';
 import type { ClientRequests } from './client-requests.js';
 import type { FakeRunOptions } from './log.js';

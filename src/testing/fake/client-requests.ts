@@ -1,8 +1,6 @@
 import { catchError, defaultIfEmpty, EMPTY, forkJoin, map, Observable, of, tap, type Subscriber } from 'rxjs';
 import { messageOf } from '../../errors/claude-error.js';
-import type { ToolResultBlock } from '../../events/schemas/content.js';
-import type { BaseHookInput, HookEvent, HookOutput, HookToolCall } from '../../options/hooks.js';
-import type { JsonSchema } from '../../options/schema.js';
+import type { BaseHookInput, HookEvent, HookOutput, HookToolCall, JsonSchema, ToolResultBlock } from '../../index.js';
 
 interface Registration {
   readonly matcher?: string;

@@ -1,10 +1,9 @@
 import { of } from 'rxjs';
 import { buildClient } from '../../client/build-client.js';
-import type { Claude } from '../../client/claude.js';
+import type { Claude, ClientOptions } from '../../index.js';
 import { invalidOptions } from '../../errors/claude-error.js';
 import { provideParser } from '../../events/lazy-parser.js';
 import { parseLine } from '../../events/parse.js';
-import type { ClientOptions } from '../../options/options.js';
 import type { FakeProcess, FakeRun } from './log.js';
 import type { FakeScript } from './script.js';
 import { SharedState } from './shared-state.js';

@@ -1,4 +1,4 @@
-import type { ClaudeEvent } from '../../events/claude-event.js';
+import type { ClaudeEvent } from '../../index.js';
 
 const ID_FIELDS = ['id', 'api_message_id', 'tool_use_id', 'parent_tool_use_id', 'toolUseId', 'task_id', 'taskId'];
 

@@ -1,8 +1,4 @@
-import type { ElicitationAnswer } from '../../events/elicitation.js';
-import type { PermissionDecision } from '../../events/permissions.js';
-import type { ContentBlock } from '../../events/schemas/content.js';
-import type { JsonSchema } from '../../options/schema.js';
-import type { Command } from '../../process/spawn.js';
+import type { Command, ContentBlock, ElicitationAnswer, JsonSchema, PermissionDecision } from '../../index.js';
 
 /** A tool call that was let through. */
 export interface FakeToolRun {

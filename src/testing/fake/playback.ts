@@ -1,7 +1,5 @@
 import { defer, endWith, catchError, of, Subject, Subscription, take, type Observable } from 'rxjs';
-import type { ClaudeEvent } from '../../events/claude-event.js';
-import type { PermissionRequest } from '../../events/permissions.js';
-import type { ToolUseBlock } from '../../events/schemas/content.js';
+import type { ClaudeEvent, PermissionRequest, ToolUseBlock } from '../../index.js';
 import { build } from '../builders/index.js';
 import { callIdsOf, withIds } from './fresh-ids.js';
 import type { FakeRun } from './log.js';
@@ -46,6 +44,7 @@ export class Playback {
   readonly #repeats = new Map<string | undefined, string>();
   /** The calls that were cut off or denied. The rest of their work is not played. */
   readonly #dropped = new Set<string | undefined>();
+  readonly #askedAbout = new Set<string>();
 
   constructor(readonly run: FakeRun) {}
 
@@ -62,6 +61,7 @@ export class Playback {
       catchError((error: unknown) => of({ type: 'script_error', error } as const)),
     );
     const add = (cue: Cue): void => {
+      if (cue.type === 'permission_request') this.#askedAbout.add(cue.toolUseId);
       this.#due.push(cue);
       this.#added$.next();
     };
@@ -100,9 +100,9 @@ export class Playback {
     this.#postponed.set(postponed.call.id, postponed);
   }
 
-  /** Whether the script is about to ask for the approval of this call. */
+  /** Whether the script has, by now, a request for the approval of this call. */
   asksAbout(callId: string): boolean {
-    return this.#due.some((cue) => cue.type === 'permission_request' && this.#latestId(cue.toolUseId) === callId);
+    return this.#askedAbout.has(callId);
   }
 
   /** The main agent is at work again. `notes` are what the client has told the model about the postponed calls. */
@@ -123,6 +123,7 @@ export class Playback {
     }
     const id = `${call.id}_again`;
     this.#repeats.set(call.id, id);
+    if (this.asksAbout(call.id)) this.#askedAbout.add(id);
     return [build.toolUse(call.name, call.input, { id }), ...(request ? [request] : [])];
   }
 

@@ -1,10 +1,15 @@
 import { asyncScheduler, concat, concatMap, defer, EMPTY, endWith, from, ignoreElements, map, of, repeat } from 'rxjs';
 import { Subscription, tap, throwError, type Observable } from 'rxjs';
 import { roundUsd } from '../../budget/usd.js';
-import type { ElicitationAnswer, ElicitationRequest } from '../../events/elicitation.js';
-import type { AssistantEvent, StreamEvent, UserEvent } from '../../events/schemas/messages.js';
-import type { ResultEvent } from '../../events/schemas/result.js';
-import type { SystemEvent } from '../../events/schemas/system.js';
+import type {
+  AssistantEvent,
+  ElicitationAnswer,
+  ElicitationRequest,
+  ResultEvent,
+  StreamEvent,
+  SystemEvent,
+  UserEvent,
+} from '../../index.js';
 import { isRecord } from '../../options/checks.js';
 import { isMainReply, wholeText } from '../../reply/frames.js';
 import { build } from '../builders/index.js';
@@ -61,7 +66,8 @@ export class Player {
   /** Plays on, and gives up any wait for the client. An error is a crash. */
   play(): void {
     this.#playing.unsubscribe();
-    const playing = (this.#playing = new Subscription());
+    const playing = new Subscription();
+    this.#playing = playing;
     const results$ = this.playback.ready$.pipe(
       inOrder(this.cli.mailbox),
       concatMap(() => this.#step$(this.playback.take())),

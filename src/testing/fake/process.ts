@@ -1,9 +1,7 @@
 import type { Observable } from 'rxjs';
 import type { ReplyTo, RequestName } from '../../connection/control-requests.js';
 import type { Mailbox } from '../../connection/mailbox.js';
-import type { Frame } from '../../events/claude-event.js';
-import type { HookEvent, HookOutput } from '../../options/hooks.js';
-import type { Command } from '../../process/spawn.js';
+import type { Command, Frame, HookEvent, HookOutput } from '../../index.js';
 import { STRUCTURED_OUTPUT } from '../../options/structured-output-tool.js';
 import { CLI_VERSION, MODEL } from '../builders/ids.js';
 import { BackgroundTasks } from './background-tasks.js';

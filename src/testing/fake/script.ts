@@ -1,5 +1,5 @@
 import type { Observable } from 'rxjs';
-import type { ClaudeEvent } from '../../events/claude-event.js';
+import type { ClaudeEvent } from '../../index.js';
 import type { FakeRunOptions } from './log.js';
 
 /**

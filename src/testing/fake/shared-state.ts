@@ -1,6 +1,6 @@
 import { basename } from 'node:path';
 import { asyncScheduler, defer, map } from 'rxjs';
-import type { ClaudeEvent } from '../../events/claude-event.js';
+import type { ClaudeEvent } from '../../index.js';
 import { NOTE_MARK } from '../../events/note-mark.js';
 import { textOf } from '../../events/text-of.js';
 import { build } from '../builders/index.js';

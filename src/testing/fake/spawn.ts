@@ -1,6 +1,6 @@
 import { asyncScheduler, Observable, of } from 'rxjs';
-import { ClaudeError, invalidOptions, messageOf } from '../../errors/claude-error.js';
-import type { Command, ProcessEvent, Spawn } from '../../process/spawn.js';
+import { ClaudeError, type Command, type ProcessEvent, type Spawn } from '../../index.js';
+import { invalidOptions, messageOf } from '../../errors/claude-error.js';
 import { Mailbox } from '../../connection/mailbox.js';
 import { inOrder } from './in-order.js';
 import { CLI_VERSION } from '../builders/ids.js';

@@ -1,6 +1,6 @@
 import { basename } from 'node:path';
 import { defer, EMPTY, from, Observable, of, type Subscriber } from 'rxjs';
-import type { ClaudeEvent } from '../../events/claude-event.js';
+import type { ClaudeEvent } from '../../index.js';
 import { clears, type JournalEntry } from '../../store/journal.js';
 import type { Release, Storage } from '../../store/storage.js';
 

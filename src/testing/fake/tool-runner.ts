@@ -1,12 +1,19 @@
 import { asyncScheduler, catchError, concat, concatMap, defer, EMPTY, map, of, take, tap, type Observable } from 'rxjs';
 import { messageOf } from '../../errors/claude-error.js';
-import { deny } from '../../events/decisions.js';
+import {
+  deny,
+  type HookEvent,
+  type HookOutput,
+  type HookToolCall,
+  type PermissionDecision,
+  type PermissionDenial,
+  type PermissionRequest,
+  type ResultEvent,
+  type ToolResultBlock,
+  type ToolUseBlock,
+  type UserEvent,
+} from '../../index.js';
 import { NOTE_MARK } from '../../events/note-mark.js';
-import type { PermissionDecision, PermissionRequest } from '../../events/permissions.js';
-import type { ToolResultBlock, ToolUseBlock } from '../../events/schemas/content.js';
-import type { UserEvent } from '../../events/schemas/messages.js';
-import type { PermissionDenial, ResultEvent } from '../../events/schemas/result.js';
-import type { HookEvent, HookOutput, HookToolCall } from '../../options/hooks.js';
 import { build } from '../builders/index.js';
 import type { Cli } from './cli.js';
 import { objection } from './client-requests.js';

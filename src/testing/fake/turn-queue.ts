@@ -1,7 +1,6 @@
-import { asyncScheduler, concatMap, EMPTY, from, map, of, Subscription, tap, type Observable } from 'rxjs';
-import type { ResultEvent } from '../../events/schemas/result.js';
+import { asyncScheduler, concatMap, EMPTY, from, ignoreElements, of, Subscription, tap, type Observable } from 'rxjs';
+import type { HookOutput, ResultEvent } from '../../index.js';
 import { textOf } from '../../events/text-of.js';
-import type { HookOutput } from '../../options/hooks.js';
 import { build } from '../builders/index.js';
 import type { Cli } from './cli.js';
 import { objection } from './client-requests.js';
@@ -154,7 +153,8 @@ export class TurnQueue implements Turns {
       player.onRequest();
       this.#play(turn, player, notes);
     });
-    const opening = (this.#opening = new Subscription());
+    const opening = new Subscription();
+    this.#opening = opening;
     opening.add(
       result$.subscribe({ next: (result) => this.onResult(result), error: (error: unknown) => this.cli.crash(error) }),
     );
@@ -197,10 +197,9 @@ export class TurnQueue implements Turns {
   #join$(waiting: Turn, prompt: Prompt): Observable<never> {
     prompt.joins = false;
     return this.cli.hooks$('UserPromptSubmit', { prompt: textOf(prompt.content) }).pipe(
-      map(objection),
-      tap((reason) => {
+      tap((answers) => {
         const { player, joined } = this.#current ?? {};
-        if (reason !== undefined || !player) return;
+        if (objection(answers) !== undefined || !player) return;
         this.#waiting = this.#waiting.filter((each) => each !== waiting);
         joined?.push(prompt.uuid);
         this.cli.conversation.events.push(build.prompt(prompt.content, { id: prompt.uuid, joined: true }));
@@ -208,7 +207,7 @@ export class TurnQueue implements Turns {
         player.playback.run.joined.push({ prompt: textOf(prompt.content), at: asyncScheduler.now() });
         player.playback.joined$.next(textOf(prompt.content));
       }),
-      concatMap(() => EMPTY),
+      ignoreElements(),
     );
   }
 
