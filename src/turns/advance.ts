@@ -49,7 +49,7 @@ function runDeferred(draft: Draft): void {
   for (const command of deferred) onCommand(draft, command);
 }
 
-const DRAINED = errorData('aborted', 'The client was drained.');
+export const DRAINED = errorData('aborted', 'The client was drained.');
 
 /** Work in flight goes on to its next gate. Whatever has none in flight is put down at once. */
 function advanceDrain(draft: Draft): void {
@@ -57,10 +57,10 @@ function advanceDrain(draft: Draft): void {
   if (!drain || draft.closing || phase.name === 'stopping' || phase.name === 'checking') return;
   const hasWork = phase.name !== 'suspended' && (phase.name !== 'idle' || queue.length > 0);
   if (hasWork && !(draft.rules.hasTranscript && draft.isHeld)) {
-    // There is nowhere to store it.
-    if (drain === 'overdue') close(draft, DRAINED);
+    // There is nowhere to store it, or not yet. The wait for the hold has a deadline of its own.
+    if (drain === 'overdue' && !draft.rules.hasTranscript) close(draft, DRAINED);
   } else if (phase.name === 'idle' || phase.name === 'suspended') {
-    if (draft.deferred.length > 0 && drain !== 'overdue') return;
+    if (draft.deferred.length > 0) return;
     if (process && drain !== 'overdue' && (process.isBusy || process.tasks.length > 0)) return;
     cutShort(draft);
     if (draft.process) return;

@@ -8,7 +8,7 @@ import { ClaudeError, toClaudeError } from '../errors/claude-error.js';
 import type { HookOutput } from '../options/hooks.js';
 import type { Options } from '../options/options.js';
 import type { RunTrace } from '../options/tracer.js';
-import { isOutOfPrompts, needsHold } from './advance.js';
+import { DRAINED, isOutOfPrompts, needsHold } from './advance.js';
 import { changedInput } from './approvals.js';
 import { awaitedTasks, turnOf } from './draft.js';
 import { isRefused } from './gates.js';
@@ -29,6 +29,8 @@ const IDLE_WAIT_MS = 2000;
 const IDLE_WAIT_AFTER_TASKS_MS = 10_000;
 /** A policy that answers by itself does so within this time, and is spared the request that a resume costs. */
 const LEAST_WAIT_FOR_PERSON_MS = 500;
+/** A drain's grace is for work in flight. After it, what has to be stored still waits this long for its lock. */
+const LAST_HOLD_MS = 2000;
 const TASK_OUTPUT_MS = 1000;
 
 /** What work is done with. */
@@ -65,6 +67,10 @@ export function workOf(state: State, means: Means): Work {
   const { process, resume } = state;
   const work: Work = new Map();
   if (needsHold(state)) work.set(`hold ${state.holdCount}`, () => persistence.hold$());
+  if (needsHold(state) && !state.isHeld && state.drain === 'overdue')
+    work.set(`last hold ${state.holdCount}`, () =>
+      then(deadline$(LAST_HOLD_MS), { type: 'holdFailed', error: DRAINED }),
+    );
   if (resume.idIs === 'unusable') work.set('free the id', () => then(persistence.setAside$(), { type: 'idFreed' }));
   if (process) work.set(`process ${process.number}`, () => means.process$);
   for (const { request, answer, askedAt } of state.approvals) {

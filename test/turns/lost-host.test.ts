@@ -1,12 +1,13 @@
 // What the next process makes of a turn that was cut off, by SIGKILL or by a drain with no grace.
 import { existsSync, readdirSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
-import { concat, lastValueFrom, NEVER } from 'rxjs';
+import { concat, ignoreElements, lastValueFrom, NEVER, timer } from 'rxjs';
 import { expect, test } from 'vitest';
 import { createBudget, ofType } from 'rxclaude';
 import { build, fakeClaude } from 'rxclaude/testing';
 import { bash, outcomeOf, processesIn, realClaude } from '../support/client.js';
 import { script } from '../support/script.js';
+import { inVirtualTime, watch } from '../testing/support.js';
 import { outline, shownIn, stateWhen, successorOf, turnsOver } from './support.js';
 
 const startHost = script('test/turns/host.ts');
@@ -58,6 +59,23 @@ test('a prompt that was sent, and had not reached the transcript at a SIGKILL, s
   session.resume();
   const state = await turnsOver(session, 2);
   expect([outline(state), state.queued]).toEqual([['Work', 'Re: Work', 'Then this', 'Re: Then this'], []]);
+});
+
+test.each([
+  ['stores a prompt whose lock comes soon after', 500, { suspended: 1, error: undefined }],
+  ['fails a prompt whose lock does not come', 60_000, { suspended: 0, error: 'aborted' }],
+])('a drain with no grace %s', (_, heldMs, expected) => {
+  const claude = fakeClaude((prompt) => (prompt === 'First' ? timer(heldMs).pipe(ignoreElements()) : []));
+  const [events, states] = inVirtualTime(() => {
+    const sessionId = crypto.randomUUID();
+    const drained = claude.with({});
+    watch(claude.query('First', { sessionId }));
+    const session = drained.session({ id: sessionId });
+    session.submit('Second');
+    void drained.drain({ graceMs: 0 });
+    return [watch(session.events$.pipe(ofType('suspended'))), watch(session.state$)] as const;
+  });
+  expect({ suspended: events.values.length, error: states.values.at(-1)?.error?.code }).toEqual(expected);
 });
 
 test('what the CLI counted and a host that died never booked is booked by the next, and by no later one', async () => {
