@@ -1,4 +1,4 @@
-// npm run bench [-- --samples=N] [WORK...]. Contenders take turns, and each sample is a fresh process. Linux only.
+// npm run bench [-- --samples=N] [ROW...] prints the tables of docs/performance.md. Linux only.
 import assert from 'node:assert/strict';
 import { mkdtempSync, rmSync } from 'node:fs';
 import { cpus, tmpdir } from 'node:os';
@@ -6,119 +6,93 @@ import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { parseArgs } from 'node:util';
 import { execa } from 'execa';
+import { format } from 'prettier';
 import { startModel } from 'rxclaude/testing';
+import { tsImport } from 'tsx/esm/api';
+import { TABLES } from './rows.js';
 
 const { values, positionals } = parseArgs({
-  options: { samples: { type: 'string', default: '7' } },
+  // `rest` is how many ms a process is given to start ahead. A busy machine needs more.
+  options: { samples: { type: 'string' }, rest: { type: 'string', default: '700' } },
   allowPositionals: true,
 });
-const here = (path) => fileURLToPath(new URL(path, import.meta.url));
+const unknown = positionals.find((name) => !TABLES.some(({ rows }) => name in rows));
+assert.ok(!unknown, `There is no row ${unknown}. The rows are ${TABLES.flatMap(({ rows }) => Object.keys(rows))}.`);
 
-const model = await startModel(({ prompt, step }) => {
+const here = (path) => fileURLToPath(new URL(path, import.meta.url));
+const { REDIS_SERVER, startRedis } = await tsImport('../test/bullmq/redis.ts', import.meta.url);
+const call = (name, input) => ({ tools: [{ name, input }] });
+
+let requestCount = 0;
+const model = await startModel(({ prompt, step, tools }) => {
+  requestCount++;
+  // It keeps every request, and a large heap here would slow the samples.
+  model.requests.length = 0;
+  const echo = call('Bash', { command: `echo ${step}` });
   if (prompt === 'Talk') return { text: 'word '.repeat(10_000), wordDelayMs: 10 };
   if (prompt === 'Hang') return { text: 'Never ends', fault: 'hang' };
-  if (prompt === 'Steps') {
-    const tools = step < 4 ? [{ name: 'Bash', input: { command: `echo ${step}` } }] : [];
-    return { text: 'One more step.', tools, wordDelayMs: 50 };
-  }
-  return prompt === 'Loop' && step < 50
-    ? { tools: [{ name: 'Bash', input: { command: `echo ${step}` } }] }
-    : 'Hello there.';
+  if (prompt === 'Steps') return { text: 'One more step.', wordDelayMs: 50, ...(step < 4 && echo) };
+  if (prompt === 'Loop' && step < 50) return echo;
+  if (prompt === 'tool' && step === 0) return call('mcp__host__look', {});
+  return { text: 'Hello there.', ...(tools.includes('StructuredOutput') && call('StructuredOutput', { n: 1 })) };
 });
+const redis = REDIS_SERVER && (await startRedis());
 const home = mkdtempSync(join(tmpdir(), 'rxclaude-bench-'));
 const env = {
   ...{ PATH: process.env.PATH, HOME: home, ...model.env },
   BENCH_CLI: here('../node_modules/@anthropic-ai/claude-code/bin/claude.exe'),
   BENCH_STAND_IN: here('stand-in.js'),
+  BENCH_REDIS: redis?.url,
+  BENCH_REST_MS: values.rest,
 };
 
+/** Each sample is a fresh process. */
 async function sample(script, ...args) {
-  const before = model.requests.length;
-  const options = { cwd: home, env, extendEnv: false };
-  const { stdout } = await execa(
-    process.execPath,
-    ['--expose-gc', here(`samples/${script}.js`), ...args.map(String)],
-    options,
-  );
-  if (args[0] === 'stop') assert.equal(model.requests.length, before + 1, 'A request followed the stop.');
+  const before = requestCount;
+  const words = ['--expose-gc', here(`samples/${script}.js`), ...args.map(String)];
+  const { stdout } = await execa(process.execPath, words, { cwd: home, env, extendEnv: false });
+  if (args[0] === 'stop') assert.equal(requestCount, before + 1, 'A request followed the stop.');
   return Number(stdout);
 }
 
 /** The median of each series, with the series taking turns. */
-async function medians(series) {
+async function medians({ series, samples = 5 }) {
   const figures = series.map(() => []);
-  for (let round = 0; round < Number(values.samples); round++) {
+  for (let round = 0; round < Number(values.samples ?? samples); round++) {
     for (const [index, args] of series.entries()) figures[index].push(await sample(...args));
   }
   return figures.map((each) => each.sort((a, b) => a - b)[each.length >> 1]);
 }
 
-const show = (figure) => (figure >= 100 ? figure.toFixed(0) : figure.toPrecision(2));
-const verdict = (ratio, target) => `${ratio.toFixed(2)} (target ${target}${ratio <= target ? '' : ', MISSED'})`;
+const show = (figure) => (figure >= 10 ? Math.round(figure).toLocaleString('en') : figure.toPrecision(2));
 
-const versus =
-  (title, target, work, amount = '', theirs = work) =>
-  async () => {
-    const series = [
-      ['rxclaude', work],
-      ['official', theirs],
-      ['floor', theirs],
-    ];
-    const [ours, official, floor] = await medians(series.map(([who, what]) => ['versus', what, who, amount]));
-    return `${title}: rxclaude ${show(ours)}, official ${show(official)}, floor ${show(floor)}; ratio ${verdict(ours / official, target)}`;
-  };
+async function cellsOf(row) {
+  const { title, target, isRate, needsRedis } = row;
+  if (needsRedis && !redis) return [title, 'needs redis-server'];
+  const figures = await medians(row);
+  if (!target) return [title, ...figures.map(show)];
+  const ratio = (figures[0] / figures[1]).toFixed(2);
+  const isMet = isRate ? Number(ratio) >= target : Number(ratio) <= target;
+  return [title, ...figures.map(show), ratio, `${isRate ? '≥' : '≤'} ${target}${isMet ? '' : ', **missed**'}`];
+}
 
-const scaling = (title, target, work, small, large) => async () => {
-  const [few, many] = await medians([small, large].map((amount) => ['scaling', work, amount]));
-  return `${title}: ${show(few)} at ${small}, ${show(many)} at ${large}; ratio ${verdict(many / few, target)}`;
-};
+async function print({ heads, rows }) {
+  const columns = heads.length > 2 ? [...heads, 'ratio', 'target'] : heads;
+  const lines = [columns, columns.map((_, index) => (index === 0 || index === 4 ? '---' : '--:'))];
+  for (const [name, row] of Object.entries(rows)) {
+    if (positionals.length > 0 && !positionals.includes(name)) continue;
+    const start = performance.now();
+    lines.push(await cellsOf(row));
+    console.error(`${name}: ${lines.at(-1).slice(1).join(' | ')} (${((performance.now() - start) / 1000).toFixed(0)} s)`);
+  }
+  const table = lines.map((cells) => `| ${cells.join(' | ')} |`).join('\n');
+  if (lines.length > 2) console.log(await format(table, { parser: 'markdown' }));
+}
 
-const disk =
-  (title, target, work, limit = '') =>
-  async () => {
-    const [ours, official] = await medians(['rxclaude', 'official'].map((who) => ['disk', work, who, limit]));
-    return `${title}: rxclaude ${show(ours)}, official ${show(official)}; ratio ${verdict(ours / official, target)}`;
-  };
-
-const growth = (title, work, amount) => async () =>
-  `${title}: ${(await medians([['scaling', work, amount]]))[0].toFixed(2)}`;
-
-/** 8 runs of five requests, which cost $0.12 in all. */
-const batch = (title, target, work, cap) => async () => {
-  const [capped, free] = await medians([
-    ['budget', work, cap],
-    ['budget', work === 'capped' ? 'far' : work],
-  ]);
-  const ratio = target ? `; ratio ${verdict(capped / free, target)}` : '';
-  return `${title}: ${show(capped)}, with no budget ${show(free)}${ratio}`;
-};
-
-const ROWS = {
-  deltas: versus('CPU ms for 500,000 deltas', 0.6, 'deltas', 500_000),
-  line: versus('CPU ms for a 50 MB line', 1, 'line', 50),
-  longLine: versus('CPU ms for a 200 MB line', 1, 'line', 200),
-  cold: versus('ms to first text, cold', 1.05, 'cold'),
-  warm: versus('ms to first text, warm: 1 against cold', 0.3, 'warm', '', 'cold'),
-  fromStart: versus("ms from Node's start to first text", 1.15, 'fromStart'),
-  stop: versus('ms from a stop to the process being gone', 0.05, 'stop'),
-  loop: versus('ms for a 50-step tool loop', 1.1, 'loop'),
-  list: disk('ms to list 500 sessions of 1 MB', 0.5, 'list'),
-  page: disk('ms to list the latest 20 of them', 0.5, 'list', 20),
-  transcript: disk('ms to read a 50 MB transcript', 1, 'read'),
-  farFromCap: batch('ms for 8 runs under a cap 1,000 times their cost', 1.1, 'far', 120),
-  stuckRun: batch('ms for the same beside a stuck run', 1.1, 'stuck', 120),
-  intoCap: batch('ms for 8 runs that reach a cap of $0.10', undefined, 'capped', 0.1),
-  reducer: scaling('CPU µs per delta in toConversation, by messages', 1.5, 'reducer', 200, 2000),
-  wire: scaling('CPU µs per delta over SSE, by messages', 1.5, 'wire', 200, 2000),
-  sessions: scaling('CPU µs per event, by sessions', 1.3, 'sessions', 1, 32),
-  events: growth('MB of heap gained over 1,000,000 events', 'events', 1_000_000),
-  turns: growth('MB of heap gained over 1,000 turns, beyond the Conversation', 'turns', 1000),
-};
-
-console.log(`Node ${process.version}, ${cpus().length} x ${cpus()[0].model}; medians of ${values.samples}`);
+console.log(`Node ${process.version} on ${cpus().length} cores of ${cpus()[0].model}.\n`);
 try {
-  for (const name of positionals.length > 0 ? positionals : Object.keys(ROWS)) console.log(await ROWS[name]());
+  for (const table of TABLES) await print(table);
 } finally {
-  await model.close();
+  await Promise.all([model.close(), redis?.close()]);
   rmSync(home, { recursive: true, force: true });
 }

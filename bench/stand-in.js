@@ -4,7 +4,7 @@ import { randomUUID } from 'node:crypto';
 import { once } from 'node:events';
 import { createInterface } from 'node:readline';
 
-const session_id = randomUUID();
+const session_id = /--(?:session-id|resume)=(\S+)/.exec(process.argv.join(' '))?.[1] ?? randomUUID();
 const lineOf = (frame) => `${JSON.stringify({ ...frame, session_id, uuid: randomUUID() })}\n`;
 const write = async (text) => process.stdout.write(text) || once(process.stdout, 'drain');
 const send = (frame) => write(lineOf(frame));

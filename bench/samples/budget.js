@@ -23,5 +23,5 @@ const elapsedMs = performance.now() - start;
 stuck?.unsubscribe();
 await claude.close();
 const codes = outcomes.flatMap(({ reason }) => reason?.code ?? []);
-assert.deepEqual([...new Set(codes)], work === 'capped' ? ['budget'] : []);
+assert.deepEqual(codes, []);
 console.log(elapsedMs);

@@ -1,10 +1,11 @@
 // One sample of how rxclaude scales, in a process of its own: node --expose-gc scaling.js WORK AMOUNT.
 import assert from 'node:assert/strict';
+import { MessageChannel } from 'node:worker_threads';
 import { setImmediate as nextTask } from 'node:timers/promises';
-import { count, firstValueFrom, lastValueFrom, Subject, tap } from 'rxjs';
+import { count, filter, firstValueFrom, lastValueFrom, map, range, Subject, tap } from 'rxjs';
 import { createClaude, textDeltas, toConversation } from 'rxclaude';
 import { build, fakeClaude } from 'rxclaude/testing';
-import { serveSession } from 'rxclaude/web';
+import { connectSession, servePort, serveSession } from 'rxclaude/web';
 
 const [work, given] = process.argv.slice(2);
 const amount = Number(given);
@@ -18,7 +19,86 @@ async function cpuMicrosOf(task) {
   return user + system;
 }
 
+const answering = (options) => fakeClaude((prompt) => [build.text(prompt), build.result()], options);
+const stateWhen = (session, fits) => firstValueFrom(session.state$.pipe(filter(fits)));
+
+/** Microseconds for each of `amount` things, after a small round that warms the compiler. */
+async function microsEach(work) {
+  await work(Math.min(amount, 100));
+  return (await cpuMicrosOf(() => work(amount))) / amount;
+}
+
+/** A `SessionStore` in memory. */
+function memoryStore() {
+  const parts = new Map();
+  const nameOf = ({ projectKey, sessionId, subpath }) => [projectKey, sessionId, subpath].join();
+  return {
+    async append(key, entries) {
+      if (!parts.has(nameOf(key))) parts.set(nameOf(key), []);
+      parts.get(nameOf(key)).push(...entries);
+    },
+    load: async (key) => parts.get(nameOf(key)) ?? null,
+  };
+}
+
+async function talk(session, turns) {
+  for (let turn = 0; turn < turns; turn++) await lastValueFrom(session.send('deltas 1'));
+  await session.close();
+}
+
 const WORK = {
+  /** Queries that are all made at once, and wait for four slots. */
+  queries: () =>
+    microsEach((queries) => {
+      const claude = fakeClaude(() => Promise.resolve([build.text('Hi'), build.result()]), { maxProcesses: 4 });
+      return Promise.all(Array.from({ length: queries }, () => claude.ask('Hi')));
+    }),
+
+  /** Prompts that are all submitted at once to one session. */
+  queue: () =>
+    microsEach(async (prompts) => {
+      const session = standIn().session();
+      for (let prompt = 0; prompt < prompts; prompt++) session.submit('deltas 1');
+      await stateWhen(session, ({ turns }) => turns.length === prompts);
+      await session.close();
+    }),
+
+  duplex: () =>
+    microsEach((prompts) => lastValueFrom(standIn().duplex(range(prompts).pipe(map(() => 'deltas 1'))))),
+
+  /** Turns of one session, one after another, with its journal on disk or in a store. */
+  longSession: () => microsEach((turns) => talk(standIn().session(), turns)),
+  stored: () => microsEach((turns) => talk(standIn().session({ sessionStore: memoryStore() }), turns)),
+
+  /** Sessions that each have one turn, and then stay open, on the default 16 slots. */
+  manySessions: () =>
+    microsEach(async (sessions) => {
+      const claude = answering();
+      await Promise.all(Array.from({ length: sessions }, () => lastValueFrom(claude.session().send('Hi'))));
+      await claude.close();
+    }),
+
+  /** Tool calls in one turn. */
+  steps: () =>
+    microsEach((steps) => fakeClaude(Array.from({ length: steps }, () => build.toolUse('Read', {}))).ask('Go')),
+
+  /** Turns of a session that a page follows over a `MessagePort`. */
+  port: () =>
+    microsEach(async (turns) => {
+      const session = answering().session();
+      const { port1, port2 } = new MessageChannel();
+      servePort(session, port1);
+      const remote = connectSession(port2);
+      const watching = remote.state$.subscribe();
+      for (let turn = 1; turn <= turns; turn++) {
+        session.submit('Hi');
+        await stateWhen(remote, (state) => state.turns.length === turn);
+      }
+      watching.unsubscribe();
+      await session.close();
+      port1.close();
+    }),
+
   /** Microseconds per delta, in a conversation of this many messages. */
   async reducer() {
     const events$ = new Subject();
@@ -70,12 +150,12 @@ const WORK = {
   /** Megabytes of heap gained over this many turns, beyond what a copy of their `Conversation` takes. */
   async turns() {
     const session = standIn().session();
-    const talk = async (turns) => {
+    const go = async (turns) => {
       for (let turn = 0; turn < turns; turn++) await lastValueFrom(session.send('deltas 10'));
     };
-    await talk(200);
+    await go(200);
     const before = heapMb();
-    await talk(amount);
+    await go(amount);
     const state = await firstValueFrom(session.state$);
     const after = heapMb();
     const copy = structuredClone({ messages: state.messages.slice(400), turns: state.turns.slice(200) });

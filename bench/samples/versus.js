@@ -4,7 +4,7 @@ import { existsSync, readFileSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
 
 const [work, contender, amount] = process.argv.slice(2);
-const { connect } = await import(`../contenders/${contender}.js`);
+const { connect, sealed } = await import(`../contenders/${contender}.js`);
 const real = { binary: process.env.BENCH_CLI, model: 'claude-sonnet-4-6', cwd: process.cwd() };
 const standIn = { ...real, binary: process.env.BENCH_STAND_IN };
 
@@ -52,11 +52,17 @@ const WORK = {
     await firstTextAt(run);
     return msToFirstText(run);
   },
-  async warm() {
-    const run = connect({ ...real, warm: 1 });
-    const times = [];
-    for (let query = 0; query < 5; query++) times.push(await sleep(1000).then(() => msToFirstText(run)));
-    return times.sort((a, b) => a - b)[2];
+  /** Queries a second, one after another, for about a second and a half. */
+  async sealed() {
+    const z = await import('zod');
+    const tool = { name: 'look', description: 'Looks', input: z.object({}), run: () => 'Seen' };
+    const setUp = { plain: {}, schema: { schema: z.object({ n: z.number() }) }, tool: { tool } }[amount];
+    const ask = sealed(real, setUp);
+    await ask(amount);
+    const start = performance.now();
+    let count = 0;
+    for (; performance.now() - start < 1500; count++) assert.deepEqual(await ask(amount), setUp.schema ? { n: 1 } : 'Hello there.');
+    return (count * 1000) / (performance.now() - start);
   },
   fromStart: () => firstTextAt(connect(real)),
   async stop() {
