@@ -83,7 +83,9 @@ async function print({ heads, rows }) {
     if (positionals.length > 0 && !positionals.includes(name)) continue;
     const start = performance.now();
     lines.push(await cellsOf(row));
-    console.error(`${name}: ${lines.at(-1).slice(1).join(' | ')} (${((performance.now() - start) / 1000).toFixed(0)} s)`);
+    console.error(
+      `${name}: ${lines.at(-1).slice(1).join(' | ')} (${((performance.now() - start) / 1000).toFixed(0)} s)`,
+    );
   }
   const table = lines.map((cells) => `| ${cells.join(' | ')} |`).join('\n');
   if (lines.length > 2) console.log(await format(table, { parser: 'markdown' }));

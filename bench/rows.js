@@ -26,7 +26,15 @@ const growing = (title, work, usual, script = 'scaling') => ({
 });
 
 /** 8 runs of five requests, which cost $0.12 in all. */
-const batch = (title, work) => ({ title, target: 1.1, series: [['budget', work, 120], ['budget', work]], samples: 1 });
+const batch = (title, work) => ({
+  title,
+  target: 1.1,
+  series: [
+    ['budget', work, 120],
+    ['budget', work],
+  ],
+  samples: 1,
+});
 
 const heap = (title, work, amount) => ({ title, series: [['scaling', work, amount]], samples: 1 });
 

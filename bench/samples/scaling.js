@@ -63,8 +63,7 @@ const WORK = {
       await session.close();
     }),
 
-  duplex: () =>
-    microsEach((prompts) => lastValueFrom(standIn().duplex(range(prompts).pipe(map(() => 'deltas 1'))))),
+  duplex: () => microsEach((prompts) => lastValueFrom(standIn().duplex(range(prompts).pipe(map(() => 'deltas 1'))))),
 
   /** Turns of one session, one after another, with its journal on disk or in a store. */
   longSession: () => microsEach((turns) => talk(standIn().session(), turns)),

@@ -61,7 +61,8 @@ const WORK = {
     await ask(amount);
     const start = performance.now();
     let count = 0;
-    for (; performance.now() - start < 1500; count++) assert.deepEqual(await ask(amount), setUp.schema ? { n: 1 } : 'Hello there.');
+    for (; performance.now() - start < 1500; count++)
+      assert.deepEqual(await ask(amount), setUp.schema ? { n: 1 } : 'Hello there.');
     return (count * 1000) / (performance.now() - start);
   },
   fromStart: () => firstTextAt(connect(real)),

@@ -19,7 +19,9 @@ const WORK = {
   prompt: () => query(() => ({ systemPrompt: someName() })),
   schema: () => query(() => ({ schema: z.object({ n: z.number().describe(someName()) }) })),
   tools: () =>
-    query(() => ({ hostTools: [defineTool({ name: someName(), description: 'Looks', input: z.object({}), run() {} })] })),
+    query(() => ({
+      hostTools: [defineTool({ name: someName(), description: 'Looks', input: z.object({}), run() {} })],
+    })),
   budget: () => query(() => ({ budget: createBudget({ usd: 5 + Math.random() }) })),
   cwd: () => query(() => ({ cwd: mkdtempSync('folder-') })),
   session: () => () => () => claude.session().send('Hello'),

@@ -65,7 +65,7 @@ export type JobData = z.infer<typeof jobSchema>;
 export type Report =
   | { type: 'claim' }
   /** The worker's client has the run. `approvals` names the permission requests that it has taken over. */
-  | { type: 'start'; approvals: readonly string[] }
+  | { type: 'start'; approvals: readonly string[]; sessionId?: string }
   /** The worker is closing, and has put the job back into the queue. */
   | { type: 'handOver' }
   | { type: 'event'; event: ClaudeEvent }

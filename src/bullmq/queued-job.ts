@@ -1,6 +1,15 @@
 import { randomUUID } from 'node:crypto';
 import type { Queue } from 'bullmq';
-import { exhaustMap, firstValueFrom, merge, noop, ReplaySubject, Subject, Subscription, type Observable } from 'rxjs';
+import {
+  exhaustMap,
+  firstValueFrom,
+  merge,
+  noop,
+  ReplaySubject,
+  Subject,
+  type Observable,
+  type Subscription,
+} from 'rxjs';
 import { conversationKeys, RUN_KEEP_MS, runKeys, type JobData, type Reply, type RunKeys } from './format.js';
 import type { RedisConnection } from './redis-connection.js';
 import { lock$ } from './redis-lock.js';
@@ -10,7 +19,7 @@ export class QueuedJob {
   readonly keys: RunKeys;
   readonly id = randomUUID();
   readonly #hasTurn$ = new ReplaySubject<boolean>(1);
-  #turn = Subscription.EMPTY;
+  readonly #turns = new Map<string, Subscription>();
   readonly #removed$ = new Subject<void>();
   #adding: Promise<unknown> | undefined;
   #isCancelled = false;
@@ -26,14 +35,23 @@ export class QueuedJob {
   async submit(job: JobData): Promise<boolean> {
     const { connection } = this;
     if (this.#isCancelled) return false;
-    const { caller } = conversationKeys(connection.prefix, job.sessionId);
-    this.#turn = lock$(connection, caller, this.id).subscribe(this.#hasTurn$);
+    this.#turns.set(job.sessionId, this.#turn$(job.sessionId).subscribe(this.#hasTurn$));
     if (!(await firstValueFrom(this.#hasTurn$))) return false;
     await connection.reach(connection.redis.set(this.keys.lease, '', 'PX', connection.leaseMs));
     if (this.#isCancelled) return false;
     this.#adding = this.queue.add('query', job, { jobId: this.id, removeOnComplete: true, removeOnFail: true });
     await connection.reach(this.#adding);
     return true;
+  }
+
+  /** A worker may give a new conversation another id than the job's, which nobody else knows yet. */
+  takeTurnAt(sessionId: string): void {
+    if (this.#isCancelled || this.#turns.has(sessionId)) return;
+    this.#turns.set(sessionId, this.#turn$(sessionId).subscribe({ error: noop }));
+  }
+
+  #turn$(sessionId: string): Observable<boolean> {
+    return lock$(this.connection, conversationKeys(this.connection.prefix, sessionId).caller, this.id);
   }
 
   /** Renews the lease on each beat, and emits BullMQ's state of the job, which is `unknown` once it is gone. */
@@ -75,7 +93,7 @@ export class QueuedJob {
   forget(hasEnded: boolean): void {
     if (!hasEnded) this.cancel();
     this.#isCancelled = true;
-    this.#turn.unsubscribe();
+    for (const turn of this.#turns.values()) turn.unsubscribe();
     const { lease, reports, replies } = this.keys;
     this.connection.redis.unlink(lease, reports, replies).catch(noop);
   }

@@ -113,6 +113,7 @@ export class RemoteRun {
     // Once stopped, the caller gives no go-ahead and shows only what winds the run up.
     if (this.#stoppedBecause && !isWindingUp(report)) return;
     this.#progress.count(report);
+    if (report.type === 'start' && report.sessionId) this.job.takeTurnAt(report.sessionId);
     this.#handler.take(report);
   }
 

@@ -13,6 +13,8 @@ export class RunProgress {
   deaths = 0;
   /** Whether the latest worker has it from one that died. */
   isAfterDeath = false;
+  /** The id of its conversation, as its last worker chose it. */
+  startedAs: string | undefined;
   #hasWorker = false;
   #sessionId: string | undefined;
 
@@ -27,6 +29,7 @@ export class RunProgress {
       if (this.isAfterDeath) this.deaths++;
       this.#hasWorker = true;
     }
+    if (report.type === 'start') this.startedAs = report.sessionId;
     if (report.type === 'handOver') this.#hasWorker = false;
     if (report.type !== 'event') return;
     const { event } = report;

@@ -4,6 +4,7 @@ import { withParents } from '../budget/admit-all.js';
 import type { Budget } from '../budget/budget.js';
 import { roundUsd } from '../budget/usd.js';
 import type { Claude } from '../client/claude.js';
+import { spareIdOf } from '../client/spare-id.js';
 import { GATE_TIMEOUT } from '../connection/go-ahead.js';
 import type { SessionStore } from '../disk/index.js';
 import { ClaudeError, invalidOptions, messageOf } from '../errors/claude-error.js';
@@ -67,7 +68,8 @@ async function run(context: JobContext, log: RunLog, data: unknown): Promise<und
   const job = parseJob(data);
   const accepted = await acceptOptions(job, own, folders);
   const options = resolveOptions(own, accepted, 'query');
-  const saved = await planAttempt(store, job.sessionId, options, progress, log.signal);
+  const knownId = progress.startedAs ?? job.sessionId;
+  const saved = await planAttempt(store, knownId, options, progress, log.signal);
   const asksCaller = typeof own.onPermission !== 'function';
   const given: QueryOptions = {
     ...accepted,
@@ -80,7 +82,10 @@ async function run(context: JobContext, log: RunLog, data: unknown): Promise<und
     ...(job.hasSchema && { schema: callerSchema(log) }),
   };
 
-  log.report({ type: 'start', approvals: saved?.approvals.map(({ request }) => request.id) ?? [] });
+  // Where the caller has named no conversation, it takes the id of a warm process.
+  const isUnnamed = !saved && hasTranscript(options) && !(options.sessionId ?? options.resume);
+  const sessionId = (isUnnamed ? spareIdOf(claude, given) : undefined) ?? knownId;
+  log.report({ type: 'start', sessionId, approvals: saved?.approvals.map(({ request }) => request.id) ?? [] });
   // This takes back the text of a reply that will never be finished.
   if (progress.hasPrompt && (progress.isAfterDeath || !saved)) {
     const retry = { attempt: Math.max(progress.deaths, 1), code: 'crashed', delayMs: 0 } as const;
@@ -89,8 +94,8 @@ async function run(context: JobContext, log: RunLog, data: unknown): Promise<und
   await log.flushed();
   const isNew = hasTranscript(options) && (options.resume === undefined || options.forkSession);
   const event$ = saved
-    ? claude.resume(job.sessionId, { ...given, ...NAMED_BY_ID, cwd: options.cwd ?? process.cwd() })
-    : claude.query(job.prompt as Prompt, { ...given, ...(isNew && { sessionId: job.sessionId }) });
+    ? claude.resume(sessionId, { ...given, ...NAMED_BY_ID, cwd: options.cwd ?? process.cwd() })
+    : claude.query(job.prompt as Prompt, { ...given, ...(isNew && { sessionId }) });
   const askCaller = handlePermissions<ClaudeEvent>((request) =>
     log.replyTo(request.id).pipe(map(({ decision }) => acceptDecision(request, decision, allowUpdatedInput))),
   );

@@ -20,6 +20,7 @@ import { run } from './run.js';
 import { Scope } from './scope.js';
 import { SessionRegistry } from './session-registry.js';
 import type { Session } from './session.js';
+import { SPARE_ID, type WithSpares } from './spare-id.js';
 import { suspendedIds$ } from './suspended.js';
 import { WarmSessions } from './warm-sessions.js';
 
@@ -51,7 +52,7 @@ function clientOf(
   defaults: Options,
   name: string,
   onClose?: () => Promise<void>,
-): Claude {
+): Claude & WithSpares {
   const { runtime, processes, sessions } = shared;
   const options = resolveOptions(defaults, { signal: scope.signal }, 'copy');
   const trackedSpawn: Spawn = (...args) =>
@@ -116,6 +117,7 @@ function clientOf(
     },
     with: (own) => clientOf(shared, new Scope(scope), resolveOptions(options, own, 'copy'), own.name ?? name),
     defaults: () => defaults,
+    [SPARE_ID]: (own) => processes.promiseSessionId(setUpOf('query', own).options),
     close,
     [Symbol.asyncDispose]: close,
   };

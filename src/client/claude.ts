@@ -10,7 +10,8 @@ import type { Session } from './session.js';
 export interface QuerySource {
   /**
    * One run for each subscription, and each is billed. Unsubscribing stops it.
-   * It completes or errors once its process is gone. A failed turn emits its `result`, and then errors.
+   * It completes or errors once its process is gone, or is kept for the next sealed query.
+   * A failed turn emits its `result`, and then errors.
    */
   query<Output = unknown>(prompt: Prompt, options?: QueryOptions<Output>): Observable<ClaudeEvent<Output>>;
   /** `query` and `result()`, for code that wants one answer. */

@@ -45,7 +45,7 @@ export class Processes implements Pick<Runtime, 'connect$'> {
   readonly #slots: Slots;
   readonly #idle: IdleProcesses;
   readonly #warm: WarmPool;
-  /** The spares whose session ids have been given to new sessions. */
+  /** The spares whose session ids have been given out. */
   readonly #promised = new WeakSet<Pooled>();
   #isClosed = false;
 
@@ -87,8 +87,9 @@ export class Processes implements Pick<Runtime, 'connect$'> {
     });
   }
 
-  /** The id of a spare that suits a new session, which from now on serves only that id. */
+  /** The id of a spare that suits a new conversation, which from now on serves only that id. */
   promiseSessionId(options: Options): string | undefined {
+    if (this.#warm.size === 0) return undefined;
     const pooled = this.#find(() => options, false)?.pooled;
     if (pooled) this.#promised.add(pooled);
     else this.#missed(options);

@@ -24,7 +24,7 @@ export class WarmSessions {
 
   /** The id for a new session, if a spare can serve it. A process cannot be given another id once it runs. */
   spareId(options: Options): string | undefined {
-    return this.size > 0 ? this.processes.promiseSessionId(options) : undefined;
+    return this.processes.promiseSessionId(options);
   }
 
   /** `start` makes a request of the session's process that costs nothing. If that fails, the first turn says why. */

@@ -3,16 +3,17 @@ import { roundUsd } from '../budget/usd.js';
 import type { ResultEvent } from '../events/schemas/result.js';
 
 const RUNNING_TOTALS = /^(total_cost_usd|duration_api_ms|safety_stops)$/;
-/** The other numbers of a model's usage are counts. */
-const MODEL_LIMITS = /^(contextWindow|maxOutputTokens)$/;
+
+/** Whether a number in a model's usage adds up. The others are its limits. */
+export const isCount = (key: string): boolean => key !== 'contextWindow' && key !== 'maxOutputTokens';
 
 export const less = (total: number, earlier: number): number => Math.max(roundUsd(total - earlier), 0);
 
-function since<Counts extends object>(now: Counts, before: object, isCount: (key: string) => boolean): Counts {
+function since<Counts extends object>(now: Counts, before: object, addsUp: (key: string) => boolean): Counts {
   const entries = Object.entries(now).map(([key, value]: [string, unknown]) => {
     const earlier = (before as Record<string, unknown>)[key];
     const isBoth = typeof value === 'number' && typeof earlier === 'number';
-    return [key, isBoth && isCount(key) ? less(value, earlier) : value];
+    return [key, isBoth && addsUp(key) ? less(value, earlier) : value];
   });
   return Object.fromEntries(entries) as Counts;
 }
@@ -21,7 +22,7 @@ function since<Counts extends object>(now: Counts, before: object, isCount: (key
 export function ownResult(result: ResultEvent, earlier: ResultEvent): ResultEvent {
   const usages = Object.entries(result.modelUsage ?? {})
     .map(([model, usage]) => {
-      const own = since(usage, earlier.modelUsage?.[model] ?? {}, (key) => !MODEL_LIMITS.test(key));
+      const own = since(usage, earlier.modelUsage?.[model] ?? {}, isCount);
       return [model, own] as const;
     })
     .filter(([, usage]) => usage.costUSD + usage.inputTokens + usage.outputTokens > 0);

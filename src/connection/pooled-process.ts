@@ -127,7 +127,7 @@ export class PooledProcess {
   #first$(fields: Settings, { cwd }: Needs, launch: StreamingLaunch): Observable<ReplyTo<'initialize'>> {
     const { channel, start } = this;
     if (!start.isBare) return channel.request('initialize', fields);
-    const { settings, mcpServers: _inProcess, ...late } = fields;
+    const { settings, ...late } = fields;
     const { allowsHostTools, forwardSubagentText } = lateFlagsOf(launch);
     const rules = { permissions: structuredClone((settings as Settings).permissions) };
     addRules(rules, 'allow', [HOST_TOOLS_RULE]);

@@ -301,7 +301,7 @@ export interface ClientOptions extends SharedOptions, Pick<SessionOptions, 'idle
   readonly spawn?: Spawn | undefined;
   /** How many CLI processes may run at once. Further runs queue. Default 16. */
   readonly maxProcesses?: number | undefined;
-  /** How many processes to start ahead, for queries with the client's own options. Default 0. */
+  /** How many processes to keep started ahead, for new runs and sessions. Default 0. */
   readonly warm?: number | undefined;
   /** The CLI versions that the application has been tested with, both ends included. */
   readonly testedVersions?: { readonly min: string; readonly max: string } | undefined;

@@ -4,12 +4,13 @@ import { existsSync } from 'node:fs';
 import fc from 'fast-check';
 import { takeWhile } from 'rxjs';
 import { allow, createBudget, defineTool, type ClaudeEvent, type QueryOptions } from 'rxclaude';
-import type { ModelRequest } from 'rxclaude/testing';
+import { build, fakeClaude, type FakeClaude, type ModelRequest } from 'rxclaude/testing';
 import { expect, test, vi } from 'vitest';
 import * as z from 'zod';
 import { ownCostText } from '../../src/connection/own-totals.js';
 import { all, outcomeOf, realClaude } from '../support/client.js';
 import { plain } from '../support/plain.js';
+import { at, inVirtualTime, watch } from '../testing/support.js';
 
 const PIXEL = 'iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mNk+M9QDwADhgGAWjR9awAAAABJRU5ErkJggg==';
 
@@ -148,6 +149,44 @@ test('a rule that one query was granted does not reach the next', async () => {
   await claude.ask('Go', { ...options, onPermission: () => allow() });
 
   expect(run).toHaveBeenCalledOnce();
+});
+
+const lifetimes = ({ processes }: FakeClaude) => processes.map(({ startedAt, endedAt }) => [startedAt, endedAt]);
+
+test.for([
+  { why: 'when it has had no query for 30 s', count: 2, everyMs: 31_000, first: [0, 30_000] },
+  { why: 'at the age of five minutes', count: 16, everyMs: 21_000, first: [0, 300_000] },
+  { why: 'after 200 queries', count: 201, everyMs: 1, first: [0, 199] },
+])('a kept process is retired $why', ({ count, everyMs, first }) => {
+  const claude = fakeClaude([build.text('Hi')], { sealed: true });
+
+  inVirtualTime(() => {
+    for (let index = 0; index < count; index++) at(index * everyMs, () => watch(claude.query('Go')));
+  });
+
+  expect(lifetimes(claude)).toEqual([first, expect.anything()]);
+});
+
+test('clients that are made for one query each, and never closed, keep eight processes between them', () => {
+  const clients = Array.from({ length: 20 }, () => fakeClaude([build.text('Hi')], { sealed: true }));
+
+  inVirtualTime(() => clients.map((claude) => watch(claude.query('Go'))));
+
+  expect(clients.flatMap(lifetimes).filter(([, endedAt]) => endedAt !== 0)).toHaveLength(8);
+});
+
+test("the fake's queries have their scripted usage on a kept process, and their guards on a warm one", async () => {
+  const usage = { inputTokens: 5, outputTokens: 2, cacheReadInputTokens: 0, cacheCreationInputTokens: 0, costUSD: 1 };
+  const script = [build.toolUse('mcp__host__look', {}), { ...build.result(), modelUsage: { m: usage } }];
+  const onPermission = vi.fn(() => allow());
+  const hostTools = [toolOf(() => 'Seen')];
+  const claude = fakeClaude(script, { sealed: true, warm: 1, askAlways: true, onPermission, hostTools });
+
+  const answers = [await claude.ask('Go'), await claude.ask('Go'), await claude.ask('Go')];
+
+  expect(answers.map(({ raw }) => raw.modelUsage)).toEqual(Array(3).fill({ m: usage }));
+  expect(onPermission).toHaveBeenCalledTimes(3);
+  await claude.close();
 });
 
 test('a rounded total, less what earlier queries spent, is never above what is certain', () => {

@@ -117,8 +117,8 @@ export class ClientRequests {
 
   /** Takes the client's set-up, and emits once its tools are known. */
   initialize$(setUp: SetUp): Observable<unknown> {
-    this.setUp = setUp;
-    return this.setServers$(setUp.mcpServers);
+    this.setUp = { ...this.setUp, ...setUp };
+    return this.setServers$(this.setUp.mcpServers);
   }
 
   /** Replaces the in-process servers, and emits once their tools are known. */

@@ -1,6 +1,8 @@
 import type { Observable } from 'rxjs';
 import type { ReplyTo, RequestName } from '../../connection/control-requests.js';
 import type { Mailbox } from '../../connection/mailbox.js';
+import { isCount } from '../../connection/own-totals.js';
+import type { ModelUsage } from '../../events/schemas/result.js';
 import type { Command, Frame, HookEvent, HookOutput } from '../../index.js';
 import { STRUCTURED_OUTPUT } from '../../options/structured-output-tool.js';
 import { CLI_VERSION, MODEL } from '../builders/ids.js';
@@ -15,6 +17,7 @@ type Request = SetUp & {
   readonly subtype: RequestName;
   readonly model?: string;
   readonly mode?: string;
+  readonly cwd?: string;
   readonly servers?: SetUp['mcpServers'];
   readonly settings?: { readonly effortLevel?: string };
   readonly task_id?: string;
@@ -31,6 +34,19 @@ type Input =
       readonly message: { readonly content: FakeRun['sent'] };
     };
 
+type Usages = Record<string, ModelUsage>;
+
+/** A process counts on from one sealed query to the next, and a script gives each query's own usage. */
+function withEarlier(own: Usages, earlier: Usages): Usages {
+  const usages = structuredClone({ ...earlier, ...own });
+  for (const model of Object.keys(own)) {
+    const [usage, before = {}] = [usages[model], earlier[model]] as Record<string, number>[];
+    for (const [key, count] of Object.entries(before))
+      if (usage && isCount(key) && typeof count === 'number') usage[key] = (usage[key] ?? 0) + count;
+  }
+  return usages;
+}
+
 export const flagValues = ({ args }: Command, flag: string): string[] =>
   args.flatMap((arg) => (arg.startsWith(`${flag}=`) ? arg.slice(flag.length + 1) : []));
 
@@ -41,6 +57,10 @@ export class FakeCli implements Cli {
   readonly turns = new TurnQueue(this);
   #model: string;
   #mode: string;
+  #cwd: string;
+  /** The last result's usage, and that of the last result before the conversation was rewound to nothing. */
+  #usage: Usages | undefined;
+  #earlierUsage: Usages = {};
   #effort: string | undefined;
 
   constructor(
@@ -55,6 +75,9 @@ export class FakeCli implements Cli {
     this.#model = flagValues(command, '--model')[0] ?? MODEL;
     this.#mode = flagValues(command, '--permission-mode')[0] ?? 'default';
     this.#effort = flagValues(command, '--effort')[0];
+    this.#cwd = command.cwd ?? '/project';
+    const [settings] = flagValues(command, '--settings');
+    if (settings) this.client.setUp = { settings: JSON.parse(settings) as object };
   }
 
   read(line: string): void {
@@ -72,6 +95,10 @@ export class FakeCli implements Cli {
       ...(task && { agent_id: task.id }),
       session_id: this.conversation.id,
     };
+    if (frame.type === 'result' && frame.modelUsage) {
+      frame.modelUsage = withEarlier(frame.modelUsage, this.#earlierUsage);
+      this.#usage = frame.modelUsage;
+    }
     if (frame.type === 'assistant' || frame.type === 'user') this.conversation.events.push(frame);
     this.print(JSON.stringify(frame));
   }
@@ -101,10 +128,6 @@ export class FakeCli implements Cli {
   store(): void {
     if (this.command.args.includes('--no-session-persistence')) return;
     this.shared.conversations.set(this.conversation.id, this.conversation);
-  }
-
-  get #cwd(): string {
-    return this.command.cwd ?? '/project';
   }
 
   #obey(request_id: string, request: Request): void {
@@ -137,6 +160,7 @@ export class FakeCli implements Cli {
       default:
         this.#model = request.model ?? this.#model;
         this.#mode = request.mode ?? this.#mode;
+        this.#cwd = request.cwd ?? this.#cwd;
         this.#effort = request.settings?.effortLevel ?? this.#effort;
         return reply();
     }
@@ -153,6 +177,7 @@ export class FakeCli implements Cli {
     const index = events.findIndex((event) => event.type === 'prompt' && event.id === uuid);
     if (index < 0 || this.turns.isInTurn) return { rewound: false, error: index < 0 ? 'not found' : 'turn running' };
     events.length = index;
+    if (index === 0) this.#earlierUsage = this.#usage ?? {};
     return {
       rewound: true,
       precedingAssistantUuid: events.findLast((event) => event.type === 'assistant')?.uuid ?? null,
