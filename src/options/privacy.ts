@@ -1,4 +1,6 @@
-import { isAbsolute, relative, resolve } from 'node:path';
+import { homedir } from 'node:os';
+import { isAbsolute, join, relative, resolve } from 'node:path';
+import { configDirOf } from '../disk/config-dir.js';
 import type { Options } from './options.js';
 import { addRules, type Settings } from './settings.js';
 
@@ -23,6 +25,12 @@ const PROJECT_FOLDER = /[\\/](?:projects|claude-\d+)[\\/](?:-|[A-Za-z]--)[\w-]*[
 const PROJECT_AGENT_MEMORY = /[\\/]\.claude[\\/]agent-memory/;
 const USER_AGENT_MEMORY = /[\\/]agent-memory([\\/]|$)/;
 
+/** The folders of the config folder that any conversation may read. Each task list is named for its conversation. */
+const OPEN_FOLDERS = ['tasks', 'teams'];
+
+/** A word of a command, which quotes or a backslash can carry over a space. */
+const WORD = /(?:"[^"]*"|'[^']*'|\\.|[^\s<>|;&=()"'\\])+/g;
+
 const isAllowed = ({ allowedTools = [] }: Options, tool: string): boolean => allowedTools.includes(tool);
 
 /** A run's settings with those added that keep it apart from other conversations. */
@@ -45,6 +53,7 @@ export function withPrivacy(given: Settings, options: Options): Settings {
 /** The part of a `PreToolUse` input that {@link checkPrivacy} reads. */
 interface PendingCall {
   readonly session_id: string;
+  readonly transcript_path: string;
   readonly cwd: string;
   readonly permission_mode?: string | undefined;
   readonly agent_id?: string | undefined;
@@ -72,17 +81,35 @@ function isWithin(folder: string, path: string): boolean {
 
 /** What in a call may be a path. The CLI itself asks about a command whose words it cannot know beforehand. */
 function pathsIn({ file_path, notebook_path, path, pattern, command }: Record<string, unknown>): string[] {
-  const words = typeof command === 'string' ? command.replace(/["'\\]/g, '').split(/[\s<>|;&=()]+/) : [];
-  return [file_path, notebook_path, path, pattern, ...words].filter((each) => typeof each === 'string');
+  const quoted = typeof command === 'string' ? (command.match(WORD) ?? []) : [];
+  // What looks quoted may be a command of its own, or lie between two comments.
+  const words = quoted
+    .map((word) => word.replace(/["'\\]/g, ''))
+    .flatMap((word) => [word, ...word.split(/[\s<>|;&=()]+/)]);
+  return [file_path, notebook_path, path, pattern, ...new Set(words)].filter((each) => typeof each === 'string');
 }
 
+/** The CLI may be on another machine, where only the path of its transcript shows its config folder. */
+const configDirsOf = ({ transcript_path }: PendingCall, { configDir, env }: Options): string[] => [
+  resolve(configDir ?? configDirOf({ ...process.env, ...env })),
+  resolve(transcript_path, '../../..'),
+];
+
+const absolute = (path: string, { cwd }: PendingCall, { env }: Options): string =>
+  /^~([\\/]|$)/.test(path) ? join(env?.HOME ?? homedir(), path.slice(1)) : resolve(cwd, path);
+
 /** Whether the CLI keeps this file for other conversations, and lets any of them use it unasked. */
-function isShared(path: string, call: PendingCall, { autoMemory, additionalDirectories = [] }: Options): boolean {
+function isShared(path: string, call: PendingCall, options: Options): boolean {
+  const { autoMemory, additionalDirectories = [] } = options;
   if (PROJECT_AGENT_MEMORY.test(path)) return !autoMemory;
   const [folder, owner] = PROJECT_FOLDER.exec(path) ?? [];
   const isMemory = owner === 'memory' || USER_AGENT_MEMORY.test(path);
+  const isInOpenFolder = (configDir: string): boolean =>
+    OPEN_FOLDERS.some((name) => isWithin(join(configDir, name), path)) &&
+    !isWithin(join(configDir, 'tasks', call.session_id), path);
   const isForeign = isMemory ? !autoMemory : folder !== undefined && owner !== call.session_id;
-  return isForeign && ![call.cwd, ...additionalDirectories].some((each) => isWithin(resolve(call.cwd, each), path));
+  if (!isForeign && !(/tasks|teams/.test(path) && configDirsOf(call, options).some(isInOpenFolder))) return false;
+  return ![call.cwd, ...additionalDirectories].some((each) => isWithin(absolute(each, call, options), path));
 }
 
 /** Objects to a call that would reach another conversation, where no setting of the CLI can tell it from the rest. */
@@ -99,6 +126,6 @@ export function checkPrivacy(call: PendingCall, options: Options): Objection | u
   if (call.tool_name === 'Agent' && input.isolation === 'remote') {
     return objection('ask', 'This agent would run in the cloud, and outlive the conversation.');
   }
-  const shared = pathsIn(input).find((path) => isShared(resolve(call.cwd, path), call, options));
+  const shared = pathsIn(input).find((path) => isShared(absolute(path, call, options), call, options));
   return shared === undefined ? undefined : objection('ask', `Other conversations use ${shared}.`);
 }

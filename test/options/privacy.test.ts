@@ -50,6 +50,27 @@ test('memory is off: it is not loaded, and its folders and other transcripts nee
   expect(existsSync(join(project, 'memory/new.md'))).toBe(true);
 });
 
+test('so do task lists and teams, and a path that starts with ~ or has a space in it', async () => {
+  const cwd = folderWith();
+  const project = projectFolder('.claude', cwd);
+  const files = [`${project}/other.jsonl`, '.claude/tasks/other/1.json', '.claude/teams/other/config.json'];
+  const HOME = join(folderWith(Object.fromEntries(files.map((file) => [`A B/${file}`, 'A secret of Ada']))), 'A B');
+  const tools = [
+    ...files.map((file) => call('Read', { file_path: join(HOME, file) })),
+    call('Grep', { pattern: 'secret', path: `~/${project}`, output_mode: 'content' }),
+    call('Grep', { pattern: 'secret', path: '~/.claude/tasks', output_mode: 'content' }),
+    bash(`cat "${HOME}/${files[0]}"`),
+    bash(`cat ${HOME.replace(' ', '\\ ')}/${files[1]}`),
+  ].flatMap((reply): { name: string; input: object }[] => reply.tools);
+  const { asked, onPermission } = denyingPolicy();
+  const options = { cwd, configDir: join(HOME, '.claude'), env: { HOME }, onPermission };
+  const { claude, model } = await realClaude([{ tools }, 'Done'], options);
+  await claude.ask('Go', { tools: ['Read', 'Grep', 'Bash'] });
+
+  expect(JSON.stringify(model.requests)).not.toContain('A secret of Ada');
+  expect(asked).toHaveLength(tools.length);
+});
+
 test('a conversation still reads its own long output unasked', async () => {
   const { claude, model } = await realClaude(({ step, toolResults }) => {
     if (step === 0) return bash('seq 100000');
