@@ -39,9 +39,16 @@ function isMcpResult(value: unknown): value is object {
   return hasOnly(value, ['content', 'isError', 'structuredContent', '_meta']) && value.content.every(isMcpBlock);
 }
 
+/** JSON writes `{}` for these, and throws on a bigint, after the tool has done its work. */
+function spelledOut(_: string, value: unknown): unknown {
+  if (value instanceof Map || value instanceof Set) return [...value];
+  if (value instanceof Error && Object.keys(value).length === 0) return String(value);
+  return typeof value === 'bigint' ? String(value) : value;
+}
+
 function toResult(value: unknown): object {
   if (isMcpResult(value)) return value;
-  return textResult(typeof value === 'string' ? value : (JSON.stringify(value) ?? 'Done.'));
+  return textResult(typeof value === 'string' ? value : (JSON.stringify(value, spelledOut) ?? 'Done.'));
 }
 
 function call$(tools: readonly HostTool[], params: Readonly<Record<string, unknown>>): Observable<object> {
