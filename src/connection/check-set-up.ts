@@ -3,6 +3,7 @@ import { existsSync } from 'node:fs';
 import { resolve } from 'node:path';
 import { first, map, repeat, tap, timer, type Observable } from 'rxjs';
 import { invalidOptions } from '../errors/claude-error.js';
+import { isRecord } from '../options/checks.js';
 import type { Options } from '../options/options.js';
 import { firstUnmet, type Settings } from '../options/settings.js';
 import type { StreamingLaunch } from '../options/streaming-launch.js';
@@ -16,6 +17,25 @@ const withoutRuleLists = (settings: Settings): Settings =>
     JSON.stringify(settings, (key, value: unknown) => (/^(allow|ask|deny)$/.test(key) ? undefined : value)),
   ) as Settings;
 
+const listAt = (part: unknown, key: string): unknown[] => {
+  const list = isRecord(part) ? part[key] : undefined;
+  return Array.isArray(list) ? list : [];
+};
+
+/** The CLI drops a rule or a hook that it cannot read, and keeps the rest. It may respell those, so they are counted. */
+function droppedGuard(sent: Settings, taken: Settings): string | undefined {
+  for (const behavior of ['deny', 'ask']) {
+    const kept = listAt(taken.permissions, behavior);
+    const given = [...new Set(listAt(sent.permissions, behavior))];
+    if (kept.length >= given.length) continue;
+    return `the rule "${given.filter((rule) => !kept.includes(rule)).join('" or "')}"`;
+  }
+  const hooksIn = ({ hooks }: Settings, event: string): number =>
+    listAt(hooks, event).flatMap((matcher) => listAt(matcher, 'hooks')).length;
+  const event = Object.keys(sent.hooks ?? {}).find((each) => hooksIn(taken, each) < hooksIn(sent, each));
+  return event && `a hook for "${event}"`;
+}
+
 export function checkSettings({ effective, sources, errors = [] }: SettingsReply, launch: StreamingLaunch): void {
   const taken = sources?.find(({ source }) => source === 'flagSettings');
   // One key of the wrong type makes the CLI drop all the run's settings in silence, deny rules and all.
@@ -23,8 +43,10 @@ export function checkSettings({ effective, sources, errors = [] }: SettingsReply
     const faults = errors.map(({ path, message }) => `${path}: ${message}`).join('; ');
     throw invalidOptions(`Claude Code would ignore the option "settings" (${faults}).`);
   }
-  const { sandbox } = launch.initialize.settings as Settings;
-  const dropped = taken && firstUnmet(withoutRuleLists({ sandbox }), taken.settings);
+  const sent = launch.initialize.settings as Settings;
+  const guard = taken?.settings && droppedGuard(sent, taken.settings);
+  if (guard) throw invalidOptions(`Claude Code would ignore ${guard} in "settings". Check its spelling and its form.`);
+  const dropped = taken && firstUnmet(withoutRuleLists({ sandbox: sent.sandbox }), taken.settings);
   if (dropped) throw invalidOptions(`Claude Code would ignore "${dropped}". Check its spelling and its value.`);
   for (const [name, value] of Object.entries(launch.unpinned)) {
     if ((effective?.env?.[name] ?? value) === value) continue;

@@ -44,8 +44,7 @@ export function withPrivacy(given: Settings, options: Options): Settings {
   const reaching = REACHING_TOOLS.filter((tool) => !isAllowed(options, tool));
   const names = [tools].flat();
   const asked = reaching.filter((tool) => names.includes(tool));
-  const removed = names.includes('default') ? reaching.filter((tool) => !names.includes(tool)) : [];
-  addRules(settings, 'deny', removed);
+  addRules(settings, 'deny', names.includes('default') ? reaching : []);
   addRules(settings, 'ask', asked);
   return settings;
 }

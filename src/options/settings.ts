@@ -3,10 +3,9 @@ import { isDeepStrictEqual } from 'node:util';
 import { parseJson } from '../disk/json-text.js';
 import { typedText } from '../disk/typed-text.js';
 import { invalidOptions, messageOf } from '../errors/claude-error.js';
-import { checkToolCase } from './built-in-tools.js';
 import { isRecord } from './checks.js';
 import type { Options } from './options.js';
-import { parseToolPattern } from './tool-pattern.js';
+import { checkForbiddingRules } from './rules.js';
 
 /** The CLI's settings, or a part of them. */
 export type Settings = Record<string, unknown>;
@@ -30,13 +29,24 @@ export function readSettingsFile(path: string): Record<string, unknown> {
 export const settingsOf = (given: Options['settings']): Record<string, unknown> =>
   typeof given === 'string' ? readSettingsFile(given) : { ...given };
 
+/** The CLI keeps any key at the top of its settings. These can only be meant as a guard, and are none. */
+const STRAY_GUARD =
+  /^(?!permissions$|hooks$|sandbox$)(?:[Pp]ermissions?|[Hh]ooks?|[Ss]andbox|deny|ask|disallowedTools)$/;
+
 /** The CLI accepts a misspelt list and a malformed rule, and applies neither. */
-export function checkRules({ permissions }: Settings): void {
+export function checkRules(settings: Settings): void {
+  const stray = Object.keys(settings).find((key) => STRAY_GUARD.test(key));
+  if (stray) {
+    throw invalidOptions(
+      `"settings" has no key "${stray}". Its guards are "permissions.deny", "permissions.ask", "hooks" and "sandbox".`,
+    );
+  }
+  const { permissions } = settings;
   for (const [key, rules] of Object.entries(isRecord(permissions) ? permissions : {})) {
     if (!Array.isArray(rules) || !/^(den|ask|disallow)/i.test(key)) continue;
     if (key !== 'deny' && key !== 'ask')
       throw invalidOptions(`"settings.permissions" has no list "${key}". Write "deny" or "ask".`);
-    for (const rule of rules) checkToolCase(parseToolPattern(String(rule)).toolName);
+    checkForbiddingRules(rules.map(String));
   }
 }
 

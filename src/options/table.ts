@@ -1,5 +1,6 @@
 import { resolve } from 'node:path';
 import { createBackoff } from '../errors/backoff.js';
+import { invalidOptions } from '../errors/claude-error.js';
 import { gateDefaultMode, gateMode, requireBypassAllowed } from './bypass-gate.js';
 import { checkBuiltInTool, checkToolCase } from './built-in-tools.js';
 import * as is from './checks.js';
@@ -11,12 +12,16 @@ import type { Options } from './options.js';
 import { accumulate, commaFlag, field, flag, guard, hostSide, limit, only, setVariable } from './rows.js';
 import { strictWhen, switchedBy, unsealing, variable } from './rows.js';
 import type { Row, Scope } from './rows.js';
+import { checkForbiddingRules } from './rules.js';
 import { sandboxOf } from './sandbox.js';
 import { outputSchemaOf } from './schema.js';
 import { addRules, checkRules, layOver, settingsOf } from './settings.js';
 import { parseToolPattern, toolPattern } from './tool-pattern.js';
 
 const RUN: readonly Scope[] = ['query', 'session'];
+
+/** Left to itself, the CLI cuts the description of a tool at about this many characters. */
+const UNCUT_DESCRIPTION = 4000;
 
 const words = is.listOf(is.word);
 const mode = is.oneOf('default', 'acceptEdits', 'plan', 'dontAsk', 'auto', 'bypassPermissions');
@@ -32,6 +37,7 @@ const toolRules = (name: string, behavior: 'allow' | 'deny'): Row<readonly strin
   check: is.listOf(is.check('a tool pattern', (rule) => typeof rule === 'string' && !!parseToolPattern(rule))),
   flags: [name],
   apply(rules, launch) {
+    if (behavior === 'deny') checkForbiddingRules(rules);
     for (const rule of rules) {
       checkToolCase(parseToolPattern(rule).toolName);
       // The flag's parser ends a rule at an inner bracket, and takes what follows for further rules.
@@ -133,6 +139,9 @@ const TABLE: { readonly [Key in keyof Options]-?: Row<NonNullable<Options[Key]>>
     apply(tools, { flags }) {
       const names = [tools].flat();
       for (const name of names) checkBuiltInTool(name);
+      // The CLI would keep only the others.
+      if (names.includes('default') && names.length > 1)
+        throw invalidOptions('"tools" cannot hold "default" beside other names. List each tool.');
       flags.push(`--tools=${names.join(',')}`);
     },
     stricter(outer, nearer) {
@@ -181,10 +190,12 @@ const TABLE: { readonly [Key in keyof Options]-?: Row<NonNullable<Options[Key]>>
   ),
   hostTools: {
     check: is.listOf(is.madeWith('made by defineTool()', 'toolName')),
-    apply(tools, { flags, initialize }, options) {
+    apply(tools, launch, options) {
       if (tools.length === 0) return;
-      Object.assign(initialize, serverFieldsOf(options));
-      flags.push(`--allowed-tools=mcp__${HOST_SERVER}`);
+      Object.assign(launch.initialize, serverFieldsOf(options));
+      launch.flags.push(`--allowed-tools=mcp__${HOST_SERVER}`);
+      const longest = Math.max(...tools.map(({ description }) => String(description).length));
+      if (longest > UNCUT_DESCRIPTION) setVariable(launch, 'CLAUDE_CODE_MAX_MCP_DESCRIPTION_LENGTH', `${longest}`);
     },
   },
   maxToolCalls: guard(limit(hostSide(is.integer(0)))),
@@ -256,7 +267,10 @@ const TABLE: { readonly [Key in keyof Options]-?: Row<NonNullable<Options[Key]>>
   agents: unsealing({
     check: is.recordOf(is.shape({ description: is.word, prompt: is.word })),
     apply(agents, { initialize }) {
-      for (const [name, agent] of Object.entries(agents)) gateMode(`The agent "${name}"`, agent.permissionMode);
+      for (const [name, { permissionMode, tools = [], disallowedTools = [] }] of Object.entries(agents)) {
+        gateMode(`The agent "${name}"`, permissionMode);
+        for (const rule of [tools, disallowedTools].flat()) checkToolCase(String(rule).replace(/\(.*/s, ''));
+      }
       initialize.agents = agents;
     },
   }),

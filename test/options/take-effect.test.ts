@@ -11,6 +11,7 @@ import { all, bash, realClaude } from '../support/client.js';
 afterEach(() => void vi.unstubAllEnvs());
 
 const MANIFEST = { '.claude-plugin/plugin.json': '{"name":"kit"}' };
+const EXIT = { type: 'command', command: 'exit 2' };
 const plugin = (path: string) => ({ plugins: [{ type: 'local' as const, path }] });
 const skill = (name: string) => `---\nname: ${name}\ndescription: The ${name} skill\n---\nDo it.`;
 
@@ -40,6 +41,15 @@ test.for<[string, () => QueryOptions]>([
   ['no-such-config.json', () => ({ mcpConfig: ['no-such-config.json'] })],
   ['folder no-such-folder', () => ({ additionalDirectories: [folderWith(), '.', 'no-such-folder'] })],
   ['"sandbox.filesystem.denyRaed"', () => ({ sandbox: { filesystem: { denyRaed: ['private'] } } })],
+  ['"default" beside other names', () => ({ tools: ['default', 'Grep'] })],
+  ['Write "Edit(a/**)"', () => ({ disallowedTools: ['Write(a/**)'] })],
+  ['Write "Read(a/**)"', () => ({ settings: { permissions: { ask: ['Grep(a/**)'] } } })],
+  ['Write "WebFetch(domain:', () => ({ disallowedTools: ['WebFetch(https://a.test)'] })],
+  ['Write "Bash"', () => ({ agents: { a: { description: 'd', prompt: 'p', disallowedTools: ['bash'] } } })],
+  ['no key "permission"', () => ({ settings: { permission: { deny: ['Bash'] } } })],
+  ['ignore the rule "WebSearch(*a*)"', () => ({ settings: { permissions: { deny: ['Task', 'WebSearch(*a*)'] } } })],
+  ['ignore a hook for "PreTooluse"', () => ({ settings: { hooks: { PreTooluse: [{ hooks: [EXIT] }] } } })],
+  ['ignore a hook for "Stop"', () => ({ settings: { hooks: { Stop: [{ hooks: [EXIT, { type: 'comand' }] }] } } })],
 ])('what the CLI would pass over is refused unpaid: %s', async ([words, options]) => {
   const { claude, model } = await realClaude(['Hi']);
 
@@ -93,6 +103,20 @@ test('options reach the request', async () => {
   ).toEqual(['Plan in verse', 'The used skill']);
   expect(asCritic.system).toContain('Be harsh.');
   for (const name of tools) checkBuiltInTool(name);
+});
+
+test('a host tool keeps a long description, and the values that JSON has no word for', async () => {
+  const description = `${'Long. '.repeat(1000)}The end.`;
+  const run = () => ({ id: 2n ** 64n, tags: new Set(['a']), stock: new Map([['b', 1]]), last: new Error('Late') });
+  const rows = defineTool({ name: 'rows', description, input: z.object({}), run });
+  const { claude, model } = await realClaude([{ tools: [{ name: rows.toolName, input: {} }] }, 'Done']);
+  // A rule that does nothing is harmless beside the one that does its work.
+  await claude.ask('Go', { hostTools: [rows], disallowedTools: ['Write(a)', 'Edit(a)'] });
+
+  expect(model.requests[1]!.toolResults[0]!.text).toContain(
+    '{"id":"18446744073709551616","tags":["a"],"stock":[["b",1]],"last":"Error: Late"}',
+  );
+  expect(JSON.stringify(model.requests[0]!.body).includes(description)).toBe(true);
 });
 
 test('toolAliases sends a call to another tool, and resumeDropsTurn guards what a resume drops', async () => {
