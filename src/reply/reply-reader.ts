@@ -18,6 +18,7 @@ export class ReplyReader {
   /** The responses of this turn by the `uuid` of each of their frames, since a later frame can replace one. */
   readonly #byFrame = new Map<string, ModelResponse>();
   readonly #paragraphs = new Paragraphs();
+  #hasCompacted = false;
   #unnamedCount = 0;
   #changes: ReplyChange[] = [];
 
@@ -38,6 +39,8 @@ export class ReplyReader {
 
   #observe(event: ClaudeEvent): void {
     this.#paragraphs.observe(event);
+    if (separatesTurns(event)) this.#hasCompacted = false;
+    else if (event.type === 'system' && event.subtype === 'compact_boundary') this.#hasCompacted = true;
     // The next attempt does not see what the failed one left half written.
     if (event.type === 'retry') this.#latest.get(undefined)?.drop(({ isWhole }) => !isWhole);
     if (event.type === 'retry' || event.type === 'suspended' || separatesTurns(event)) this.#endAgent(undefined);
@@ -55,6 +58,8 @@ export class ReplyReader {
   #finish(frame: AssistantEvent): void {
     for (const uuid of frame.supersedes ?? []) this.#byFrame.get(uuid)?.drop((block) => block.uuid === uuid);
     if (!isModelOutput(frame)) return;
+    // After a compaction the CLI sends the output of earlier slash commands again.
+    if (this.#hasCompacted && 'local_command_source' in frame) return;
     const response = this.#responseOf(frame.parent_tool_use_id ?? undefined, frame.message.id);
     for (const block of frame.message.content) response.finish(block, frame);
     if (frame.uuid) this.#byFrame.set(frame.uuid, response);
