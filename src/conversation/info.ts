@@ -55,11 +55,13 @@ function afterSystem(info: ConversationInfo, frame: SystemEvent): ConversationIn
   }
 }
 
-/** The context holds all that the request sent. The model is named here for a transcript, which has no `init`. */
+/** The context holds all that the request sent. */
 function afterReply(info: ConversationInfo, { message: { model, usage } }: AssistantEvent): ConversationInfo {
   if (model === '<synthetic>') return info;
-  // The CLI's name for a model can have a suffix, such as `[1m]`, that the API's lacks.
-  const named = info.model?.startsWith(model) ? info : withInfo(info, { model });
+  // The API's name for a model can differ from the CLI's, which is the key of `modelUsage`. So a reply names it only
+  // where no `init` has, as in a transcript.
+  const hasHadInit = info.mcpServers !== undefined;
+  const named = hasHadInit ? info : withInfo(info, { model });
   const { inputTokens, cacheReadInputTokens, cacheCreationInputTokens } = usageOf(usage);
   return usage ? withUsedTokens(named, inputTokens + cacheReadInputTokens + cacheCreationInputTokens) : named;
 }
