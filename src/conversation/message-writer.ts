@@ -24,6 +24,8 @@ export class MessageWriter {
   readonly #reader = new ReplyReader();
   readonly #replies = new ReplyWriter(this.#tree);
   readonly #tools = new ToolTracker(this.#tree);
+  /** The calls whose result only says that their task goes on. */
+  readonly #launches = new Set<string>();
 
   get list(): MessageList {
     return this.#tree.list;
@@ -97,6 +99,7 @@ export class MessageWriter {
       if (block.type !== 'tool_result') continue;
       const call = this.#tree.editTool(block.tool_use_id, (tool) => tool);
       const task = call && !block.is_error ? taskLeftBy(this.tasks, call, frame) : undefined;
+      if (task) this.#launches.add(block.tool_use_id);
       if (task && !this.tasks.includes(task)) this.tasks = withTask(this.tasks, task);
       const finished = this.#tools.finish(block, frame, task);
       if (finished) this.todos = todosAfter(this.todos, finished, frame);
@@ -122,7 +125,7 @@ export class MessageWriter {
   /** Output is polled, so it can come just after the result, which then has all of it. */
   #showOutput(id: string, liveOutput: string): void {
     this.#tree.editTool(id, (tool) => {
-      const isInResult = tool.output !== undefined && tool.status !== 'background' && tool.liveOutput === undefined;
+      const isInResult = tool.output !== undefined && !this.#launches.has(id);
       return isInResult || tool.liveOutput === liveOutput ? tool : { ...started(tool), liveOutput };
     });
   }

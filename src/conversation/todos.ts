@@ -16,8 +16,11 @@ export function todosAfter(todos: readonly Todo[], part: ToolPart, frame: UserEv
   const { success, task, tasks } = (frame.tool_use_result ?? {}) as Report;
   if (part.status !== 'completed' || success === false) return todos;
   if (call.name === 'TaskList' && tasks) return tasks.map(({ id, subject, status }) => ({ id, text: subject, status }));
-  if (isTool(call, 'TaskCreate') && task)
-    return [...todos, { id: task.id, text: call.input.subject, status: 'pending' }];
+  if (isTool(call, 'TaskCreate')) {
+    // A subagent's result comes as text alone.
+    const id = task?.id ?? /^Task #(\S+) created/.exec(part.output ?? '')?.[1];
+    return id === undefined ? todos : [...todos, { id, text: call.input.subject, status: 'pending' }];
+  }
   if (isTool(call, 'TaskUpdate')) {
     const { taskId, subject: text, status } = call.input;
     if (status === 'deleted') return todos.filter(({ id }) => id !== taskId);
