@@ -19,7 +19,12 @@ const { values: flags } = parseArgs({
 
 const page = await buildPage();
 const demo = flags.live ? undefined : await startDemo(flags.keep);
-const claude = createClaude({ cwd: flags.cwd, enableFileCheckpointing: true, ...demo?.options });
+const claude = createClaude({
+  cwd: flags.cwd,
+  enableFileCheckpointing: true,
+  forwardSubagentText: true,
+  ...demo?.options,
+});
 const server = await startServer(claude, page, Number(flags.port)).catch(async (error: unknown) => {
   await demo?.close();
   throw error;

@@ -5,7 +5,7 @@ import { ToolInput } from './tool-input.js';
 
 const LABELS: Record<ToolStatus, string> = {
   preparing: 'Preparing',
-  pending: 'Next',
+  pending: 'In progress',
   awaiting_approval: 'Waiting',
   running: 'Running',
   background: 'Working',
