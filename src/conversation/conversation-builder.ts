@@ -4,7 +4,9 @@ import type { ClaudeErrorData } from '../errors/claude-error.js';
 import type { ClaudeEvent, PromptEvent } from '../events/claude-event.js';
 import type { ElicitationRequest } from '../events/elicitation.js';
 import type { PermissionRequest } from '../events/permissions.js';
+import type { AssistantEvent } from '../events/schemas/messages.js';
 import type { ResultEvent } from '../events/schemas/result.js';
+import { wholeText } from '../reply/frames.js';
 import { activityOf, isBusy } from './activity.js';
 import { ConversationTotals } from './conversation-totals.js';
 import type { Conversation, ConversationInfo, ConversationStatus, QueuedPrompt, Todo } from './conversation.js';
@@ -40,6 +42,8 @@ export class ConversationBuilder {
   #activity: ConversationStatus = 'idle';
   #error: ClaudeErrorData | undefined;
   #promptId: string | undefined;
+  /** The main agent's latest message in this turn. */
+  #lastReply: AssistantEvent | undefined;
   #permissions: readonly PermissionRequest[] = [];
   #elicitations: readonly ElicitationRequest[] = [];
   #queued: readonly QueuedPrompt[] = [];
@@ -89,7 +93,8 @@ export class ConversationBuilder {
     else if (event.type === 'elicitation_settled') this.#elicitations = without(this.#elicitations, event.id);
     else if (event.type === 'result') this.#onResult(event);
     else if (event.type === 'suspended') this.#onSuspended();
-    else if (event.type === 'resumed') this.#promptId = event.promptId ?? this.#promptId;
+    else if (event.type === 'assistant' && !event.parent_tool_use_id) this.#lastReply = event;
+    else if (event.type === 'resumed') this.#onResumed(event.promptId);
     else if (event.type === 'rewound') this.#onRewound(event.promptId);
   }
 
@@ -125,7 +130,10 @@ export class ConversationBuilder {
     const activity = this.#activity;
     const error = this.#error;
     this.#messages.stopTasks(() => true);
-    if (activity !== 'suspended') this.#endTurn(undefined);
+    if (activity !== 'suspended') {
+      this.#keepFailure();
+      this.#endTurn(undefined);
+    }
     if (!isBusy(activity)) this.#become(activity, error);
     this.#totals.carryOver();
   }
@@ -136,6 +144,7 @@ export class ConversationBuilder {
   }
 
   #onPrompt({ id, joined }: PromptEvent): void {
+    if (!joined) this.#keepFailure();
     const { todos, tasks } = this.#messages;
     const usedTokens = this.#info.context?.usedTokens ?? 0;
     this.#beforePrompts.set(id, { todos, taskCount: tasks.length, turnCount: this.#totals.turns.length, usedTokens });
@@ -152,6 +161,25 @@ export class ConversationBuilder {
     if (error?.code === 'aborted') this.#messages.stopTasks(({ kind }) => kind === 'subagent');
     if (error?.code === 'crashed') this.#messages.stopTasks(() => true);
     this.#endTurn(error);
+  }
+
+  /** A transcript has no results. There a turn has failed if its last message reports an API error. */
+  #keepFailure(): void {
+    const reply = this.#lastReply;
+    this.#lastReply = undefined;
+    if (!reply?.error || this.#promptId === undefined) return;
+    const { session_id } = reply;
+    const result = { type: 'result', subtype: 'success', is_error: true, result: wholeText(reply), session_id };
+    const error = classifyTurnError(this.#signs, result as ResultEvent, { now: asyncScheduler.now() });
+    if (error) this.#totals.addFailure(this.#promptId, error.toJSON());
+  }
+
+  /** A turn that was stored while it waited to try again has not failed, though its transcript ends so. */
+  #onResumed(promptId: string | undefined): void {
+    if (promptId === undefined) return;
+    this.#promptId = promptId;
+    const { turns } = this.#totals;
+    if (turns.at(-1)?.promptId === promptId) this.#totals.keepTurns(turns.length - 1);
   }
 
   #onSuspended(): void {
@@ -180,6 +208,7 @@ export class ConversationBuilder {
     else if (error.code === 'aborted') this.#become('interrupted');
     else this.#become('failed', error);
     this.#promptId = undefined;
+    this.#lastReply = undefined;
     // A request that can be a task's outlives the turn.
     const hasTasks = this.#messages.tasks.some(isRunning);
     for (const { id, agentId } of this.#permissions) {

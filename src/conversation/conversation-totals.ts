@@ -45,6 +45,11 @@ export class ConversationTotals {
     this.#startTurn();
   }
 
+  /** Adds a failed turn that has no `result`, and so no cost or tokens of its own. */
+  addFailure(promptId: string, error: ClaudeErrorData): void {
+    this.turns = [...this.turns, { promptId, ...endingOf(error), costUsd: 0, usage: usageOf(undefined) }];
+  }
+
   /** Drops the later turns. What they spent stays in the totals. */
   keepTurns(count: number): void {
     this.turns = this.turns.slice(0, count);

@@ -110,7 +110,7 @@ export type MessagePart = TextPart | ThinkingPart | ToolPart | AttachmentPart | 
 export interface Message {
   /** The prompt's id, or the API's id for the response. It never changes. */
   readonly id: string;
-  /** Who wrote it. `system` is the CLI: a compaction, or the output of a slash command. */
+  /** Who wrote it. `system` is a compaction or a notice of the CLI. A slash command's output is from the `assistant`. */
   readonly role: 'user' | 'assistant' | 'system';
   /** Its pieces, in order. */
   readonly parts: readonly MessagePart[];
@@ -230,7 +230,7 @@ export interface Conversation {
   readonly costUsd: number;
   /** The main agent's tokens, over `turns`, the history before them and the turns that were rewound. */
   readonly usage: Usage;
-  /** Each finished turn. Those of a transcript, which records neither their cost nor their end, are not here. */
+  /** Each finished turn. Of a transcript's, only those that ended in an API error are here, with no cost or tokens. */
   readonly turns: readonly TurnSummary[];
   /** Why the last turn failed. The next turn clears it. */
   readonly error?: ClaudeErrorData;

@@ -2,6 +2,7 @@ import { basename } from 'node:path';
 import { roundUsd } from '../budget/usd.js';
 import { messageOf } from '../errors/claude-error.js';
 import type { ClaudeEvent } from '../events/claude-event.js';
+import { textOf } from '../events/text-of.js';
 import { outline } from './abandoned-lines.js';
 import { InlineSubagents } from './inline-subagents.js';
 import { isSilent, readLine } from './raw-line.js';
@@ -22,6 +23,26 @@ function* subagentsIn(line: TranscriptLine, { idByCall }: Subagents): Generator<
   }
 }
 
+const isManualCompaction = (event: ClaudeEvent): boolean =>
+  event.type === 'system' && event.subtype === 'compact_boundary' && event.compact_metadata.trigger === 'manual';
+
+/** The CLI writes the prompt `/compact` after the compaction that it caused. This puts it before. */
+async function* inOrderOfTime(batches: AsyncIterable<ClaudeEvent[]>): AsyncGenerator<ClaudeEvent[]> {
+  const held: ClaudeEvent[] = [];
+  for await (const batch of batches) {
+    const events: ClaudeEvent[] = [];
+    for (const event of batch) {
+      if (isManualCompaction(event)) held.push(event);
+      else if (held.length === 0) events.push(event);
+      else if (event.type === 'prompt' && /^\/compact\b/.test(textOf(event.content)))
+        events.push(event, ...held.splice(0));
+      else events.push(...held.splice(0), event);
+    }
+    yield events;
+  }
+  yield held;
+}
+
 /** A transcript's events, in batches. With `subagents`, the frames of each come between its call and the call's result. */
 export async function* eventBatches(
   main: TranscriptSource,
@@ -36,6 +57,8 @@ export async function* eventBatches(
   const seenLines = new Set<string>();
   const seenSubagents = new Set<string>();
   let totalUsd = 0;
+  let customTitle: string | undefined;
+  let aiTitle: string | undefined;
 
   function costOf({ totalCostUSD, sessionId }: TranscriptLine, number: number): ClaudeEvent | undefined {
     if (typeof totalCostUSD !== 'number') return undefined;
@@ -57,6 +80,8 @@ export async function* eventBatches(
   }
 
   function mainEvent(line: TranscriptLine, number: number): ClaudeEvent | undefined {
+    customTitle = line.customTitle ?? customTitle;
+    aiTitle = line.aiTitle ?? aiTitle;
     if (line.type === 'cost-state') return costOf(line, number);
     if (isAbandoned(number)) return undefined;
     if (line.isSidechain && !isSubagent) {
@@ -99,5 +124,8 @@ export async function* eventBatches(
     }
   }
 
-  yield* batchesOf(main, mainEvent);
+  yield* inOrderOfTime(batchesOf(main, mainEvent));
+  const title = customTitle || aiTitle;
+  // A title alone is no history.
+  if (title && seenLines.size > 0) yield [{ type: 'system', subtype: 'session_title_changed', title }];
 }

@@ -1,3 +1,4 @@
+import { stripVTControlCharacters } from 'node:util';
 import { NOTE_MARK } from '../events/note-mark.js';
 import type { Frame, PromptEvent } from '../events/claude-event.js';
 import { definedOnly } from '../events/defined-only.js';
@@ -22,6 +23,8 @@ export interface TranscriptLine {
   cwd?: string;
   gitBranch?: string;
   message?: Partial<Omit<AssistantEvent['message'], 'content'>> & { content?: Content };
+  /** The text of a `system` line. */
+  content?: unknown;
   toolUseResult?: unknown;
   toolDenialKind?: string;
   permissionDecision?: { decision?: string; source?: string; reasonType?: string };
@@ -50,8 +53,6 @@ export interface TranscriptLine {
 /** How the text begins that the CLI itself writes in the user's role. */
 const CLI_TEXT =
   /^(<(local-command-\w+|bash-std\w+|task-notification|system-reminder)>|\[Request interrupted by user|Continue from where you left off\.$)/;
-
-/** How the text begins that this library sends to the model when it takes up a turn again. */
 
 /** The CLI's log of its API requests, which it does not mirror. */
 export const isRequestLog = ({ type = '' }: TranscriptLine): boolean => /^api-request(-shape|-blob)?$/.test(type);
@@ -150,15 +151,26 @@ function taskNotification(line: TranscriptLine): Record<string, unknown> | undef
   const text = textOf(line.attachment?.prompt ?? line.message?.content);
   const [task_id, tool_use_id, status] = ['task-id', 'tool-use-id', 'status'].map((tag) => textInTag(text, tag));
   if (!task_id || !status) return undefined;
-  return { subtype: 'task_notification', task_id, tool_use_id, status: status === 'killed' ? 'stopped' : status };
+  const ending = status === 'killed' ? 'stopped' : status;
+  return { type: 'system', subtype: 'task_notification', task_id, tool_use_id, status: ending };
+}
+
+/** A slash command's output is stored as markup, where stdout has a reply that the CLI wrote. */
+function commandOutput({ subtype, content, uuid }: TranscriptLine): Record<string, unknown> | undefined {
+  if (subtype !== 'local_command' || typeof content !== 'string') return undefined;
+  const [, output = ''] = /^<local-command-std\w+>(.*)<\/local-command-std\w+>$/s.exec(content) ?? [];
+  const text = stripVTControlCharacters(output).trim();
+  if (!text || !uuid) return undefined;
+  const message = { id: uuid, role: 'assistant', model: '<synthetic>', content: [{ type: 'text', text }] };
+  return { type: 'assistant', message };
 }
 
 /** The line under the names that stdout uses, yet to be checked. `parentToolUseId` is the call that a subagent serves. */
 export function frameOf(line: TranscriptLine, parentToolUseId: string | null): Frame | undefined {
-  const notification = taskNotification(line);
-  const fields = notification ?? frameFields(line, parentToolUseId !== null);
+  const rebuilt = taskNotification(line) ?? commandOutput(line);
+  const fields = rebuilt ?? frameFields(line, parentToolUseId !== null);
   if (!fields) return undefined;
-  const { type, message } = notification ? { type: 'system', message: undefined } : line;
+  const { type, message } = rebuilt ?? line;
   const { uuid, sessionId, timestamp } = line;
   Object.assign(fields, { uuid, session_id: sessionId, timestamp, agent_id: parentToolUseId && line.agentId });
   const frame: Record<string, unknown> = message ? { type, message, parent_tool_use_id: parentToolUseId } : { type };

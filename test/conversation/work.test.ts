@@ -89,6 +89,10 @@ describe('a background command', () => {
     expect(after(failed, result()).status).toBe('idle');
   });
 
+  test('takes its last output after it has ended', () => {
+    expect(callIn(launched, build.taskEnded(make), build.taskOutput(make, 'done')).liveOutput).toBe('done');
+  });
+
   test('that failed before its call returned does not show as completed', () => {
     const started = build.taskStarted(make);
     const returned = { ...toolResult(make, 'Running'), tool_use_result: { backgroundTaskId: started.task_id } };
@@ -216,4 +220,21 @@ test('info keeps what a session told it, and its identity while nothing changes'
     build.notice('rate_limit_event', { rate_limit_info: { status: 'allowed_warning', resetsAt: 2, utilization: 0.9 } }),
   );
   expect(builder.current.info.rateLimit).toEqual({ status: 'allowed_warning', resetsAt: 2000, utilization: 0.9 });
+});
+
+test("info has the CLI's name for the model and its window, though the API answers under another name", () => {
+  const reply = text('Hi');
+  const renamed = { ...reply, message: { ...reply.message, model: 'claude-x-20260101' } };
+  const modelUsage = { 'us.anthropic.claude-x': { contextWindow: 9000 } } as never;
+  const { info } = after(build.init({ model: 'us.anthropic.claude-x' }), renamed, { ...result(), modelUsage });
+  expect(info).toMatchObject({ model: 'us.anthropic.claude-x', context: { maxTokens: 9000 } });
+});
+
+test('a stored turn that ended in an API error is no failure once it is resumed', () => {
+  const go = prompt('Go');
+  const builder = builderAfter(go, { ...text('API Error: 529'), error: 'server_error', api_error_status: 529 });
+  builder.endHistory();
+  expect(builder.current.turns).toMatchObject([{ promptId: go.id, error: { code: 'overloaded' } }]);
+  builder.apply({ type: 'resumed', promptId: go.id });
+  expect(builder.current.turns).toEqual([]);
 });
