@@ -135,7 +135,8 @@ function onToolResults(draft: Draft, { message: { content }, tool_result_meta }:
   changeProcess(draft, ({ calls }) => ({ calls: calls.filter((call) => !done.includes(call)) }));
   for (const call of done) {
     const wasRefused = tool_result_meta?.some(({ id, non_execution_kind }) => id === call.id && non_execution_kind);
-    if (call.status === 'gated') audit(draft, call, 'denied');
+    // Nobody denied a call that was cut short at its gate, and its approval must last until it is repeated.
+    if (call.status === 'gated' && !isCutShort) audit(draft, call, 'denied');
     if (call.status === 'running')
       audit(draft, call, wasRefused && draft.phase.name !== 'stopping' ? 'denied' : 'allowed');
   }

@@ -3,8 +3,12 @@ import { existsSync, readdirSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { concat, ignoreElements, lastValueFrom, NEVER, timer } from 'rxjs';
 import { expect, test } from 'vitest';
-import { createBudget, ofType } from 'rxclaude';
+import { allow, createBudget, ofType } from 'rxclaude';
 import { build, fakeClaude } from 'rxclaude/testing';
+import { rulesOf } from '../../src/turns/persistence.js';
+import { initialResumeState } from '../../src/turns/resume-state.js';
+import { initialState, step } from '../../src/turns/step.js';
+import { newTurn } from '../../src/turns/turn.js';
 import { bash, outcomeOf, processesIn, realClaude } from '../support/client.js';
 import { script } from '../support/script.js';
 import { inVirtualTime, watch } from '../testing/support.js';
@@ -76,6 +80,24 @@ test.each([
     return [watch(session.events$.pipe(ofType('suspended'))), watch(session.state$)] as const;
   });
   expect({ suspended: events.values.length, error: states.values.at(-1)?.error?.code }).toEqual(expected);
+});
+
+// The real CLI shows this only if the grace ends in the few milliseconds for which a call waits at its gate.
+test('an approval is kept when its repeated call is cut short at the go-ahead', () => {
+  const request = build.permissionRequest('Bash', { command: 'make' });
+  const approvals = [{ request, askedAt: 0, answer: { decision: allow(), by: 'respond' as const }, isSettled: true }];
+  const repeated = { id: 'again', name: 'Bash', input: request.input, status: 'gated' as const };
+  const rules = rulesOf('run', { kind: 'session', name: 'app', options: {}, own: {} });
+  const idle = initialState(rules, initialResumeState({}));
+  const turn = { ...newTurn({ ...idle, outputs: [], at: 0, chance: 0 }), isResuming: true };
+  const work = { isBusy: true, isInTurn: true, hasHadTasks: false, tasks: [], calls: [repeated], gates: [] };
+  const process = { number: 1, stage: 'ready' as const, interrupts: 0, ...work };
+  const running = { ...idle, isHeld: true, phase: { name: 'running' as const, turn }, approvals, process };
+
+  const [cut] = step(running, { type: 'graceOver', at: 0, chance: 0 });
+  const frame = build.toolResult('again', 'Rejected', { isError: true });
+  const [state] = step(cut, { type: 'frame', frame, at: 0, chance: 0 });
+  expect(state).toMatchObject({ approvals, notes: [expect.stringContaining('was not run')] });
 });
 
 test('what the CLI counted and a host that died never booked is booked by the next, and by no later one', async () => {
