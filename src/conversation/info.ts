@@ -14,7 +14,11 @@ export function withInfo(info: ConversationInfo, changes: InfoChanges): Conversa
   const news = Object.entries(changes).filter(
     ([key, value]) => value !== undefined && JSON.stringify(value) !== JSON.stringify(info[key as keyof InfoChanges]),
   );
-  return news.length > 0 ? { ...info, ...Object.fromEntries(news) } : info;
+  if (news.length === 0) return info;
+  const changed: ConversationInfo = { ...info, ...Object.fromEntries(news) };
+  // The size of another model's window is not known until its first turn has ended.
+  const isResized = info.model !== undefined && changed.model !== info.model;
+  return isResized && changed.context ? { ...changed, context: { usedTokens: changed.context.usedTokens } } : changed;
 }
 
 export const withUsedTokens = (info: ConversationInfo, usedTokens: number): ConversationInfo =>
@@ -66,6 +70,11 @@ function afterReply(info: ConversationInfo, { message: { model, usage } }: Assis
   return usage ? withUsedTokens(named, inputTokens + cacheReadInputTokens + cacheCreationInputTokens) : named;
 }
 
+/** The CLI can leave out `utilization`, and give it only for each window of the limit. */
+interface LimitWindows {
+  readonly unifiedWindows?: Readonly<Record<string, { readonly utilization?: number } | undefined>>;
+}
+
 export function infoAfter(info: ConversationInfo, event: ClaudeEvent): ConversationInfo {
   switch (event.type) {
     case 'system':
@@ -79,7 +88,9 @@ export function infoAfter(info: ConversationInfo, event: ClaudeEvent): Conversat
       return maxTokens ? withInfo(info, { context: { usedTokens: 0, ...info.context, maxTokens } }) : info;
     }
     case 'rate_limit_event': {
-      const { status, rateLimitType: type, resetsAt: seconds, utilization } = event.rate_limit_info;
+      const { status, rateLimitType: type, resetsAt: seconds } = event.rate_limit_info;
+      const { unifiedWindows } = event.rate_limit_info as LimitWindows;
+      const utilization = event.rate_limit_info.utilization ?? unifiedWindows?.[type ?? '']?.utilization;
       const resetsAt = seconds && seconds * 1000;
       return withInfo(info, { rateLimit: { status, ...definedOnly({ type, resetsAt, utilization }) } });
     }

@@ -2,7 +2,7 @@ import { join } from 'node:path';
 import { allow, result, slash, type Session } from 'rxclaude';
 import { lastValueFrom } from 'rxjs';
 import { expect, test } from 'vitest';
-import { ROOT } from '../support/cli.js';
+import { ROOT, scriptedModel } from '../support/cli.js';
 import { bash, realClaude, subagent } from '../support/client.js';
 import { pendingIn, stateWhen, turnsOver } from '../turns/support.js';
 import { outline, partsOf } from './support.js';
@@ -85,4 +85,31 @@ test('TodoWrite, a changed input and an elicitation show, and a stop withdraws t
   expect(partsOf(asking, 'tool')[1]).toMatchObject({ input: { command: 'touch b' }, decision: { by: 'respond' } });
   await session.interrupt();
   expect(await stateWhen(session)).toMatchObject({ status: 'interrupted', pendingElicitations: [] });
+});
+
+test("info has a subscription's limit, and drops the window's size with the model", async () => {
+  const resetsAt = Math.round(Date.now() / 1000) + 7200;
+  const limit = {
+    status: 'rejected',
+    reset: resetsAt,
+    'representative-claim': 'five_hour',
+    '5h-utilization': 1,
+    '5h-reset': resetsAt,
+  };
+  const headers = Object.fromEntries(
+    Object.entries(limit).map(([name, value]) => [`anthropic-ratelimit-unified-${name}`, String(value)]),
+  );
+  // As a proxy it refuses all, which keeps a CLI that has a sign-in off the network.
+  const proxy = (await scriptedModel([])).env.ANTHROPIC_BASE_URL!;
+  const env = { ANTHROPIC_API_KEY: '', CLAUDE_CODE_OAUTH_TOKEN: 'made-up', HTTPS_PROXY: proxy, HTTP_PROXY: proxy };
+  const { claude } = await realClaude(({ index }) => (index === 0 ? 'Hi' : { status: 429, headers }), { env });
+  const session = claude.session();
+  session.submit('One');
+  session.submit('Two');
+  expect((await turnsOver(session, 2)).info).toMatchObject({
+    rateLimit: { status: 'rejected', type: 'five_hour', resetsAt: resetsAt * 1000, utilization: 1 },
+    context: { maxTokens: 200_000 },
+  });
+  await session.setModel('haiku');
+  expect((await stateWhen(session)).info.context).toEqual({ usedTokens: 500 });
 });
