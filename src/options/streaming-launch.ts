@@ -103,8 +103,9 @@ export function streamingLaunch(options: Options): StreamingLaunch {
   // them on the command line of any other CLI that it starts, so they must hold no secret.
   const given = (settings.env ?? {}) as Record<string, unknown>;
   const shown = maskCommand(command).env;
-  // The process layer puts a file of its own in front of the caller's, so that variable is never pinned.
-  const pinnable = Object.entries(command.env).filter(([name]) => !(name in given) && name !== 'CLAUDE_ENV_FILE');
+  // The process layer puts a file of its own in front of the caller's, and a `spawn` may give the CLI another folder.
+  const setLater = ['CLAUDE_ENV_FILE', ...(options.spawn ? ['CLAUDE_CONFIG_DIR'] : [])];
+  const pinnable = Object.entries(command.env).filter(([name]) => !(name in given) && !setLater.includes(name));
   const where = (isPlain: boolean): Record<string, string> =>
     Object.fromEntries(pinnable.filter(([name, value]) => (shown[name] === value) === isPlain));
   const pinned = { ...where(true), ...given, ...MANAGED_ENV, CLAUDE_CODE_SIMPLE: '0' };

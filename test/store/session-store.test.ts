@@ -1,0 +1,204 @@
+import { existsSync, readdirSync } from 'node:fs';
+import { join } from 'node:path';
+import { InMemorySessionStore } from '@anthropic-ai/claude-agent-sdk';
+import { allow, createClaude, localSpawn, result, type ClientOptions, type SessionStore, type Spawn } from 'rxclaude';
+import { projectSlug, type SessionStoreEntry } from 'rxclaude/disk';
+import { firstValueFrom, first, lastValueFrom } from 'rxjs';
+import { describe, expect, onTestFinished, test, vi } from 'vitest';
+import { externalStorage } from '../../src/store/external-storage.js';
+import type { ModelScript } from '../../src/testing/model/start-model.js';
+import { BINARY, folderWith, MODEL, scriptedModel } from '../support/cli.js';
+import { bash, outcomeOf, subagent } from '../support/client.js';
+import { HAS_NAMESPACES } from '../support/namespace.js';
+
+/** The least that a store can be. Its writes take a while, as those over a network do. */
+function minimalStore() {
+  const entries = new Map<string, SessionStoreEntry[]>();
+  const nameOf = (key: { projectKey: string; sessionId: string; subpath?: string }) =>
+    [key.projectKey, key.sessionId, key.subpath].join();
+  const store: SessionStore = {
+    async append(key, added) {
+      await new Promise((resolve) => setTimeout(resolve, 30));
+      entries.set(nameOf(key), [...(entries.get(nameOf(key)) ?? []), ...added]);
+    },
+    load: async (key) => entries.get(nameOf(key)) ?? null,
+  };
+  return { store, entries, text: () => JSON.stringify([...entries.values()]) };
+}
+
+/** Makes clients that have a working folder and a store in common, and each a config folder of its own. */
+async function machines(script: ModelScript, sessionStore: SessionStore) {
+  const model = await scriptedModel(script);
+  const cwd = folderWith();
+  function machine(options: ClientOptions = {}, configDir = folderWith()) {
+    const env = { ...model.env, CLAUDE_CONFIG_DIR: configDir };
+    const claude = createClaude({
+      binary: BINARY,
+      model: MODEL,
+      cwd,
+      env,
+      sessionStore,
+      allowedTools: ['Bash', 'Agent'],
+      ...options,
+    });
+    onTestFinished(() => claude.close());
+    return claude;
+  }
+  return { model, cwd, machine };
+}
+
+const recite: ModelScript = ({ prompts }) => prompts.join(' ');
+
+test('a store with only append and load has each step before the next request, and another machine goes on from it', async () => {
+  const { store, text } = minimalStore();
+  const storedAtRequest: boolean[] = [];
+  const { machine } = await machines(({ prompt, prompts, step }) => {
+    if (prompt !== 'one') return prompts.join(' ');
+    if (step > 0) storedAtRequest.push(text().includes(`step-${step * 11}`));
+    return step < 2 ? bash(`echo step-$((${step + 1} * 11))`) : 'Done.';
+  }, store);
+  const { sessionId } = await machine().ask('one');
+
+  const session = machine().session({ id: sessionId });
+  const { messages } = await firstValueFrom(session.state$.pipe(first((state) => state.messages.length > 0)));
+  const answer = await lastValueFrom(session.send('two').pipe(result()));
+  const fork = await machine().ask('aside', { resume: sessionId, forkSession: true });
+
+  expect(storedAtRequest).toEqual([true, true]);
+  expect(JSON.stringify(messages)).toMatch(/one.*step-11.*step-22.*Done/);
+  expect(answer).toMatchObject({ text: 'one two', costUsd: 0.003 });
+  expect((await machine().ask('again', { resume: fork.sessionId })).text).toBe('one two aside again');
+});
+
+test('a sealed or unpersisted run stores nothing', async () => {
+  const { store, entries } = minimalStore();
+  const claude = (await machines(recite, store)).machine();
+  await Promise.all([claude.ask('one', { sealed: true }), claude.ask('two', { persistSession: false })]);
+  expect([...entries.keys()]).toEqual([]);
+});
+
+describe('a store that fails', () => {
+  const down = () => Promise.reject(new Error('The disk is full'));
+  const failure = { code: 'storage', message: expect.stringContaining('The disk is full') };
+
+  test('to append stops the run before its next request, and gets the step once it is back', async () => {
+    const store = new InMemorySessionStore();
+    const append = store.append.bind(store);
+    const spy = vi.spyOn(store, 'append');
+    spy.mockImplementation((key, entries) =>
+      JSON.stringify(entries).includes('tool_result') ? down() : append(key, entries),
+    );
+    const { model, machine } = await machines(
+      ({ index, body }) =>
+        index === 0 ? bash('echo $((6 * 7))-done') : `${JSON.stringify(body.messages).includes('42-done')}`,
+      store,
+    );
+    const claude = machine();
+
+    const { error } = await outcomeOf(claude.query('Go'));
+    expect([error, model.requests.length]).toMatchObject([{ ...failure, toolsRan: true }, 1]);
+
+    spy.mockRestore();
+    expect((await claude.ask('Here', { resume: error!.sessionId! })).text).toBe('true');
+    expect((await machine().ask('There', { resume: error!.sessionId! })).text).toBe('true');
+  });
+
+  test('to load or to lock sends no request, and one that loses its lock runs no tool and is written to no more', async () => {
+    const { store, text } = minimalStore();
+    let loseLock = () => {};
+    const { model, cwd, machine } = await machines(() => {
+      loseLock();
+      return bash('touch ran');
+    }, store);
+    const resume = '11111111-1111-4111-8111-111111111111';
+    const lock: SessionStore['lock'] = async (_, { onLost }) => {
+      loseLock = () => onLost(new Error('The disk is full'));
+      return () => {};
+    };
+
+    await expect(machine({ sessionStore: { ...store, load: down } }).ask('Go', { resume })).rejects.toMatchObject(
+      failure,
+    );
+    await expect(machine({ sessionStore: { ...store, lock: down } }).ask('Go', { resume })).rejects.toMatchObject(
+      failure,
+    );
+    await expect(machine({ sessionStore: { ...store, lock: down } }).ask('Go')).rejects.toMatchObject(failure);
+    expect(model.requests).toEqual([]);
+    await expect(machine({ sessionStore: { ...store, lock } }).ask('Go')).rejects.toMatchObject(failure);
+    expect([existsSync(join(cwd, 'ran')), text()]).toEqual([false, expect.not.stringContaining('touch ran')]);
+  });
+
+  test('to answer at all is given up on', async () => {
+    vi.useFakeTimers();
+    onTestFinished(() => void vi.useRealTimers());
+    const never = () => new Promise<never>(() => {});
+    const storage = externalStorage({ append: never, load: never }, () => ({}));
+    const entry = { type: 'rxclaude-state', version: 1, uuid: 'id' } as const;
+    const outcomes = Promise.all([outcomeOf(storage.journal$('id')), outcomeOf(storage.append$('id', entry))]);
+    await vi.advanceTimersByTimeAsync(30_000);
+    expect(await outcomes).toMatchObject([{ error: { code: 'storage' } }, { error: { code: 'storage' } }]);
+  });
+
+  test('to keep a transcript gets it back whole from an open session, and cannot resume a turn without it', async () => {
+    const release = vi.fn();
+    const store = Object.assign(new InMemorySessionStore(), { lock: async () => release });
+    const { model, cwd, machine } = await machines(
+      ({ prompt, prompts }) => (prompt === 'ask' ? bash('touch a') : prompts.join(' ')),
+      store,
+    );
+    const claude = machine({ allowedTools: [], onPermission: 'hold' });
+    const session = claude.session();
+    const key = { projectKey: await projectSlug(cwd), sessionId: session.id };
+    await lastValueFrom(session.send('one'));
+    await expect.poll(() => release).toHaveBeenCalled();
+    await store.delete(key);
+    await lastValueFrom(session.send('two'));
+    expect((await machine().ask('three', { resume: session.id })).text).toBe('one two three');
+
+    session.submit('ask');
+    await firstValueFrom(session.state$.pipe(first(({ pendingPermissions }) => pendingPermissions.length > 0)));
+    await claude.drain();
+    await store.delete(key);
+    const { error } = await outcomeOf(machine().resume(session.id, { onPermission: () => allow() }));
+    expect([error?.code, model.requests.length]).toEqual(['storage', 4]);
+  });
+});
+
+/** Each process has a config folder of its own, and could see the host's. */
+const withFreshFolder: Spawn = (command, ...streams) =>
+  localSpawn({ ...command, env: { ...command.env, CLAUDE_CONFIG_DIR: folderWith() } }, ...streams);
+
+/** Each process finds the config folder empty, and what it writes there goes with it. */
+const inNamespace: Spawn = (command, ...streams) => {
+  const hide = 'mount -t tmpfs none "$CLAUDE_CONFIG_DIR" && exec "$@"';
+  const args = ['-rm', 'sh', '-c', hide, 'sh', command.file, ...command.args];
+  return localSpawn({ ...command, file: 'unshare', args }, ...streams);
+};
+
+test.for([
+  ['a fresh config folder', withFreshFolder],
+  ['a mount namespace', inNamespace],
+] as const)('a spawn into %s keeps its conversation, subagents included', async ([, spawn], { skip }) => {
+  skip(spawn === inNamespace && !HAS_NAMESPACES, 'This machine allows no namespaces');
+  const { model, machine } = await machines(({ prompt, prompts, toolResults }) => {
+    if (toolResults.length > 0) return prompts.join(' ');
+    if (prompt === 'inner') return bash('echo in-$((2 + 3))');
+    if (prompt === 'twö 🙂') return subagent('inner', false);
+    if (prompt === 'three') return bash('grep -rl in-5 "$CLAUDE_CONFIG_DIR"/projects/*/*/subagents');
+    return prompts.join(' ');
+  }, new InMemorySessionStore());
+  const configDir = folderWith();
+  const claude = machine({ spawn }, configDir);
+  const { sessionId: id } = await claude.ask('one');
+  expect(readdirSync(configDir)).not.toContain('projects');
+  await claude.ask('twö 🙂', { resume: id });
+
+  const session = machine({ spawn }).session({ id });
+  const answer = await lastValueFrom(session.send('three').pipe(result()));
+
+  expect(answer).toMatchObject({ text: 'one twö 🙂 three', costUsd: 0.006, sessionId: id });
+  expect(model.requests.at(-1)!.toolResults[0]!.text).toMatch(/agent-\w+\.jsonl/);
+  expect(JSON.stringify(await firstValueFrom(session.state$))).toMatch(/one.*in-5.*three/);
+  const fork = await claude.ask('aside', { resume: id, forkSession: true });
+  expect((await claude.ask('again', { resume: fork.sessionId })).text).toBe('one twö 🙂 three aside again');
+});
