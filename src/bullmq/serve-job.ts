@@ -66,7 +66,8 @@ async function run(context: JobContext, log: RunLog, data: unknown): Promise<und
   if (progress.result ?? progress.has('end')) return;
   log.signal.throwIfAborted();
   const job = parseJob(data);
-  const accepted = await acceptOptions(job, own, folders);
+  const asked = await acceptOptions(job, own, folders);
+  const accepted = { ...asked, resume: asked.resume?.toLowerCase() };
   const options = resolveOptions(own, accepted, 'query');
   const knownId = progress.startedAs ?? job.sessionId;
   const saved = await planAttempt(store, knownId, options, progress, log.signal);
@@ -85,7 +86,7 @@ async function run(context: JobContext, log: RunLog, data: unknown): Promise<und
   // Where the caller has named no conversation, it takes the id of a warm process.
   const isUnnamed = !saved && hasTranscript(options) && !(options.sessionId ?? options.resume);
   const sessionId = (isUnnamed ? spareIdOf(claude, given) : undefined) ?? knownId;
-  log.report({ type: 'start', sessionId, approvals: saved?.approvals.map(({ request }) => request.id) ?? [] });
+  log.report({ type: 'start', sessionId, approvals: saved?.approvals ?? [] });
   // This takes back the text of a reply that will never be finished.
   if (progress.hasPrompt && (progress.isAfterDeath || !saved)) {
     const retry = { attempt: Math.max(progress.deaths, 1), code: 'crashed', delayMs: 0 } as const;

@@ -107,7 +107,7 @@ export class ConversationStore {
   letGo(lastUuid: string | undefined): void {
     const id = this.#lock?.id;
     if (id === undefined) return;
-    const flushed$ = concat(this.saved$, this.storage.head$(id)).pipe(
+    const flushed$ = concat(this.saved$, this.storage.ownHead$?.(id) ?? this.storage.head$(id)).pipe(
       repeat(LAST_LINE_POLLS),
       tap((head) => (this.#seen = { lastUuid: head?.lastUuid })),
       first((head) => !head || !lastUuid || head.lastUuid === lastUuid, undefined),

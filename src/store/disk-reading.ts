@@ -8,15 +8,9 @@ import { linesBackwards } from '../disk/json-lines.js';
 import { listSessions } from '../disk/session-list.js';
 import { transcriptCwd } from '../disk/summarize.js';
 import type { JournalEntry } from './journal.js';
-import type { TranscriptHead } from './storage.js';
+import { isMessage, type Line, type TranscriptHead } from './storage.js';
 
 export { findTranscript, hasToolResults, readTranscript } from '../disk/transcript.js';
-
-interface Line {
-  readonly type?: string;
-  readonly uuid?: string;
-  readonly isSidechain?: boolean;
-}
 
 /** A line that a crash cut short gives nothing. */
 function parsed<T>(line: string): T | undefined {
@@ -26,9 +20,6 @@ function parsed<T>(line: string): T | undefined {
     return undefined;
   }
 }
-
-export const isMessage = (line: Line | undefined): boolean =>
-  (line?.type === 'user' || line?.type === 'assistant') && !line.isSidechain;
 
 export async function headOf(path: string): Promise<TranscriptHead> {
   for await (const text of linesBackwards(path)) {

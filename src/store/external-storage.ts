@@ -19,7 +19,7 @@ import { answerOf } from '../events/awaitable.js';
 import type { Options } from '../options/options.js';
 import { configDirFor, diskStorage } from './disk-storage.js';
 import { clears, type JournalEntry } from './journal.js';
-import type { Release, Storage } from './storage.js';
+import { isMessage, type Release, type Storage, type TranscriptHead } from './storage.js';
 
 const STORE_MS = 30_000;
 const TRIES = { count: 2, delay: 100 };
@@ -69,6 +69,22 @@ export function externalStorage(store: SessionStore, options: () => Options): St
       return restoreTranscript(store, keyOf(id), configDirFor(options()));
     });
 
+  /** The last message that was stored from here, since the store was last read. */
+  let written: { readonly id: string; readonly lastUuid: string | undefined } | undefined;
+
+  function head$(id: string): Observable<TranscriptHead | undefined> {
+    if (isPath(id)) return disk.head$(id);
+    return call$('load the conversation', () => {
+      written = undefined;
+      return store.load(keyOf(id));
+    }).pipe(
+      switchMap((entries) => {
+        if (entries?.length) return of({ lastUuid: entries.findLast(isMessage)?.uuid });
+        return disk.head$(id).pipe(map((head) => head && { ...head, isOnlyLocal: true }));
+      }),
+    );
+  }
+
   function list$(projectKey: string): Observable<{ sessionId: string; mtime: number }[]> {
     if (!store.listSessions) throw invalidOptions('This needs a "sessionStore" that has listSessions.');
     return call$('list its conversations', () => store.listSessions!(projectKey));
@@ -85,17 +101,8 @@ export function externalStorage(store: SessionStore, options: () => Options): St
           ? readTranscript({ sessionStore: store, ...keyOf(id) }, { subagents: true })
           : disk.history$(id);
       }).pipe(concatAll()),
-    head$: (id) =>
-      isPath(id)
-        ? disk.head$(id)
-        : call$('load the conversation', () => store.load(keyOf(id))).pipe(
-            switchMap(async (entries) => {
-              const { isMessage } = await import('./disk-reading.js');
-              if (entries?.length) return of({ lastUuid: entries.findLast(isMessage)?.uuid });
-              return disk.head$(id).pipe(map((head) => head && { ...head, isOnlyLocal: true }));
-            }),
-            concatAll(),
-          ),
+    head$,
+    ownHead$: (id) => defer(() => (written?.id === id ? of({ lastUuid: written.lastUuid }) : head$(id))),
     latestId$: () =>
       defer(() => list$(keyOf('').projectKey)).pipe(
         map((all) => all.toSorted((a, b) => b.mtime - a.mtime)[0]?.sessionId),
@@ -116,8 +123,10 @@ export function externalStorage(store: SessionStore, options: () => Options): St
       defer(() => list$(journalKey('').projectKey)).pipe(switchMap((all) => all.map(({ sessionId }) => sessionId))),
     mirror$: (id, { filePath, entries }) =>
       call$('save the conversation', async () => {
-        const key = (await import('./mirror.js')).keyOf(filePath) ?? { sessionId: id };
+        const key = (await import('./mirror.js')).keyOf(filePath) ?? keyOf(id);
         await store.append({ ...key, projectKey: keyOf(id).projectKey }, entries);
+        const last = key.subpath ? undefined : entries.findLast(isMessage);
+        if (last) written = { id: key.sessionId, lastUuid: last.uuid };
         const blocks = entries.flatMap(({ message }) => (message as { content?: unknown } | undefined)?.content ?? []);
         for (const block of blocks) storedResults.add((block as { tool_use_id?: string }).tool_use_id);
       }),

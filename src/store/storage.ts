@@ -6,6 +6,16 @@ import type { JournalEntry } from './journal.js';
 /** Lets a conversation go. It completes once the next writer can have it, as far as that needs waiting for. */
 export type Release = () => Observable<unknown>;
 
+/** A line of a transcript. */
+export interface Line {
+  readonly type?: string;
+  readonly uuid?: string;
+  readonly isSidechain?: boolean;
+}
+
+export const isMessage = (line: Line | undefined): boolean =>
+  (line?.type === 'user' || line?.type === 'assistant') && !line.isSidechain;
+
 /** What there is of a transcript. */
 export interface TranscriptHead {
   /** The `uuid` of its last message. */
@@ -22,6 +32,8 @@ export interface Storage {
   history$(idOrPath: string): Observable<ClaudeEvent>;
   /** Emits nothing but `undefined` if there is no transcript. */
   head$(idOrPath: string): Observable<TranscriptHead | undefined>;
+  /** `head$` for the one writer, which need not read again what it has written. */
+  ownHead$?(id: string): Observable<TranscriptHead | undefined>;
   /** The latest conversation of the working folder, if it has one. */
   latestId$(): Observable<string | undefined>;
   /** Emits once this is the conversation's one writer. Unsubscribing ends the wait, and an error means that the hold is lost. */

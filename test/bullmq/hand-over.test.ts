@@ -2,10 +2,10 @@ import { randomUUID } from 'node:crypto';
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { Queue } from 'bullmq';
-import { allow, createClaude, result, type ClaudeEvent } from 'rxclaude';
+import { allow, createClaude, result, toConversation, toolCalls, type ClaudeEvent } from 'rxclaude';
 import { startWorker } from 'rxclaude/bullmq';
 import { projectSlug } from 'rxclaude/disk';
-import { from, lastValueFrom, NEVER } from 'rxjs';
+import { from, lastValueFrom, NEVER, toArray } from 'rxjs';
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { folderWith, scriptedModel } from '../support/cli.js';
 import { bash, clisIn } from '../support/client.js';
@@ -58,6 +58,11 @@ test('a run goes through three workers as one stream, with a call in flight and 
   expect(model.requests.map(machineOf).join('')).toBe('abccc');
   expect(await lastValueFrom(from(events).pipe(result()))).toMatchObject({ text: 'Both done.', costUsd: 0.012 });
   expect(budget.spentUsd).toBe(0.012);
+  const { messages } = await lastValueFrom(from(events).pipe(toConversation()));
+  expect(
+    messages.flatMap(({ parts }) => parts).map((part) => (part.type === 'tool' ? part.status : part.type)),
+  ).toEqual(['text', 'completed', 'completed', 'text']);
+  expect(await lastValueFrom(from(events).pipe(toolCalls(), toArray()))).toHaveLength(2);
   expect(await claude.version()).toBeDefined();
 });
 

@@ -57,7 +57,9 @@ test('a store with only append and load has each step before the next request, a
     if (step > 0) storedAtRequest.push(text().includes(`step-${step * 11}`));
     return step < 2 ? bash(`echo step-$((${step + 1} * 11))`) : 'Done.';
   }, store);
+  const load = vi.spyOn(store, 'load');
   const { sessionId } = await machine().ask('one');
+  expect(load).not.toHaveBeenCalled();
 
   const session = machine().session({ id: sessionId });
   const { messages } = await firstValueFrom(session.state$.pipe(first((state) => state.messages.length > 0)));
