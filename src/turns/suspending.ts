@@ -42,6 +42,10 @@ export function cutShort(draft: Draft): void {
     else if (status === 'gated' && !agentId) note(draft, callNotRun(summaryOf(name, input)));
   }
   for (const task of process.tasks) note(draft, taskStopped(task));
+  // An interrupt just after the go-ahead makes the CLI drop the prompt. Only the transcript tells whether it did.
+  const turn = turnOf(draft);
+  const hasCalled = !!turn && turn.steps + turn.calls.length + process.calls.length + draft.approvals.length > 0;
+  if (process.isInTurn && !hasCalled) changeTurn(draft, () => ({ isLost: true }));
   endProcess(draft);
 }
 

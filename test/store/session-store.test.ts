@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { InMemorySessionStore } from '@anthropic-ai/claude-agent-sdk';
 import { allow, createClaude, localSpawn, result, type ClientOptions, type SessionStore, type Spawn } from 'rxclaude';
 import { projectSlug, type SessionStoreEntry } from 'rxclaude/disk';
-import { firstValueFrom, first, lastValueFrom } from 'rxjs';
+import { firstValueFrom, first, lastValueFrom, NEVER } from 'rxjs';
 import { describe, expect, onTestFinished, test, vi } from 'vitest';
 import { externalStorage } from '../../src/store/external-storage.js';
 import type { ModelScript } from '../../src/testing/model/start-model.js';
@@ -70,6 +70,23 @@ test('a store with only append and load has each step before the next request, a
   expect(JSON.stringify(messages)).toMatch(/one.*step-11.*step-22.*Done/);
   expect(answer).toMatchObject({ text: 'one two', costUsd: 0.003 });
   expect((await machine().ask('again', { resume: fork.sessionId })).text).toBe('one two aside again');
+});
+
+test('a prompt that the CLI dropped, as it does if a drain stops it just after its go-ahead, is sent again', async () => {
+  const { store } = minimalStore();
+  const { model, machine } = await machines(({ index, prompts }) => (index === 0 ? NEVER : prompts.join(' ')), store);
+  // That moment cannot be hit at will, so the prompt is kept out of the store instead.
+  const append: SessionStore['append'] = (key, entries) =>
+    store.append(
+      key,
+      entries.filter(({ type }) => type === 'rxclaude-state'),
+    );
+  const claude = machine({ sessionStore: { ...store, append } });
+  void outcomeOf(claude.query('The prompt'));
+  await expect.poll(() => model.requests).toHaveLength(1);
+  const [id] = await claude.drain({ graceMs: 0 });
+
+  expect((await lastValueFrom(machine().resume(id!).pipe(result()))).text).toBe('The prompt');
 });
 
 test('a sealed or unpersisted run stores nothing', async () => {
