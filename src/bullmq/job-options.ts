@@ -93,7 +93,7 @@ export function checkTravels(options: QueryOptions): void {
 async function folderOf(cwd: string, own: ClientOptions, folders: readonly string[]): Promise<string> {
   const home = realFolder(own.cwd);
   const real = await realpath(resolve(home, cwd)).catch(() => '');
-  const roots = await Promise.all(folders.map((folder) => realFolder(folder)));
+  const roots = folders.map((folder) => realFolder(folder));
   if (real === home || roots.some((root) => real && join(real, sep).startsWith(join(root, sep)))) return real;
   throw invalidOptions(`The "cwd" ${cwd} is not the worker's own, nor a folder within its "folders".`);
 }

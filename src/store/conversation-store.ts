@@ -114,7 +114,7 @@ export class ConversationStore {
     );
     // A wait for the lock that is given up has written nothing.
     const done$ = this.#journal && !this.#lostBecause ? onErrorResumeNext(flushed$) : EMPTY;
-    this.#lingering = done$.subscribe({ complete: () => this.#unlock().subscribe() });
+    this.#lingering = done$.subscribe({ complete: () => this.#release() });
   }
 
   /** Completes once all is written and the lock is gone. It errors if a write has failed for good. */
@@ -144,7 +144,7 @@ export class ConversationStore {
 
   #take$(id: string): Observable<unknown> {
     return new Observable((subscriber) => {
-      this.#unlock().subscribe();
+      this.#release();
       const lock: Lock = { id, holding: new Subscription() };
       this.#lock = lock;
       lock.holding.add(
@@ -169,6 +169,11 @@ export class ConversationStore {
     this.#seen = { lastUuid: undefined };
     this.#lockError$.next(this.#lostBecause);
     this.#writes.abandon(this.#lostBecause);
+  }
+
+  /** Unlocks in the background, where a new hold does not cut it short. */
+  #release(): void {
+    this.#unlock().subscribe();
   }
 
   /** A lock that cannot be released lapses, which is no reason to fail the run. */

@@ -13,13 +13,13 @@ import {
 } from 'rxjs';
 import { projectKeyOf } from '../disk/folders.js';
 import { journalKey } from '../disk/journal-place.js';
-import type { SessionStore } from '../disk/session-store.js';
+import type { SessionKey, SessionStore } from '../disk/session-store.js';
 import { ClaudeError, invalidOptions, messageOf } from '../errors/claude-error.js';
 import { answerOf } from '../events/awaitable.js';
 import type { Options } from '../options/options.js';
 import { configDirFor, diskStorage } from './disk-storage.js';
 import { clears, type JournalEntry } from './journal.js';
-import { isMessage, type Release, type Storage, type TranscriptHead } from './storage.js';
+import { isMessage, type Line, type Release, type Storage, type TranscriptHead } from './storage.js';
 
 const STORE_MS = 30_000;
 const TRIES = { count: 2, delay: 100 };
@@ -123,9 +123,9 @@ export function externalStorage(store: SessionStore, options: () => Options): St
       defer(() => list$(journalKey('').projectKey)).pipe(switchMap((all) => all.map(({ sessionId }) => sessionId))),
     mirror$: (id, { filePath, entries }) =>
       call$('save the conversation', async () => {
-        const key = (await import('./mirror.js')).keyOf(filePath) ?? keyOf(id);
+        const key: SessionKey = (await import('./mirror.js')).keyOf(filePath) ?? keyOf(id);
         await store.append({ ...key, projectKey: keyOf(id).projectKey }, entries);
-        const last = key.subpath ? undefined : entries.findLast(isMessage);
+        const last = key.subpath ? undefined : (entries as Line[]).findLast(isMessage);
         if (last) written = { id: key.sessionId, lastUuid: last.uuid };
         const blocks = entries.flatMap(({ message }) => (message as { content?: unknown } | undefined)?.content ?? []);
         for (const block of blocks) storedResults.add((block as { tool_use_id?: string }).tool_use_id);

@@ -43,7 +43,7 @@ export const withTranscript =
     return defer(() => filesFor(command, id)).pipe(
       switchMap((files) => {
         if (!files[0]) return spawn(command, stdin$, control$);
-        const asked$ = new ReplaySubject<void>();
+        const asked$ = new ReplaySubject<void>(1);
         const parts = [...files.map(({ name, text }) => `${Buffer.byteLength(text)} ${name}\n${text}`), '\n'];
         const part$ = zip(from(parts), asked$).pipe(map(([part]) => part));
         const args = ['-c', RECEIVE, files[0].name, command.file, ...command.args.filter((arg) => arg !== resume)];

@@ -15,7 +15,7 @@ export class WriteQueue {
     return this.#status$.pipe(
       first((status) => status !== 'writing'),
       tap((status) => {
-        if (status !== 'written') throw status as ClaudeError;
+        if (status !== 'written') throw status;
       }),
       ignoreElements(),
     );
