@@ -58,7 +58,8 @@ export class RateLimitGate {
       cliRetries: this.options().apiRetries !== 0,
     });
     this.#signs = signsAfterTurn(this.#signs);
-    if (error?.code === 'rate_limit' && error.retryAfterMs) this.limits.pause(this.#keyOf(MAIN), error.retryAfterMs);
+    // Where the CLI does not say how long the limit lasts, the next requests at least start one by one.
+    if (error?.code === 'rate_limit') this.limits.pause(this.#keyOf(MAIN), error.retryAfterMs ?? 0);
   }
 
   #keyOf(agent: string): string {

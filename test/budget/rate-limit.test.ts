@@ -36,6 +36,15 @@ test('a second 429 pauses those who still wait', () => {
   expect(times).toEqual({ a: 5000, b: 7010 });
 });
 
+test('after a 429 that names no wait, as with apiRetries: 0, requests still start one by one', () => {
+  const claude = fakeClaude((prompt) => (prompt === 'Limited' ? [build.failedResult('rate_limit')] : NEVER));
+  inVirtualTime(() => {
+    watch(claude.query('Limited', { apiRetries: 0 }));
+    for (const prompt of ['a', 'b', 'c']) at(100, () => watch(claude.query(prompt, { stallMs: 60_000 })));
+  });
+  expect(claude.runs.map(({ startedAt }) => startedAt)).toEqual([0, 100, 1100, 1900]);
+});
+
 test('another model and another credential are not paused', () => {
   const reply$ = after(0, []);
   const { times } = startTimes(
