@@ -2,7 +2,7 @@
 import type { Observable } from 'rxjs';
 import type { PermissionMode } from '../events/permissions.js';
 import type { Settings } from '../options/settings.js';
-import type { Catalog } from './forecast.js';
+import type { Catalog, Rates } from './forecast.js';
 import type { KnownCommand } from './user-message.js';
 
 /** What `rewindFiles` did, or would do. */
@@ -64,7 +64,7 @@ interface InitializeReply extends Catalog {
 }
 
 interface SettingsReply {
-  readonly effective?: { readonly env?: NodeJS.ProcessEnv; readonly enabledPlugins?: Settings };
+  readonly effective?: Rates & { readonly env?: NodeJS.ProcessEnv; readonly enabledPlugins?: Settings };
   readonly sources?: readonly { readonly source: string; readonly settings?: Settings }[];
   readonly errors?: readonly { readonly path?: string; readonly message: string }[];
 }

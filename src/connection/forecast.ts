@@ -12,6 +12,13 @@ export interface Catalog {
   readonly agents?: readonly { name: string; model?: string }[];
 }
 
+/** The settings that can put a price above the list. */
+export interface Rates {
+  readonly fastMode?: boolean | undefined;
+  readonly modelPricing?:
+    { readonly multiplier?: number; readonly overrides?: Readonly<Record<string, Partial<Price>>> } | undefined;
+}
+
 /** The reply to `get_context_usage`. */
 interface ContextSummary {
   readonly model?: string;
@@ -26,16 +33,25 @@ interface NextRequest {
 
 export interface Forecast {
   readonly catalog: Catalog;
+  readonly rates: Rates;
+  /** By agent, or by the id of a tool call that makes a request of its own. */
   readonly agents: Readonly<Record<string, NextRequest>>;
   /** The models that `Agent` calls have asked for. The gate of a subagent does not say which call started it. */
   readonly askedModels: readonly string[];
   /** The longest input of an `Agent` call so far, or of the prompt last sent. */
   readonly promptTokens: number;
-  /** By model, how many times its assumed price the CLI has been seen to charge, as with an organisation's own rates. */
+  /** By model, how many times its assumed price the CLI has been seen to charge. */
   readonly markups: Readonly<Record<string, number>>;
 }
 
-export const NO_FORECAST: Forecast = { catalog: {}, agents: {}, askedModels: [], promptTokens: 0, markups: {} };
+export const NO_FORECAST: Forecast = {
+  catalog: {},
+  rates: {},
+  agents: {},
+  askedModels: [],
+  promptTokens: 0,
+  markups: {},
+};
 
 const UNKNOWN: NextRequest = { models: ['unknown'], inputTokens: LARGEST_CONTEXT_TOKENS };
 
@@ -45,6 +61,11 @@ const ADDED_TOKENS = 8000;
 const SUBAGENT_TOKENS = 40_000;
 /** Before the first response, the size of the context is only the CLI's estimate. */
 const ESTIMATE_FACTOR = 1.5;
+
+/** For the pages that a search or a fetch reads. */
+const WEB_TOKENS = 200_000;
+/** The most that fast mode has cost, in times the list price. Only Opus has it. */
+const FAST_FACTOR = 6;
 
 /** No token is shorter than a byte. */
 const tokensIn = (content: unknown): number => Buffer.byteLength(JSON.stringify(content) ?? '');
@@ -68,13 +89,26 @@ export const modelOf = (forecast: Forecast, agent: string): string =>
   resolved(forecast.catalog, nextOf(forecast, agent).models[0] ?? '');
 
 /** The CLI gives prices only as display text, such as `$2/$10 per Mtok`. Where it names two tiers, the higher counts. */
-function assumedPrice(catalog: Catalog, model: string): Price {
+function listPrice(catalog: Catalog, model: string): Price {
   const listed = (catalog.models ?? [])
     .filter(({ value }) => resolved(catalog, value) === model)
     .flatMap(({ description = '' }) => [...description.matchAll(/\$(\d[\d.]*)\/\$(\d[\d.]*)/g)]);
   if (listed.length === 0) return priceCeiling(model);
   const highest = (group: number): number => Math.max(...listed.map((match) => Number(match[group])));
   return { input: highest(1), output: highest(2) };
+}
+
+/** The list price, raised where the settings say. The CLI may ignore those, so they never lower it. */
+function assumedPrice({ catalog, rates: { fastMode, modelPricing } }: Forecast, model: string): Price {
+  const list = listPrice(catalog, model);
+  const overrides = Object.entries(modelPricing?.overrides ?? {})
+    .filter(([id]) => id.includes(model) || model.includes(id))
+    .map(([, price]) => price);
+  const speedFactor = fastMode && model.includes('opus') ? FAST_FACTOR : 1;
+  const highest = (part: keyof Price): number =>
+    Math.max(list[part] * speedFactor, ...overrides.map((price) => price[part] ?? 0)) *
+    Math.max(modelPricing?.multiplier ?? 1, 1);
+  return { input: highest('input'), output: highest('output') };
 }
 
 /** The most that an agent's next request can cost, on whichever model ends up serving it. */
@@ -87,7 +121,7 @@ export function maxUsdOf(forecast: Forecast, agent: string, options: Options): n
     outputTokens: typeof overridden === 'number' ? overridden : options.maxOutputTokens,
   };
   const models = [...next.models, options.fallbackModel ?? []].flat().map((name) => resolved(catalog, name));
-  return Math.max(...models.map((model) => worstCaseUsd(assumedPrice(catalog, model), size) * (markups[model] ?? 1)));
+  return Math.max(...models.map((model) => worstCaseUsd(assumedPrice(forecast, model), size) * (markups[model] ?? 1)));
 }
 
 export const withPrompt = (forecast: Forecast, content: unknown): Forecast => ({
@@ -143,6 +177,16 @@ export function atToolCall(forecast: Forecast, { tool_name, tool_input }: HookIn
   };
 }
 
+/** Takes in a call of a tool that asks the model itself, at worst the model of the agent that called it. */
+export const atWebCall = (forecast: Forecast, call: HookInput<'PreToolUse'>): Forecast =>
+  withNext(forecast, call.tool_use_id, { models: nextOf(forecast, agentOf(call)).models, inputTokens: WEB_TOKENS });
+
+export function without(forecast: Forecast, agent: string): Forecast {
+  if (!(agent in forecast.agents)) return forecast;
+  const others = Object.entries(forecast.agents).filter(([each]) => each !== agent);
+  return { ...forecast, agents: Object.fromEntries(others) };
+}
+
 export function observeForecast(forecast: Forecast, frame: Frame): Forecast {
   if (isFromModel(frame)) {
     const { usage } = frame.message;
@@ -157,9 +201,7 @@ export function observeForecast(forecast: Forecast, frame: Frame): Forecast {
   if (frame.type !== 'system') return forecast;
   if (frame.subtype === 'init') return withNext(forecast, MAIN, { models: [frame.model] });
   if (frame.subtype === 'model_fallback') return withNext(forecast, MAIN, { models: [frame.fallback_model] });
-  if (frame.subtype !== 'task_notification') return forecast;
-  const others = Object.entries(forecast.agents).filter(([agent]) => agent !== frame.task_id);
-  return { ...forecast, agents: Object.fromEntries(others) };
+  return frame.subtype === 'task_notification' ? without(forecast, frame.task_id) : forecast;
 }
 
 function markupOf(price: Price, usage: ModelUsage): number {
@@ -172,7 +214,7 @@ function markupOf(price: Price, usage: ModelUsage): number {
 export function withResult(forecast: Forecast, { modelUsage = {} }: ResultEvent): Forecast {
   const markups = Object.entries(modelUsage).map(([name, usage]) => {
     const model = resolved(forecast.catalog, name);
-    return [model, markupOf(assumedPrice(forecast.catalog, model), usage)] as const;
+    return [model, markupOf(assumedPrice(forecast, model), usage)] as const;
   });
   return { ...forecast, markups: { ...forecast.markups, ...Object.fromEntries(markups) } };
 }

@@ -6,12 +6,28 @@ import { checkPrivacy } from '../options/privacy.js';
 import type { Host } from './host.js';
 import { agentOf } from './request-signs.js';
 import { STRUCTURED_OUTPUT } from '../options/structured-output-tool.js';
-import type { BudgetReservations } from './spending.js';
+import { WEB_TOOLS, type BudgetReservations } from './spending.js';
 import type { UserHooks } from './user-hooks.js';
 
 export const GO_AHEAD_ID = 'go-ahead';
 
 const GATES: readonly HookEvent[] = ['UserPromptSubmit', 'PreToolUse', 'PostToolBatch'];
+
+/** With a budget, also these. A `Stop` hook can buy another request, and a summary or a web search is one too. */
+const BUDGET_EVENTS: readonly HookEvent[] = [
+  'Stop',
+  'PreCompact',
+  'PostCompact',
+  'SessionStart',
+  'PostToolUse',
+  'PostToolUseFailure',
+];
+
+const MATCHERS: Partial<Record<HookEvent, string>> = {
+  SessionStart: 'compact',
+  PostToolUse: WEB_TOOLS.join('|'),
+  PostToolUseFailure: WEB_TOOLS.join('|'),
+};
 
 /** Three weeks, in seconds. A run may wait long for its budget, and a timeout here would crash the CLI's session. */
 export const GATE_TIMEOUT = 2_000_000;
@@ -33,12 +49,11 @@ export class GoAhead {
   registrations(): Partial<Record<HookEvent, object[]>> {
     const { registrations } = this.context.userHooks;
     const events: HookEvent[] = [...GATES, 'SubagentStart', 'SubagentStop'];
-    // A `Stop` hook can buy another request, and a summary is one too.
-    if (this.context.spending.hasBudgets) events.push('Stop', 'PreCompact', 'PostCompact', 'SessionStart');
+    if (this.context.spending.hasBudgets) events.push(...BUDGET_EVENTS);
     else if (registrations.Stop) events.push('Stop');
     const entries = events.map((event) => {
       const onFailure = GATES.includes(event) ? 'block' : undefined;
-      const matcher = event === 'SessionStart' ? 'compact' : undefined;
+      const matcher = MATCHERS[event];
       return [
         event,
         [
@@ -75,8 +90,14 @@ export class GoAhead {
         spending.onToolStart(input);
         return concat(
           nextTask$,
+          spending.hasBudgets && WEB_TOOLS.includes(input.tool_name)
+            ? concat(userHooks.finished$(input), spending.admitWebCall$(input))
+            : EMPTY,
           defer(() => of(checkPrivacy(input, this.context.options()) ?? {})),
         );
+      case 'PostToolUse':
+      case 'PostToolUseFailure':
+        return spending.settleWebCall$(input.tool_use_id);
       case 'PostToolBatch':
         if (this.#endsTurn(input)) return EMPTY;
         return concat(spending.settle$(agent), admission$);

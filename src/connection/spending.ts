@@ -1,6 +1,6 @@
 import { catchError, concat, defer, EMPTY, endWith, filter, first, map, Observable, of, repeat } from 'rxjs';
-import { shareReplay, Subject, Subscription, switchMap, takeUntil, tap, timer } from 'rxjs';
-import { admitAll, withParents } from '../budget/admit-all.js';
+import { forkJoin, shareReplay, Subject, Subscription, switchMap, takeUntil, tap, timer } from 'rxjs';
+import { admitAll, budgetSpent, firstSpent, withParents } from '../budget/admit-all.js';
 import type { Budget, BudgetClaim } from '../budget/budget.js';
 import { toClaudeError } from '../errors/claude-error.js';
 import type { CostEvent, Frame } from '../events/claude-event.js';
@@ -11,13 +11,16 @@ import { STRUCTURED_OUTPUT } from '../options/structured-output-tool.js';
 import type { ReplyTo } from './control-requests.js';
 import { CostMeter, type CostMeterContext } from './cost-meter.js';
 import { atGate, atToolCall, maxUsdOf, modelOf, NO_FORECAST, observeForecast, withPrompt } from './forecast.js';
-import { withResult, withSummary } from './forecast.js';
+import { atWebCall, without, withResult, withSummary } from './forecast.js';
 import { RateLimitGate } from './rate-limit-gate.js';
 import type { RateLimits } from './rate-limits.js';
 import { agentOf, MAIN, observeMain, SENT, subagentGoingOn } from './request-signs.js';
 
 /** How often a response whose end cannot be seen is asked after: for about ten seconds. */
 const POLLS = { count: 15, delay: (count: number) => timer(Math.min(10 * 2 ** count, 1000)) };
+
+/** The tools that make a model request of their own. */
+export const WEB_TOOLS = ['WebSearch', 'WebFetch'];
 
 export interface SpendingContext extends CostMeterContext {
   readonly rateLimits: RateLimits;
@@ -52,6 +55,10 @@ export class BudgetReservations {
   /** The id of each tool call that has ended, and of each agent whose turn has. */
   readonly #ended$ = new Subject<string>();
   readonly #tell$ = run$(() => this.#meter.tell());
+  readonly #refuseIfSpent$ = run$(() => {
+    const spent = firstSpent(this.#budgets);
+    if (spent) throw budgetSpent(spent);
+  });
   #forecast = NO_FORECAST;
   #main = SENT;
 
@@ -103,7 +110,7 @@ export class BudgetReservations {
       else this.#onResponseEnd();
     } else if (frame.type === 'user' && typeof frame.message.content !== 'string') {
       for (const block of frame.message.content) {
-        if (block.type === 'tool_result') this.#ended$.next(block.tool_use_id);
+        if (block.type === 'tool_result') this.#onToolEnd(block.tool_use_id);
       }
     } else if (frame.type === 'conversation_reset') {
       this.#meter.reset();
@@ -221,14 +228,47 @@ export class BudgetReservations {
     reservation.hold.add(priced$.subscribe(() => reservation.hold.unsubscribe()));
   }
 
+  /**
+   * Completes once a tool that makes a request of its own may run. No gate follows an approval, and no room is held
+   * while a person decides, so a call that may need one is only refused once a budget is spent.
+   */
+  admitWebCall$(call: HookInput<'PreToolUse'>): Observable<never> {
+    const { allowedTools = [], askAlways } = this.context.options();
+    const isAllowed = allowedTools.includes(call.tool_name) || call.permission_mode === 'bypassPermissions';
+    const isUnasked = isAllowed && !askAlways;
+    return defer(() => {
+      if (!isUnasked) return concat(this.#meter.read$(this.#modelOf(agentOf(call))), this.#refuseIfSpent$);
+      this.#forecast = atWebCall(this.#forecast, call);
+      return this.#reserve$(call.tool_use_id, { maxUsd: this.#maxUsdOf(call.tool_use_id) });
+    });
+  }
+
+  /** Completes once the request of such a tool is booked, and its room is given back. */
+  settleWebCall$(toolUseId: string): Observable<never> {
+    return defer(() => (this.#reservations.has(toolUseId) ? this.settle$(toolUseId) : EMPTY));
+  }
+
+  #onToolEnd(id: string): void {
+    this.#ended$.next(id);
+    // A call that was refused passes no gate at its end.
+    this.#inBackground(this.settleWebCall$(id));
+    this.#forecast = without(this.#forecast, id);
+  }
+
   /** Brings the forecast up to the request at this gate. It asks the CLI only where something could hold that up. */
   #forecast$(input: HookInput): Observable<never> {
     const { request, options, rateLimits } = this.context;
     const update$ = (forcedModel?: string): Observable<never> =>
       run$(() => (this.#forecast = atGate(this.#forecast, input, forcedModel)));
     if (!this.hasBudgets && !rateLimits.isActive) return update$();
+    const settings$ = request('get_settings').pipe(
+      tap(({ effective }) => {
+        const rates = { fastMode: effective?.fastMode, modelPricing: effective?.modelPricing };
+        this.#forecast = { ...this.#forecast, rates };
+      }),
+    );
     if (input.hook_event_name === 'SubagentStart') {
-      return request('get_settings').pipe(
+      return settings$.pipe(
         switchMap(({ effective }) =>
           update$({ ...process.env, ...effective?.env }.CLAUDE_CODE_SUBAGENT_MODEL || undefined),
         ),
@@ -237,8 +277,8 @@ export class BudgetReservations {
     // `/compact` passes no gate for its prompt.
     const isPrompt = input.hook_event_name === 'UserPromptSubmit' || ('trigger' in input && input.trigger === 'manual');
     if (!isPrompt || input.agent_id) return update$();
-    return request('get_context_usage', { detail: 'summary' }).pipe(
-      tap((summary) => (this.#forecast = withSummary(this.#forecast, summary, options()))),
+    return forkJoin([request('get_context_usage', { detail: 'summary' }), settings$]).pipe(
+      tap(([summary]) => (this.#forecast = withSummary(this.#forecast, summary, options()))),
       switchMap(() => update$()),
     );
   }

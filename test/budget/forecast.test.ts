@@ -29,6 +29,14 @@ test.for<[string, Options, number]>([
   expect(maxUsdOf(on(model), MAIN, options)).toBeCloseTo(usd, 9);
 });
 
+test.for<[object, number]>([
+  [{ multiplier: 2 }, 2.72],
+  [{ multiplier: 0.5, overrides: { 'claude-sonnet-5-6': { input: 1, output: 1 } } }, 1.36],
+  [{ overrides: { 'us.anthropic.claude-sonnet-5-6-v1': { input: 2, output: 20 } } }, 2.64],
+])("an organisation's rates of %o make that $%d", ([modelPricing, usd]) => {
+  expect(maxUsdOf({ ...on('sonnet'), rates: { modelPricing } }, MAIN, {})).toBeCloseTo(usd, 9);
+});
+
 test("a subagent that the CLI did not list is taken for the dearest, and one with no model for its parent's", () => {
   const place = { session_id: '', transcript_path: '', cwd: '', agent_id: 'a' };
   const maxUsd = (agent_type: string) =>

@@ -1,8 +1,8 @@
 // Requests that differ widely, and those that follow no prompt or tool. Each case is judged by what the model sent.
 import { lastValueFrom } from 'rxjs';
-import { createBudget, result, type ClientOptions, type QueryOptions } from 'rxclaude';
+import { allow, createBudget, result, type ClientOptions, type QueryOptions } from 'rxclaude';
 import type { ModelMessage, ModelRequest } from 'rxclaude/testing';
-import { expect, test } from 'vitest';
+import { expect, test, vi } from 'vitest';
 import { z } from 'zod';
 import { latch } from '../failure/support.js';
 import { all, bash, outcomeOf, realClaude, subagent } from '../support/client.js';
@@ -103,6 +103,44 @@ test('an answer that crosses the cap is kept where a Stop hook in settings lets 
   const { claude } = await capped(0.001, () => ({ text: 'Paid for.' }), stopHook('true'));
 
   await expect(claude.ask('Hi')).resolves.toMatchObject({ text: 'Paid for.', costUsd: 0.003 });
+});
+
+// Each search is a request of its own, and the CLI runs them side by side.
+test.for<[string, number, ClientOptions]>([
+  ['that are allowed beforehand', 0.01, { allowedTools: ['WebSearch'] }],
+  ['that a policy allows, after the response that crossed the cap', 0.001, { onPermission: () => allow() }],
+])('8 web searches %s', async ([, usd, options]) => {
+  const tools = eight(() => ({ name: 'WebSearch', input: { query: 'nothing' } }));
+  const { claude, expectOneRequestPastTheCap } = await capped(usd, ({ index }) => (index === 0 ? { tools } : {}), {
+    ...options,
+    tools: ['WebSearch'],
+  });
+
+  await expect(claude.ask('Search')).rejects.toMatchObject({ code: 'budget' });
+
+  expectOneRequestPastTheCap();
+});
+
+test("a search's hooks can start runs on a budget that has room for one request at a time", async () => {
+  const tools = [{ name: 'WebSearch', input: { query: 'nothing' } }];
+  const { claude, model } = await capped(0.1, ({ index }) => (index === 0 ? { tools } : {}));
+  const judge = [{ hooks: [async () => void (await claude.ask('Judge'))] }];
+
+  const hooks = { PreToolUse: judge, PostToolUse: judge };
+  await claude.ask('Search', { tools: ['WebSearch'], allowedTools: ['WebSearch'], hooks });
+
+  expect(model.requests).toHaveLength(5);
+});
+
+test('fast mode in the settings is reserved for from the first request', async () => {
+  const budget = createBudget();
+  const admit = vi.spyOn(budget, 'admit');
+  const { claude } = await realClaude(() => 'Hi', { model: 'opus', budget });
+  await claude.ask('Hi');
+  await claude.ask('Hi', { settings: { fastMode: true } });
+
+  const [plain, fast] = admit.mock.calls.map(([, claim]) => claim!.maxUsd);
+  expect(fast! / plain!).toBeCloseTo(6, 1);
 });
 
 test('the reminder to give structured output', async () => {
