@@ -1,11 +1,11 @@
 // The CLI starts without whatever it cannot load, and says nothing. These checks ask it, before the first prompt.
-import { existsSync } from 'node:fs';
+import { existsSync, statSync } from 'node:fs';
 import { resolve } from 'node:path';
 import { first, map, repeat, tap, timer, type Observable } from 'rxjs';
 import { invalidOptions } from '../errors/claude-error.js';
 import { isRecord } from '../options/checks.js';
 import type { Options } from '../options/options.js';
-import { firstUnmet, type Settings } from '../options/settings.js';
+import { firstUnmet, readSettingsFile, type Settings } from '../options/settings.js';
 import type { StreamingLaunch } from '../options/streaming-launch.js';
 import type { ListedServer, ReplyTo, Request } from './control-requests.js';
 
@@ -84,9 +84,16 @@ export const checkDirectories$ = (request: Request, options: Options): Observabl
     }),
   );
 
+/** The servers in the files of `mcpConfig`, where the CLI is on this machine and a file can be read a second time. */
+export const serversInFiles = ({ mcpConfig = [], cwd = '', spawn, safeMode }: Options): string[] =>
+  (spawn || safeMode ? [] : mcpConfig)
+    .map((path) => resolve(cwd, path))
+    .filter((path) => statSync(path, { throwIfNoEntry: false })?.isFile())
+    .flatMap((path) => Object.keys(readSettingsFile(path).mcpServers ?? {}));
+
 /**
  * Emits once the run's own MCP servers have connected. The CLI gives up on one after `MCP_TIMEOUT`, 30 s by default.
- * `expected` names those that it must list: it leaves out one that a policy forbids.
+ * `expected` names those that it must list: it leaves out one that is malformed, or that a policy forbids.
  */
 export function awaitMcpServers$(
   request: Request,
@@ -98,7 +105,7 @@ export function awaitMcpServers$(
   const unlisted = (listed: readonly ListedServer[]): ListedServer[] =>
     expected
       .filter((name) => !listed.some((server) => server.name === name))
-      .map((name) => ({ name, source: 'dynamic', status: 'the settings forbid it' }));
+      .map((name) => ({ name, source: 'dynamic', status: 'its entry is malformed, or the settings forbid it' }));
   return request('mcp_status').pipe(
     repeat({ delay: (count) => timer(Math.min(10 * count, 200)) }),
     map(({ mcpServers: listed }) => [...listed, ...unlisted(listed)]),

@@ -4,7 +4,7 @@ import { ClaudeError, invalidOptions, messageOf } from '../errors/claude-error.j
 import type { Options } from '../options/options.js';
 import type { StreamingLaunch } from '../options/streaming-launch.js';
 import { checkListedTools$ } from './check-listed-tools.js';
-import { awaitMcpServers$, checkDirectories$, checkPlugins$, checkSettings } from './check-set-up.js';
+import { awaitMcpServers$, checkDirectories$, checkPlugins$, checkSettings, serversInFiles } from './check-set-up.js';
 import type { ReplyTo, Request } from './control-requests.js';
 import { hasCommand, isCalled } from './user-message.js';
 
@@ -55,7 +55,7 @@ function checkSetUp$(
   return concat(
     (settings ?? sandbox ?? plugins[0] ?? Object.keys(launch.unpinned)[0]) ? settings$ : EMPTY,
     additionalDirectories.length > 0 ? checkDirectories$(request, options) : EMPTY,
-    (mcpServers ?? mcpConfig) ? awaitMcpServers$(request, options, expected) : EMPTY,
+    (mcpServers ?? mcpConfig) ? awaitMcpServers$(request, options, [...expected, ...serversInFiles(options)]) : EMPTY,
     checkListedTools$(options, request('mcp_status')),
   );
 }

@@ -98,10 +98,10 @@ test.each([
 });
 
 test('a run names the MCP servers that it lacks, and after a failure its cost and session', async () => {
-  const mcp = JSON.stringify({ mcpServers: { typo: { type: 'STDIO', command: 'true' } } });
-  const place = await workplace([{ tools: [touch('x')] }], { mcp });
-  const { stderr } = await start(main, ['--verbose', '--max-turns', '1', '--mcp-config', 'mcp', 'Go'], place);
-  expect(stderr).toMatch(/^MCP server "typo": .*STDIO/);
+  const mcp = JSON.stringify({ mcpServers: { broken: { command: 'no-such-program' } } });
+  const place = await workplace([{ tools: [touch('x')] }], { '.mcp.json': mcp });
+  const { stderr } = await start(main, ['--verbose', '--max-turns', '1', '--setting-sources', 'project', 'Go'], place);
+  expect(stderr).toMatch(/^MCP server "broken" failed to start/);
   expect(stderr).toMatch(/^\$0\.0030, session [\w-]{36}\nerror: Reached maximum/m);
 });
 

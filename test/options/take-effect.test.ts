@@ -25,6 +25,9 @@ setTimeout(() => require('readline').createInterface({ input: process.stdin }).o
   if (id !== undefined) console.log(JSON.stringify({ jsonrpc: '2.0', id, result: results[method] ?? {} }));
 }), Number(process.argv[1]));`;
 const server = (delayMs: number) => ({ command: 'node', args: ['-e', SERVER, String(delayMs)] });
+const mcpConfig = (mcpServers: object) => ({
+  mcpConfig: [join(folderWith({ file: JSON.stringify({ mcpServers }) }), 'file')],
+});
 
 test.for<[string, () => QueryOptions]>([
   ['no agent "no-such-agent"', () => ({ agent: 'no-such-agent' })],
@@ -38,6 +41,7 @@ test.for<[string, () => QueryOptions]>([
   ['plugin no-such-plugin did not load', () => plugin('no-such-plugin')],
   ['did not load, or not whole', () => plugin(folderWith({ ...MANIFEST, 'hooks/hooks.json': '{' }))],
   ['"broken" did not connect', () => ({ mcpServers: { broken: { command: 'node', args: ['-e', ''] } } })],
+  ['"typo" did not connect', () => mcpConfig({ typo: { type: 'STDIO', command: 'true' } })],
   ['no-such-config.json', () => ({ mcpConfig: ['no-such-config.json'] })],
   ['folder no-such-folder', () => ({ additionalDirectories: [folderWith(), '.', 'no-such-folder'] })],
   ['"sandbox.filesystem.denyRaed"', () => ({ sandbox: { filesystem: { denyRaed: ['private'] } } })],
@@ -64,9 +68,11 @@ test('the first request has the tools of slow servers, and goes without an optio
   const cwd = folderWith({ '.mcp.json': JSON.stringify({ mcpServers: { project: server(4000) } }) });
   const mcpServers = { own: server(300), broken: { command: 'no-such-program', optional: true } };
   const { claude, model } = await realClaude(['Hi'], { cwd, env: { ENABLE_TOOL_SEARCH: 'false' } });
-  await claude.ask('Hi', { mcpServers, settingSources: ['project'] });
+  await claude.ask('Hi', { mcpServers, ...mcpConfig({ filed: server(200) }), settingSources: ['project'] });
 
-  expect(model.requests[0]!.tools).toEqual(expect.arrayContaining(['mcp__own__ping', 'mcp__project__ping']));
+  expect(model.requests[0]!.tools).toEqual(
+    expect.arrayContaining(['mcp__own__ping', 'mcp__filed__ping', 'mcp__project__ping']),
+  );
 });
 
 test('options reach the request', async () => {
