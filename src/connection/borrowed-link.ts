@@ -6,7 +6,7 @@ import type { Settings } from '../options/settings.js';
 import type { StreamingLaunch } from '../options/streaming-launch.js';
 import { environmentOf } from '../process/environment.js';
 import type { ProcessControl } from '../process/spawn.js';
-import type { ChannelFrame, Link, Schedule } from './channel.js';
+import type { ChannelFrame, Link, Reader } from './channel.js';
 import type { FieldsOf, ReplyTo, RequestName } from './control-requests.js';
 import { exitError } from './exit-error.js';
 import { less, ownCostText, ownResult } from './own-totals.js';
@@ -36,9 +36,8 @@ export interface Loan {
  * that ended well rewinds the process and gives it back, and anything else ends the process.
  */
 export class BorrowedLink implements Link {
-  readonly frame$ = new Subject<ChannelFrame>();
-  readonly stderr$ = new Subject<string>();
   readonly control$ = new BehaviorSubject<ProcessControl>('busy');
+  readonly #gone$ = new Subject<never>();
   readonly #lent = new Subscription();
   #lastPrompt = '';
   #promptCount = 0;
@@ -52,16 +51,16 @@ export class BorrowedLink implements Link {
     private readonly loan: Loan,
   ) {}
 
-  start(schedule: Schedule): void {
+  start(reader: Reader): void {
     const { process } = this;
     this.#lent.add(this.control$.subscribe((control) => process.channel.control$.next(control)));
     process.lendTo({
-      schedule,
-      onFrame: (frame) => this.#onFrame(frame),
-      onStderr: (text) => this.stderr$.next(text),
-      onEnd: (error = exitError(0, '')) => {
+      ...reader,
+      onFrame: (frame) => this.#passOn(frame, reader),
+      onGone: (error) => {
         this.#lent.unsubscribe();
-        this.frame$.error(error);
+        reader.onGone(error);
+        this.#gone$.error(error);
       },
     });
   }
@@ -75,7 +74,7 @@ export class BorrowedLink implements Link {
   request<Name extends RequestName>(name: Name, ...fields: FieldsOf<Name>): Observable<ReplyTo<Name>> {
     const asked$ = defer(() => this.#request$(name, fields[0] as Settings));
     // A reply must not come once the process has passed to another.
-    const reply$: Observable<unknown> = merge(asked$, this.frame$.pipe(ignoreElements())).pipe(take(1));
+    const reply$: Observable<unknown> = merge(asked$, this.#gone$).pipe(take(1));
     return reply$ as Observable<ReplyTo<Name>>;
   }
 
@@ -126,7 +125,7 @@ export class BorrowedLink implements Link {
   }
 
   /** Notes how the run goes, and passes a frame on with the run's own id and totals. */
-  #onFrame(frame: ChannelFrame): void {
+  #passOn(frame: ChannelFrame, reader: Reader): void {
     const { lastResult } = this.process;
     if (frame.type === 'system' && frame.subtype === 'background_tasks_changed') {
       this.#hasHadTasks ||= frame.tasks.length > 0;
@@ -137,7 +136,7 @@ export class BorrowedLink implements Link {
     else if (frame.type === 'stream_event') this.#isSpoiled ||= frame.abandoned_blocks !== undefined;
     else if (frame.type === 'result') this.#result = frame;
     const own = frame.type === 'result' && lastResult ? ownResult(frame, lastResult) : frame;
-    this.frame$.next(this.loan.sessionId === undefined ? own : withSessionId(own, this.loan.sessionId));
+    reader.onFrame(this.loan.sessionId === undefined ? own : withSessionId(own, this.loan.sessionId));
   }
 
   #hasEndedWell(): boolean {

@@ -1,4 +1,4 @@
-import { BehaviorSubject, defer, map, Observable, of, race, Subject, Subscription, type Subscriber } from 'rxjs';
+import { BehaviorSubject, defer, map, Observable, of, race, Subscription, type Subscriber } from 'rxjs';
 import { ClaudeError, messageOf } from '../errors/claude-error.js';
 import { redact, secretsIn } from '../errors/redact.js';
 import { parser$, type Parser } from '../events/lazy-parser.js';
@@ -18,8 +18,15 @@ type Incoming = ProcessEvent | { readonly type: 'lost'; readonly error: unknown 
 
 export type ChannelFrame = Exclude<Parsed, { type: 'control_response' }>;
 
-/** Runs the reading of a line as a task of its own. */
-export type Schedule = (task: () => void) => void;
+/** Whoever reads a channel. These are plain calls, since each delta would pay for a Subject. */
+export interface Reader {
+  /** Runs the reading of a line as a task of its own. */
+  schedule(task: () => void): void;
+  /** Takes all that the CLI writes, but for replies. */
+  onFrame(frame: ChannelFrame): void;
+  onStderr(text: string): void;
+  onGone(error: ClaudeError): void;
+}
 
 /** What a connection uses of a channel. */
 export type Link = Pick<Channel, keyof Channel>;
@@ -31,9 +38,6 @@ const unanswered = (subtype: string): ClaudeError =>
 
 /** One process as a two-way stream of frames, with the host's control requests matched to their replies. */
 export class Channel {
-  /** All that the CLI writes, but for replies. When the process is gone it errors, with how that came about. */
-  readonly frame$ = new Subject<ChannelFrame>();
-  readonly stderr$ = new Subject<string>();
   readonly control$ = new BehaviorSubject<ProcessControl>('busy');
   readonly #process = new Subscription();
   readonly #asked = new Map<string, Subscriber<unknown>>();
@@ -43,15 +47,16 @@ export class Channel {
   #parser: Parser | Incoming[] | undefined;
   #requests = 0;
   #stderr = '';
-  #schedule: Schedule = (task) => task();
+  #reader: Reader | undefined;
+  #goneBecause: ClaudeError | undefined;
 
   constructor(
     private readonly command: Command,
     private readonly spawn: Spawn,
   ) {}
 
-  start(schedule: Schedule): void {
-    this.#schedule = schedule;
+  start(reader: Reader): void {
+    this.#reader = reader;
     const stdin$ = new Observable<string>((stdin) => {
       const held = Array.isArray(this.#stdin) ? this.#stdin : [];
       this.#stdin = stdin;
@@ -76,7 +81,7 @@ export class Channel {
   /** Sends a control request on subscription, and emits its reply. */
   request<Name extends RequestName>(subtype: Name, ...[fields]: FieldsOf<Name>): Observable<ReplyTo<Name>> {
     const reply$ = new Observable<ReplyTo<Name>>((subscriber) => {
-      if (this.frame$.hasError) return subscriber.error(this.frame$.thrownError);
+      if (this.#goneBecause) return subscriber.error(this.#goneBecause);
       const request_id = `host-${++this.#requests}`;
       this.#asked.set(request_id, subscriber);
       this.write({ type: 'control_request', request_id, request: { subtype, ...fields } });
@@ -139,23 +144,23 @@ export class Channel {
         this.#parser = parse;
         for (const incoming of held) this.#receive(incoming);
       },
-      error: (error: unknown) => this.#schedule(() => this.#read({ type: 'lost', error })),
+      error: (error: unknown) => this.#reader?.schedule(() => this.#read({ type: 'lost', error })),
     });
   }
 
   #receive(incoming: Incoming): void {
     if (incoming.type === 'line') this.#loadParser();
     if (Array.isArray(this.#parser)) this.#parser.push(incoming);
-    else this.#schedule(() => this.#read(incoming));
+    else this.#reader?.schedule(() => this.#read(incoming));
   }
 
   #read(incoming: Incoming): void {
-    if (this.frame$.hasError) return;
+    if (this.#goneBecause) return;
     if (incoming.type === 'line') {
       if (incoming.line !== '') this.#dispatch((this.#parser as Parser)(incoming.line));
     } else if (incoming.type === 'stderr') {
       this.#stderr = (this.#stderr + incoming.text).slice(-KEPT_STDERR_CHARS);
-      this.stderr$.next(incoming.text);
+      this.#reader?.onStderr(incoming.text);
     } else if (incoming.type === 'exit') {
       this.#onGone(exitError(incoming.exitCode, this.redact(this.#stderr)));
     } else if (incoming.error instanceof ClaudeError) {
@@ -173,15 +178,16 @@ export class Channel {
       asker?.next(response);
       return asker?.complete();
     }
-    if (frame.type !== 'unknown') return this.frame$.next(frame);
+    if (frame.type !== 'unknown') return this.#reader?.onFrame(frame);
     const { type, request_id } = (frame.raw ?? {}) as { type?: unknown; request_id?: unknown };
     if (type === 'control_request') this.reply(request_id, { error: frame.reason });
-    if (!String(type).startsWith('control_')) this.frame$.next(frame);
+    if (!String(type).startsWith('control_')) this.#reader?.onFrame(frame);
   }
 
   #onGone(error: ClaudeError): void {
     this.#process.unsubscribe();
-    this.frame$.error(error);
+    this.#goneBecause = error;
+    this.#reader?.onGone(error);
     for (const asker of [...this.#asked.values()]) asker.error(error);
   }
 }

@@ -63,6 +63,8 @@ export interface ConnectionUser {
   /** How much of the conversation's running total is booked, where the CLI may have counted more. */
   readonly bookedTotalUsd?: number | undefined;
   readonly trace?: RunTrace;
+  /** Nearly all frames are these, and no rule is about them. */
+  onStreamEvent?(frame: StreamEvent): void;
   /** The options as they stand now. */
   options(): Options;
 }
@@ -71,8 +73,6 @@ export interface ConnectionUser {
 export interface Connection {
   /** Starts the process, and emits what it does. It is for one subscription. */
   attach$(user: ConnectionUser): Observable<ConnectionEvent>;
-  /** Nearly all frames are these, and no rule is about them. */
-  readonly streamEvent$: Observable<StreamEvent>;
   readonly mirror$: Observable<MirrorFrame>;
   /** Emits once, when the process is gone. */
   readonly gone$: Observable<unknown>;
@@ -101,7 +101,7 @@ export interface Connection {
 export function createConnection(host: Host, plan: Plan, channel: Link, rateLimits: RateLimits): Connection {
   const { options: launched, launch } = plan;
   const event$ = new Subject<ConnectionEvent>();
-  const streamEvent$ = new Subject<StreamEvent>();
+  const stderr$ = new Subject<string>();
   const mirror$ = new Subject<MirrorFrame>();
   /** The latest of `ready`, `breach` and `gone`. */
   const status$ = new BehaviorSubject<ConnectionEvent | undefined>(undefined);
@@ -154,7 +154,7 @@ export function createConnection(host: Host, plan: Plan, channel: Link, rateLimi
     const isTrusted = keep(termsAfterFrame(terms, frame));
     if (!isStopping$.value) stall.observe(frame);
     if (frame.type === 'result') return onResult(frame);
-    if (frame.type === 'stream_event' && isTrusted) streamEvent$.next(frame);
+    if (frame.type === 'stream_event' && isTrusted) user?.onStreamEvent?.(frame);
     if (frame.type !== 'stream_event' && !isUnasked(frame)) event$.next({ type: 'frame', frame });
     if (frame.type === 'stream_event' && frame.event.type === 'content_block_delta') return;
     goAhead.observe(frame);
@@ -231,8 +231,7 @@ export function createConnection(host: Host, plan: Plan, channel: Link, rateLimi
   });
 
   function start({ mailbox }: ConnectionUser): void {
-    channel.frame$.subscribe({ next: onFrame, error: onGone });
-    channel.stderr$.subscribe((text) => options().stderr?.(text));
+    stderr$.subscribe((text) => options().stderr?.(text));
     const notify$ = (fields: FieldsOf<'mcp_message'>[0]): Observable<unknown> =>
       onErrorResumeNext(request('mcp_message', fields));
     servers.notification$.pipe(mergeMap(notify$), takeUntil(gone$)).subscribe();
@@ -249,7 +248,12 @@ export function createConnection(host: Host, plan: Plan, channel: Link, rateLimi
         },
         error: (error: unknown) => breach(toClaudeError(error)),
       });
-    channel.start((task) => mailbox.postLine(task));
+    channel.start({
+      schedule: (task) => mailbox.postLine(task),
+      onFrame,
+      onStderr: (text) => stderr$.next(text),
+      onGone,
+    });
   }
 
   return {
@@ -259,7 +263,6 @@ export function createConnection(host: Host, plan: Plan, channel: Link, rateLimi
         merge(status$.pipe(filter(Boolean)), event$).subscribe(subscriber);
         start(newUser);
       }),
-    streamEvent$,
     mirror$,
     gone$,
     servers,

@@ -4,17 +4,9 @@ import type { ResultEvent } from '../events/schemas/result.js';
 import { HOST_TOOLS_RULE, lateFlagsOf, type Needs } from '../options/early-launch.js';
 import { addRules, type Settings } from '../options/settings.js';
 import type { StreamingLaunch } from '../options/streaming-launch.js';
-import type { Channel, ChannelFrame, Schedule } from './channel.js';
+import type { Channel, ChannelFrame, Reader } from './channel.js';
 import type { ReplyTo } from './control-requests.js';
-
-/** The run that has the use of a pooled process. */
-export interface Borrower {
-  readonly schedule: Schedule;
-  onFrame(frame: ChannelFrame): void;
-  onStderr(text: string): void;
-  /** The process is gone, or has passed to another. */
-  onEnd(error?: unknown): void;
-}
+import { exitError } from './exit-error.js';
 
 /** How a pooled process was launched. */
 export interface Start {
@@ -41,7 +33,7 @@ export class PooledProcess {
   lastResult: ResultEvent | undefined;
   /** Whether it may be moved to another folder than it started in. */
   isMovable = false;
-  #borrower: Borrower | undefined;
+  #borrower: Reader | undefined;
   #initialized: Initialized | undefined;
   #isStarted = false;
   /** The CLI's requests that wait for an answer, which the next borrower must give. */
@@ -50,21 +42,7 @@ export class PooledProcess {
   constructor(
     readonly channel: Channel,
     readonly start: Start,
-  ) {
-    channel.frame$.subscribe({
-      next: (frame) => {
-        if (frame.type === 'control_request') this.#unanswered.set(frame.request_id, frame);
-        if (frame.type === 'control_cancel_request') this.#unanswered.delete(frame.request_id);
-        this.#borrower?.onFrame(frame);
-      },
-      error: (error: unknown) => {
-        this.#borrower?.onEnd(error);
-        this.gone$.next();
-        this.gone$.complete();
-      },
-    });
-    channel.stderr$.subscribe((text) => this.#borrower?.onStderr(text));
-  }
+  ) {}
 
   /** What its first `initialize` has fixed, once it has had one. */
   get atInitialize(): string | undefined {
@@ -95,10 +73,11 @@ export class PooledProcess {
     onErrorResumeNext(this.channel.request('get_context_usage', { detail: 'summary' })).subscribe();
   }
 
-  lendTo(borrower: Borrower | undefined): void {
+  /** To the earlier borrower, the process is then gone. */
+  lendTo(borrower: Reader | undefined): void {
     const earlier = this.#borrower;
     this.#borrower = borrower;
-    earlier?.onEnd();
+    earlier?.onGone(exitError(0, ''));
     for (const frame of this.#unanswered.values()) borrower?.schedule(() => borrower.onFrame(frame));
     this.#run();
   }
@@ -144,6 +123,19 @@ export class PooledProcess {
   #run(): void {
     if (this.#isStarted) return;
     this.#isStarted = true;
-    this.channel.start((task) => (this.#borrower ? this.#borrower.schedule(task) : task()));
+    this.channel.start({
+      schedule: (task) => (this.#borrower ? this.#borrower.schedule(task) : task()),
+      onFrame: (frame) => {
+        if (frame.type === 'control_request') this.#unanswered.set(frame.request_id, frame);
+        if (frame.type === 'control_cancel_request') this.#unanswered.delete(frame.request_id);
+        this.#borrower?.onFrame(frame);
+      },
+      onStderr: (text) => this.#borrower?.onStderr(text),
+      onGone: (error) => {
+        this.#borrower?.onGone(error);
+        this.gone$.next();
+        this.gone$.complete();
+      },
+    });
   }
 }

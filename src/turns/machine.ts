@@ -11,19 +11,7 @@ import {
   filter,
   finalize,
 } from 'rxjs';
-import {
-  merge,
-  NEVER,
-  of,
-  onErrorResumeNext,
-  Subject,
-  Subscription,
-  switchMap,
-  take,
-  takeUntil,
-  tap,
-  type Observable,
-} from 'rxjs';
+import { NEVER, of, onErrorResumeNext, Subject, Subscription, switchMap, take, takeUntil, type Observable } from 'rxjs';
 import type { ConnectionEvent } from '../connection/connection.js';
 import { Mailbox } from '../connection/mailbox.js';
 import { ClaudeError, toClaudeError } from '../errors/claude-error.js';
@@ -251,17 +239,14 @@ export class TurnMachine {
         const { connection } = lease;
         this.lease = lease;
         this.#redact = (text) => connection.redact(text);
-        const beside$ = merge(
-          connection.streamEvent$.pipe(
-            tap((frame: StreamEvent) => (wantsDeltas ? this.#emit(frame) : this.#trace.observe(frame))),
-          ),
-          connection.mirror$.pipe(tap((frame) => persistence.store.mirror(this.#state.resume.sessionId ?? '', frame))),
+        const beside = connection.mirror$.subscribe((frame) =>
+          persistence.store.mirror(this.#state.resume.sessionId ?? '', frame),
         );
-        const beside = beside$.subscribe();
         const started = { ...launched(), permissionMode: this.options.permissionMode };
         const user = {
           mailbox: this.#mailbox,
           trace: this.#trace,
+          onStreamEvent: (frame: StreamEvent) => (wantsDeltas ? this.#emit(frame) : this.#trace.observe(frame)),
           bookedTotalUsd: this.#state.resume.totalUsd,
           options: () => ({ ...started, ...this.#state.resume.changes }),
         };
