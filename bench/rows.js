@@ -76,7 +76,7 @@ export const TABLES = [
     rows: {
       reducer: growing('a delta in `toConversation`, after messages', 'reducer', 200),
       wire: growing('a delta from a session to its SSE bytes, after messages', 'wire', 200),
-      sessions: growing('a delta, among sessions that stream at once', 'sessions', 3),
+      sessions: growing('a delta, among sessions that stream at once', 'sessions', 4),
       queries: growing('a query that waits for a slot, on the fake', 'queries', 200),
       steps: growing('a tool call in one turn, on the fake', 'steps', 200),
       manySessions: growing('an open session, on the fake', 'manySessions', 200),

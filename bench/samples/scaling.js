@@ -9,7 +9,7 @@ import { connectSession, servePort, serveSession } from 'rxclaude/web';
 
 const [work, given] = process.argv.slice(2);
 const amount = Number(given);
-const standIn = () => createClaude({ binary: process.env.BENCH_STAND_IN, maxProcesses: 32 });
+const standIn = () => createClaude({ binary: process.env.BENCH_STAND_IN, maxProcesses: 40 });
 const heapMb = () => (globalThis.gc(), process.memoryUsage().heapUsed / 2 ** 20);
 
 async function cpuMicrosOf(task) {

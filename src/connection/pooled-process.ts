@@ -92,7 +92,11 @@ export class PooledProcess {
     const earlier = this.#initialized;
     if (earlier?.hooks === hooks) return earlier.reply$;
     const asked$ = earlier ? this.#rehook$(earlier, fields.hooks) : this.#first$(fields, needs, launch);
-    this.#initialized = { atInitialize: needs.atInitialize, hooks, reply$: asked$.pipe(shareReplay(1)) };
+    this.#initialized = {
+      atInitialize: needs.atInitialize,
+      hooks,
+      reply$: asked$.pipe(shareReplay({ bufferSize: 1, refCount: false })),
+    };
     return this.#initialized.reply$;
   }
 

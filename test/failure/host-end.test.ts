@@ -95,7 +95,7 @@ test('no handler is installed, and a script that has its answer exits by itself'
   expect(processesIn(running.cwd)).toEqual([]);
 });
 
-test.for(['idle', 'warm'])('a script exits by itself though it holds a process that is %s', async (scene) => {
+test.for(['idle', 'warm', 'kept'])('a script exits by itself though it holds a process that is %s', async (scene) => {
   const running = await host(scene, ['Done.']);
 
   expect(await running.ended).toEqual({ status: 0, output: 'Done.\n' });

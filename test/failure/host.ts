@@ -32,6 +32,10 @@ const scenes: Record<string, () => unknown> = {
     const { text } = await lastValueFrom(claude.session().send('Work').pipe(result()));
     console.log(text);
   },
+  kept: () =>
+    createClaude({ sealed: true, env: { ...process.env } })
+      .ask('Hi')
+      .then(({ text }) => console.log(text)),
   warm: () =>
     createClaude({ warm: 1 })
       .ask('Work')

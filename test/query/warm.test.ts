@@ -1,4 +1,6 @@
 import { execFileSync } from 'node:child_process';
+import { existsSync } from 'node:fs';
+import { join } from 'node:path';
 import { createBudget, createClaude, defineTool, type ClientOptions, type Command, type QueryOptions } from 'rxclaude';
 import { fakeClaude, type ModelScript } from 'rxclaude/testing';
 import { expect, onTestFinished, test, vi } from 'vitest';
@@ -86,6 +88,21 @@ test('the pool follows runs that each have a folder of their own', async () => {
   expect(served).toEqual(['cold', 'warm', 'warm']);
 });
 
+test("the user's own MCP server starts in the folder of each run", async () => {
+  const mcpServers = { own: { command: 'sh', args: ['-c', 'touch started'] } };
+  const configDir = folderWith({ '.claude.json': JSON.stringify({ mcpServers }) });
+  const { claude } = await realClaude(() => 'Hi', { configDir, warm: 1 });
+  const folders = [folderWith(), folderWith()];
+
+  await claude.ask('Go', { cwd: folders[0] });
+  await expect.poll(() => clisIn(folders[0]!)).toHaveLength(1);
+  // The time that a cold run takes is enough for the spare to be up.
+  await createClaude({ ...claude.defaults(), warm: 0 }).ask('Go');
+  await claude.ask('Go', { cwd: folders[1] });
+
+  await expect.poll(() => folders.map((folder) => existsSync(join(folder, 'started')))).toEqual([true, true]);
+});
+
 test('it follows options that only a launch takes, and keeps settings off the command line', async () => {
   const { play, commands } = await warmClaude(({ step }) => (step === 0 ? call(look.toolName) : 'Hi'));
   const own = { model: 'claude-haiku-4-5', hostTools: [look], settings: { env: { A: 'a private value' } } };
@@ -102,7 +119,10 @@ test("a run's variables beat the user's settings in a spare too", async () => {
   const script = ({ step }: { step: number }) => (step === 0 ? bash('echo $WHOSE') : 'Hi');
   const { play, model } = await warmClaude(script, { configDir, env: { WHOSE: 'run' }, allowedTools: ['Bash'] });
 
-  expect([await play(), model.requests.at(-1)?.toolResults[0]?.text]).toEqual(['warm', expect.stringMatching(/^run\b/)]);
+  expect([await play(), model.requests.at(-1)?.toolResults[0]?.text]).toEqual([
+    'warm',
+    expect.stringMatching(/^run\b/),
+  ]);
 });
 
 test('a new session takes the spare, an old one starts when it is opened, and neither spends before its turn', async () => {
