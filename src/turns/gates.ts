@@ -127,7 +127,7 @@ function putOff(draft: Draft, gate: Gate): void {
   if (hook.agent_id) noteStoppedSubagent(draft, hook.agent_id);
   if (hook.hook_event_name === 'PreToolUse') {
     // The CLI itself takes up a deferred call, with no request. It keeps only one, and runs it ahead of any other.
-    const defers = !phase.hasPutOff && !hook.agent_id && draft.approvals.length === 0;
+    const defers = !phase.hasPutOff && !hook.agent_id && draft.approvals.every(({ isTold }) => isTold);
     draft.phase = { ...phase, turn: turnOf(draft)!, hasPutOff: true };
     putOffCall(draft, hook.tool_use_id);
     return reply(draft, gate, defers ? verdict('defer') : verdict('deny', say.PUT_OFF));
@@ -153,7 +153,8 @@ function allowPrompt(draft: Draft, gate: Gate): void {
   const earlier = turnOf(draft)?.isResuming ? draft.approvals.filter(({ live }) => !live) : [];
   const unstarted = turnOf(draft)!.unstarted.map(({ summary }) => say.callNotRun(summary));
   const notes = [...draft.notes, ...earlier.map(say.approvalNote), ...unstarted];
-  for (const approval of earlier) if (approval.answer?.decision.behavior === 'deny') remove(draft, approval);
+  const denied = earlier.filter(({ answer }) => answer?.decision.behavior === 'deny');
+  draft.approvals = changed(draft.approvals, (each) => denied.includes(each), { isTold: true });
   if (draft.notes.length > 0) draft.notes = [];
   changeTurn(draft, () => ({ isSubmitted: true, isResuming: false, unstarted: [] }));
   reply(draft, gate, notes.length > 0 ? context(gate.hook, notes.join('\n\n')) : {});
@@ -189,6 +190,7 @@ function allowStep(draft: Draft, gate: Gate): void {
     draft.outputs.push({ type: 'send', uuid: prompt.uuid, message: prompt.message, joins: true });
   }
   if (draft.queue.some(({ when, delivery }) => when === 'next-step' && delivery === 'written')) return;
+  for (const approval of draft.approvals) if (approval.isTold) remove(draft, approval);
   changeTurn(draft, () => ({ steps: steps + 1 }));
   reply(draft, gate, {});
 }

@@ -185,6 +185,8 @@ export interface Approval {
   readonly answer?: { readonly decision: PermissionDecision; readonly by: DecidedBy };
   /** Whether its `permission_settled` event has been emitted. */
   readonly isSettled?: boolean;
+  /** Set on a denial that the model has been told of. It is kept for one step, since a crash can lose that note. */
+  readonly isTold?: boolean;
 }
 
 export interface Elicitation {

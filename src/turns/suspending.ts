@@ -89,11 +89,12 @@ export function resume(draft: Draft): void {
 /** A turn that is `waiting` goes on as soon as it has an answer to act on. */
 export function advanceWaiting(draft: Draft): void {
   if (draft.phase.name !== 'waiting') return;
-  const answers = draft.approvals.flatMap(({ answer }) => answer?.decision ?? []);
+  const open = draft.approvals.filter(({ isTold }) => !isTold);
+  const answers = open.flatMap(({ answer }) => answer?.decision ?? []);
   if (answers.some((decision) => decision.behavior === 'deny' && decision.interrupt)) {
     changeTurn(draft, () => ({ isCancelled: true }));
     finish(draft, INTERRUPTED);
-  } else if (answers.length > 0 || draft.approvals.length === 0) {
+  } else if (answers.length > 0 || open.length === 0) {
     pause(draft, 'starting');
   }
 }

@@ -3,7 +3,7 @@ import { existsSync, readdirSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { concat, ignoreElements, lastValueFrom, NEVER, timer } from 'rxjs';
 import { expect, test } from 'vitest';
-import { allow, createBudget, ofType } from 'rxclaude';
+import { allow, createBudget, deny, ofType } from 'rxclaude';
 import { build, fakeClaude } from 'rxclaude/testing';
 import { rulesOf } from '../../src/turns/persistence.js';
 import { initialResumeState } from '../../src/turns/resume-state.js';
@@ -11,7 +11,7 @@ import { initialState, step } from '../../src/turns/step.js';
 import { newTurn } from '../../src/turns/turn.js';
 import { bash, outcomeOf, processesIn, realClaude } from '../support/client.js';
 import { script } from '../support/script.js';
-import { inVirtualTime, watch } from '../testing/support.js';
+import { at, inVirtualTime, watch } from '../testing/support.js';
 import { outline, shownIn, stateWhen, successorOf, turnsOver } from './support.js';
 
 const startHost = script('test/turns/host.ts');
@@ -98,6 +98,21 @@ test('an approval is kept when its repeated call is cut short at the go-ahead', 
   const frame = build.toolResult('again', 'Rejected', { isError: true });
   const [state] = step(cut, { type: 'frame', frame, at: 0, chance: 0 });
   expect(state).toMatchObject({ approvals, notes: [expect.stringContaining('was not run')] });
+});
+
+test('a denial outlives a SIGKILL that comes before the next step, should the model repeat the call', () => {
+  const ask = (toolUseId: string) => [build.permissionRequest('Bash', { command: 'rm a' }, { toolUseId })];
+  let claude = fakeClaude(concat(ask('first'), timer(100).pipe(ignoreElements()), ask('again')));
+  const { runs } = claude;
+  inVirtualTime(() => {
+    const session = claude.session();
+    const requests = watch(session.events$.pipe(ofType('permission_request')));
+    session.submit('Work');
+    claude = claude.restart();
+    claude.session({ id: session.id }).respond(requests.values[0]!.id, deny('Keep it.'));
+    at(50, () => claude.restart().session({ id: session.id }).resume());
+  });
+  expect(runs).toMatchObject([{ outcome: 'completed', answers: [{ decision: { message: 'Keep it.' }, at: 100 }] }]);
 });
 
 test('what the CLI counted and a host that died never booked is booked by the next, and by no later one', async () => {
