@@ -60,7 +60,8 @@ export function book(draft: Draft, cost: CostEvent): void {
   const { totalUsd } = draft.resume;
   if (totalUsd !== undefined) draft.resume = { ...draft.resume, totalUsd: roundUsd(totalUsd + cost.deltaUsd) };
   changeTurn(draft, (turn) => ({ costUsd: roundUsd(turn.costUsd + cost.deltaUsd) }));
-  emit(draft, cost, turnOf(draft)?.prompt?.id);
+  // What an earlier host left unbooked comes before any frame that names the session.
+  emit(draft, { ...cost, sessionId: cost.sessionId || (draft.resume.sessionId ?? '') }, turnOf(draft)?.prompt?.id);
 }
 
 /** Books the cost of a result that turned out not to be the turn's last word. */

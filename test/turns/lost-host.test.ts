@@ -123,7 +123,9 @@ test('what the CLI counted and a host that died never booked is booked by the ne
   const told: number[] = [];
   for (const budget of budgets) {
     claude = claude.restart({ budget });
-    claude.events$.pipe(ofType('cost')).subscribe(({ deltaUsd }) => deltaUsd > 0 && told.push(deltaUsd));
+    claude.events$
+      .pipe(ofType('cost'))
+      .subscribe(({ deltaUsd, sessionId }) => deltaUsd > 0 && sessionId === id && told.push(deltaUsd));
     claude.session({ id }).submit('Work', { id: 'work' });
     claude.session({ id }).resume();
   }
