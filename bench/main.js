@@ -56,7 +56,7 @@ async function sample(script, ...args) {
 }
 
 /** The median of each series, with the series taking turns. */
-async function medians({ series, samples = 5 }) {
+async function medians({ series, samples = 3 }) {
   const figures = series.map(() => []);
   for (let round = 0; round < Number(values.samples ?? samples); round++) {
     for (const [index, args] of series.entries()) figures[index].push(await sample(...args));
