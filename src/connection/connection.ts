@@ -58,7 +58,7 @@ export type ConnectionEvent =
   | { readonly type: 'gone'; readonly error: ClaudeError; readonly wasReady: boolean };
 
 /** Whoever has the use of a process. */
-export interface ConnectionUser {
+interface ConnectionUser {
   readonly mailbox: Mailbox;
   /** How much of the conversation's running total is booked, where the CLI may have counted more. */
   readonly bookedTotalUsd?: number | undefined;
