@@ -37,7 +37,7 @@ export const hasWork = ({ turn, queue }: Saved): boolean => turn !== 'none' || q
 export function savedOf(state: State): Saved | undefined {
   const { phase, process, queue, approvals, notes, resume } = state;
   // A turn that a caller has stopped must not come back after a crash.
-  const turn = phase.name === 'stopping' && !phase.reason.retryable ? undefined : turnOf(state);
+  const turn = turnOf(state)?.isStopped ? undefined : turnOf(state);
   if (!turn && queue.length === 0 && notes.length === 0) return undefined;
   const isPaused = (phase.name === 'suspended' || phase.name === 'waiting') && !turn?.isLost;
   return {

@@ -95,6 +95,8 @@ export interface Turn {
   readonly isResuming?: boolean;
   /** Set when its process died, until the transcript has been read. */
   readonly isLost?: boolean;
+  /** Set once it is stopped for good, so that it is neither retried nor stored. */
+  readonly isStopped?: boolean;
   /** Set when a caller stopped it, which is no failure. */
   readonly isCancelled?: boolean;
   /** Why its last attempt failed. */

@@ -67,16 +67,16 @@ export function stop(draft: Draft, reason: ErrorData): void {
   const turn = turnOf(draft);
   if (!turn || phase.name === 'suspended') return;
   // A stop that may be retried gives way to one that may not.
-  if (phase.name === 'stopping' && !phase.reason.retryable) return;
+  if (phase.name === 'stopping' && turn.isStopped) return;
   const isQuiet = !draft.process?.isBusy && awaitedTasks(draft).length === 0;
   const willRetry = delayBeforeRetry(draft, turn, reason) !== undefined;
-  draft.phase = { name: 'stopping', turn, reason };
+  draft.phase = { name: 'stopping', turn: { ...turn, isStopped: turn.isStopped || !willRetry }, reason };
   if (!isQuiet) interruptProcess(draft, willRetry ? 'none' : 'awaited');
   withdrawQuestions(draft, { sparesSubagents: willRetry });
 }
 
 function delayBeforeRetry({ rules, closing, chance }: Draft, turn: Turn, error: ErrorData): number | undefined {
-  if (!rules.retry || closing) return undefined;
+  if (!rules.retry || closing || turn.isStopped) return undefined;
   return createBackoff(rules.retry, () => chance)(ClaudeError.from(error), turn.retries + 1);
 }
 

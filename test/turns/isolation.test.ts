@@ -177,7 +177,7 @@ test('a control request that is never answered is a protocol error', async () =>
   const session = claude.session();
   let answer: Promise<unknown> | undefined;
 
-  inVirtualTime(() => (answer = session.contextUsage()) && undefined);
+  inVirtualTime(() => void (answer = session.contextUsage()));
 
   await expect(answer).rejects.toMatchObject({
     code: 'protocol',
