@@ -10,10 +10,9 @@ import { gateMode } from '../options/bypass-gate.js';
 import { stepsToServers, type McpServers } from '../options/mcp-server.js';
 import type { Effort, Options } from '../options/options.js';
 import { resolveOptions } from '../options/resolve.js';
-import { turnOf } from '../turns/draft.js';
 import type { TurnMachine } from '../turns/machine.js';
 import { isLeaving } from '../turns/process.js';
-import type { State } from '../turns/state.js';
+import { turnOf, type State } from '../turns/state.js';
 import type { SessionView } from './session-view.js';
 
 /** The CLI's controls. A change also holds for the session's later processes. A refusal is `command_failed`. */

@@ -16,6 +16,9 @@ import type { QueuedPrompt } from '../turns/state.js';
 import { timedOut } from '../turns/work.js';
 import type { Scope } from './scope.js';
 
+/** `suspended()` does not list a run that host code started, since after a crash nobody waits for its answer. */
+const NESTED = '';
+
 /** Emits the id of a conversation that closed with its work stored. */
 export const suspendedId$ = (machine: TurnMachine): Observable<string | undefined> =>
   machine.closed$.pipe(
@@ -50,7 +53,7 @@ export function run(
     // A drain lets a tool finish, and with it a run that the tool waits for.
     const isNested = nestingDepth() > 0;
     if (!isNested) scope.checkTakesWork();
-    const machine = new TurnMachine(runtime, setUp, { isNew: !namesConversation(setUp.options) });
+    const machine = new TurnMachine(runtime, isNested ? { ...setUp, name: NESTED } : setUp, { isNew: !namesConversation(setUp.options) });
     const post = (message: Message): void => machine.post(message);
     const close = (error?: ClaudeError): void => post({ type: 'close', error: error && dataOf(error) });
     const untrack = scope.track({ ended$: suspendedId$(machine), ...(!isNested && { post }) });

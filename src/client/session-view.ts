@@ -6,8 +6,7 @@ import type { ClaudeErrorData } from '../errors/claude-error.js';
 import type { ClaudeEvent } from '../events/claude-event.js';
 import type { Options } from '../options/options.js';
 import type { Storage } from '../store/storage.js';
-import { turnOf } from '../turns/draft.js';
-import type { State } from '../turns/state.js';
+import { turnOf, type State } from '../turns/state.js';
 
 /** What was said before: under the session's own id if that exists, else in the conversation that it takes up. */
 export function history$(
@@ -67,10 +66,11 @@ export class SessionView {
   showQueue(state: State): void {
     const turn = turnOf(state);
     const unshown = [turn?.prompt ?? [], turn?.joined ?? []].flat().filter(({ id }) => !this.#shownIds.has(id));
-    const unshownIds = unshown.map(({ id }) => id).join();
+    const deferred = state.deferred.flatMap((command) => (command.type === 'submit' ? command.prompt : []));
+    const unshownIds = [...unshown, ...deferred].map(({ id }) => id).join();
     if (state.queue === this.#listed?.queue && unshownIds === this.#listed.unshownIds) return;
     this.#listed = { queue: state.queue, unshownIds };
-    const waiting: State['queue'] = [...unshown, ...state.queue];
+    const waiting: State['queue'] = [...unshown, ...state.queue, ...deferred];
     this.#builder.setQueued(
       waiting.map(({ id, message, when }) => ({ id, content: message.content, ...(when && { when }) })),
     );

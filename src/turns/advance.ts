@@ -1,12 +1,12 @@
 // What follows from a state by itself, whichever input led to it.
 import { onCommand } from './commands.js';
-import { awaitedTasks, changed, changeProcess, emit, errorData, turnOf, type Draft } from './draft.js';
+import { awaitedTasks, changed, changeProcess, emit, errorData, type Draft } from './draft.js';
 import { advanceStopping, lossOf, refuseProcess } from './exits.js';
 import { join } from './frames.js';
 import { answerGates } from './gates.js';
 import { CONTINUE, RESUME } from './notes.js';
 import { endProcess, isInterrupting, isLeaving, isResting, stopTasks, wantProcess } from './process.js';
-import type { State } from './state.js';
+import { turnOf, type State } from './state.js';
 import { advanceSuspending, advanceWaiting, beginSuspending, cutShort, suspend } from './suspending.js';
 import { announce, close, finish, newTurn } from './turn.js';
 

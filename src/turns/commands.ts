@@ -1,8 +1,8 @@
 // What callers ask of a conversation.
 import { onAnswer } from './approvals.js';
-import { changeTurn, INTERRUPTED, turnOf, type Draft } from './draft.js';
+import { changeTurn, INTERRUPTED, type Draft } from './draft.js';
 import { interruptProcess } from './process.js';
-import type { Command, QueuedPrompt } from './state.js';
+import { turnOf, type Command, type QueuedPrompt } from './state.js';
 import { resume } from './suspending.js';
 import { dropQueue, failOutsideTurn, stop } from './turn.js';
 

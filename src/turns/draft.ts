@@ -2,7 +2,7 @@ import { roundUsd } from '../budget/usd.js';
 import { ClaudeError, type ErrorCode, type ErrorDetails } from '../errors/claude-error.js';
 import type { ClaudeEvent, CostEvent } from '../events/claude-event.js';
 import type { Output } from './messages.js';
-import type { ErrorData, Process, State, Task, Turn } from './state.js';
+import { turnOf, type ErrorData, type Process, type State, type Task, type Turn } from './state.js';
 
 /**
  * The next state while `step` works it out: a shallow copy whose fields are replaced, and never changed within.
@@ -20,8 +20,6 @@ export const errorData = (code: ErrorCode, message: string, details?: ErrorDetai
 export const dataOf = (error: ClaudeError): ErrorData => ({ ...error.toJSON(), cause: error.cause });
 
 export const INTERRUPTED: ErrorData = { code: 'aborted', message: 'The turn was interrupted.', retryable: false };
-
-export const turnOf = ({ phase }: State): Turn | undefined => ('turn' in phase ? phase.turn : undefined);
 
 export function changeTurn(draft: Draft, change: (turn: Turn) => Partial<Turn>): void {
   const turn = turnOf(draft);

@@ -1,10 +1,10 @@
 // What becomes of a turn when its process is ready, faulty or gone.
 import { isIdInUse, isIdUnknown } from '../connection/exit-error.js';
 import { withdrawLive } from './approvals.js';
-import { awaitedTasks, changeProcess, changeTurn, errorData, turnOf, type Draft } from './draft.js';
+import { awaitedTasks, changeProcess, changeTurn, errorData, type Draft } from './draft.js';
 import { audit } from './frames.js';
 import { endProcess, interruptProcess, isInterrupting } from './process.js';
-import type { ErrorData, Process } from './state.js';
+import { turnOf, type ErrorData, type Process } from './state.js';
 import { reportLostTasks } from './tasks.js';
 import { announce, close, endsRun, failAttempt, failOutsideTurn, finish, notRetried, stop } from './turn.js';
 

@@ -4,10 +4,10 @@ import type { CallHookInput } from '../connection/ran-input.js';
 import { STRUCTURED_OUTPUT } from '../options/structured-output-tool.js';
 import type { HookInput, HookOutput } from '../options/hooks.js';
 import { forgetCall, forgetUnstarted, putOffCall, remove, setCallStatus } from './approvals.js';
-import { changed, changeProcess, changeTurn, errorData, turnOf, type Draft } from './draft.js';
+import { changed, changeProcess, changeTurn, errorData, type Draft } from './draft.js';
 import * as say from './notes.js';
 import { interruptProcess, isInterrupting } from './process.js';
-import type { Gate, LiveCall, State } from './state.js';
+import { turnOf, type Gate, type LiveCall, type State } from './state.js';
 import { beginSuspending, noteStoppedSubagent } from './suspending.js';
 import { newTurn, stop } from './turn.js';
 

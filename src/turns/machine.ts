@@ -19,14 +19,14 @@ import type { ClaudeEvent } from '../events/claude-event.js';
 import type { StreamEvent } from '../events/schemas/messages.js';
 import type { Options } from '../options/options.js';
 import { traceparentOf, untraced, type RunTrace } from '../options/tracer.js';
-import { dataOf, isSilent, promptIdOf, turnOf } from './draft.js';
+import { dataOf, isSilent, promptIdOf } from './draft.js';
 import type { Message, Output, Report } from './messages.js';
 import { Persistence, rulesOf, type SetUp } from './persistence.js';
 import { isLeaving, isResting } from './process.js';
 import { createQuestions, type Questions } from './questions.js';
 import { initialResumeState, launchOptions } from './resume-state.js';
 import type { Lease, Runtime } from './runtime.js';
-import type { ErrorData, State } from './state.js';
+import { turnOf, type ErrorData, type State } from './state.js';
 import { initialState, step } from './step.js';
 import { workOf, type Means } from './work.js';
 

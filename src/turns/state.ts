@@ -256,3 +256,5 @@ export interface State {
   readonly processCount: number;
   readonly holdCount: number;
 }
+
+export const turnOf = ({ phase }: State): Turn | undefined => ('turn' in phase ? phase.turn : undefined);

@@ -1,12 +1,12 @@
 // Putting a turn down without losing it, for a drain or while a person thinks, and taking it up again.
 import { definedOnly } from '../events/defined-only.js';
 import { putOffApprovals, withdrawUnless } from './approvals.js';
-import { bookHeldCost, changeTurn, emit, errorData, INTERRUPTED, turnOf, type Draft } from './draft.js';
+import { bookHeldCost, changeTurn, emit, errorData, INTERRUPTED, type Draft } from './draft.js';
 import type { Stored } from './messages.js';
 import { callNotRun, callStopped, summaryOf, taskStopped } from './notes.js';
 import { endProcess, isLeaving } from './process.js';
 import { hasWork, type Saved } from './saved.js';
-import type { ErrorData, State, Turn } from './state.js';
+import { turnOf, type ErrorData, type State, type Turn } from './state.js';
 import { close, finish, newTurn, pause } from './turn.js';
 
 export function suspendedError({ resume: { sessionId } }: State): ErrorData {

@@ -4,10 +4,10 @@ import { ClaudeError } from '../errors/claude-error.js';
 import type { ResultEvent } from '../events/schemas/result.js';
 import { withdrawQuestions } from './approvals.js';
 import { awaitedTasks, book, bookHeldCost, changeProcess, changeTurn, emit, INTERRUPTED } from './draft.js';
-import { isSilent, turnOf, type Draft } from './draft.js';
+import { isSilent, type Draft } from './draft.js';
 import { outcomeUnknown } from './notes.js';
 import { interruptProcess } from './process.js';
-import type { ErrorData, State, Submitted, Turn } from './state.js';
+import { turnOf, type ErrorData, type State, type Submitted, type Turn } from './state.js';
 
 export function newTurn(draft: Draft, prompt?: Submitted): Turn {
   return {

@@ -10,13 +10,13 @@ import type { Options } from '../options/options.js';
 import type { RunTrace } from '../options/tracer.js';
 import { DRAINED, isOutOfPrompts, needsHold } from './advance.js';
 import { changedInput } from './approvals.js';
-import { awaitedTasks, turnOf } from './draft.js';
+import { awaitedTasks } from './draft.js';
 import { isRefused } from './gates.js';
 import type { Message } from './messages.js';
 import type { Persistence } from './persistence.js';
 import { isQuiet, isResting, onlyAwaitsPerson } from './process.js';
 import type { Questions } from './questions.js';
-import type { Gate, Process, State, Task } from './state.js';
+import { turnOf, type Gate, type Process, type State, type Task } from './state.js';
 
 const DEFAULT_IDLE_MS = 300_000;
 const DEFAULT_TASK_WAIT_MS = 600_000;

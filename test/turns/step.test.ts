@@ -1,15 +1,17 @@
 // Drives `step` alone with random inputs: from callers, from a CLI that may say anything, and from the work of each state.
+import { readFileSync } from 'node:fs';
+import { join } from 'node:path';
 import fc from 'fast-check';
 import { allow, ClaudeError, deny } from 'rxclaude';
 import { build } from 'rxclaude/testing';
 import { expect, test } from 'vitest';
 import { needsHold } from '../../src/turns/advance.js';
-import { turnOf } from '../../src/turns/draft.js';
 import type { Message, Output } from '../../src/turns/messages.js';
 import { isQuiet } from '../../src/turns/process.js';
 import { initialResumeState } from '../../src/turns/resume-state.js';
-import type { Rules, State } from '../../src/turns/state.js';
+import { turnOf, type Rules, type State } from '../../src/turns/state.js';
 import { initialState, step } from '../../src/turns/step.js';
+import { ROOT } from '../support/cli.js';
 
 const crash = new ClaudeError('crashed', 'Gone.');
 const frame = (given: unknown) => ({ type: 'frame', frame: given }) as Message;
@@ -77,6 +79,7 @@ function fromCli({ process }: State, id: string): Message[] {
     ...asking,
     result(id, build.result({ text: 'Done' })),
     result(id, build.apiFailure('server')[1]),
+    result(id, build.result({ stop_reason: 'tool_deferred', terminal_reason: 'tool_deferred' })),
     { type: 'cost', cost: cost(id) },
     tasks('local_agent'),
   ];
@@ -98,7 +101,7 @@ function fromCaller({ approvals, queue }: State, id: string): Message[] {
     { type: 'interrupt', keepQueued: false },
     { type: 'timedOut', error: { code: 'timeout', message: '', retryable: false } },
     { type: 'fault', error: new ClaudeError('stalled', '') },
-    { type: 'letGo' },
+    ...Array(approvals.length > 0 ? 8 : 1).fill({ type: 'letGo' }),
     { type: 'taskWaitOver' },
     { type: 'resume' },
     ...answers,
@@ -121,7 +124,25 @@ function frozen<T>(value: T): T {
 const isGoAhead = (output: Output): boolean =>
   output.type === 'reply' && !/"continue":false|"block"|"deny"|"defer"/.test(JSON.stringify(output.response));
 
+const AT_WORK = ['starting', 'sent', 'running', 'background', 'checking'];
 const moves = new Set<string>();
+
+/** A move into or out of the phases that are at work is drawn once for them all. */
+function noteMove(before: State, after: State) {
+  const [earlier, later] = [before, after].map((state) => turnOf(state)?.number);
+  const path = [before.phase.name, ...(earlier && later && earlier !== later ? ['idle'] : []), after.phase.name];
+  for (const pair of [path.slice(0, 2), path.slice(1)]) {
+    const isWithin = pair.every((name) => AT_WORK.includes(name));
+    const [from, to] = pair.map((name) => (!isWithin && AT_WORK.includes(name) ? 'AtWork' : name));
+    if (to && from !== to) moves.add(`${isWithin ? '    ' : '  '}${from} --> ${to}`);
+  }
+}
+
+function diagram() {
+  const lines = [...moves].sort();
+  const within = lines.filter((line) => line.startsWith('    '));
+  return ['```mermaid', 'stateDiagram-v2', '  state AtWork {', ...within, '  }', ...lines.slice(within.length), '```'].join('\n');
+}
 
 function play(rules: Rules, picks: number[], context: fc.ContextValue) {
   let state = initialState(rules, initialResumeState({ id: 's' }));
@@ -141,7 +162,7 @@ function play(rules: Rules, picks: number[], context: fc.ContextValue) {
     context.log(
       `${'frame' in message ? JSON.stringify(message.frame).slice(0, 90) : 'hook' in message ? message.hook.hook_event_name : message.type} > ${next.phase.name}, ${next.process?.stage}: ${added.map((output) => ('event' in output ? output.event : output).type)}`,
     );
-    if (next.phase.name !== state.phase.name) moves.add(`${state.phase.name} --> ${next.phase.name}`);
+    noteMove(state, next);
     state = next;
     inputs.push(message);
     outputs.push(...added);
@@ -164,7 +185,7 @@ function play(rules: Rules, picks: number[], context: fc.ContextValue) {
   return { state, inputs, outputs, asked };
 }
 
-test('whatever comes: no go-ahead after a stop, one ending for each prompt, each dollar once, each request settled once', () => {
+test('whatever comes: no go-ahead after a stop, one ending for each prompt, each dollar once, each request settled once', async () => {
   const rules = fc.record({
     runId: fc.constant('run'),
     kind: fc.constantFrom('session', 'session', 'duplex'),
@@ -188,7 +209,9 @@ test('whatever comes: no go-ahead after a stop, one ending for each prompt, each
       const endings = outputs.filter((output) => output.type === 'ended' && output.promptId === id);
       const results = events.filter(({ event, promptId }) => event.type === 'result' && promptId === id);
       expect([shown.length, results.length].map((count) => count <= 1)).toEqual([true, true]);
-      if (!hasJoined) expect(endings).toHaveLength(1);
+      // A suspension ends the wait of a prompt's caller, and not the prompt.
+      const final = endings.filter((output) => 'error' in output === false || output.error?.code !== 'suspended');
+      if (!hasJoined) expect([endings.length > 0, final.length <= 1]).toEqual([true, true]);
     }
 
     const spent = inputs.flatMap((input) =>
@@ -207,9 +230,11 @@ test('whatever comes: no go-ahead after a stop, one ending for each prompt, each
   });
 
   fc.assert(property, {
-    endOnFailure: true,
-    seed: Number(process.env.RXCLAUDE_TEST_SEED ?? 13),
-    numRuns: Number(process.env.RXCLAUDE_TEST_RUNS ?? 1000),
+    seed: 13,
+    numRuns: 1000,
   });
-  console.log([...moves].sort().join(', '));
+
+  // The diagram of the phases is drawn from the moves that were seen here.
+  const page = join(ROOT, 'docs/architecture.md');
+  await expect(readFileSync(page, 'utf8').replace(/```mermaid[^]*?```/, diagram())).toMatchFileSnapshot(page);
 });
