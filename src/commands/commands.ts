@@ -3,7 +3,8 @@ import type { Options, QueryOptions } from '../options/options.js';
 import { resolveOptions } from '../options/resolve.js';
 import { streamingLaunch } from '../options/streaming-launch.js';
 import type { Captured } from '../process/capture.js';
-import type { Command, Spawn } from '../process/spawn.js';
+import type { Command } from '../process/spawn.js';
+import type { Context } from './context.js';
 import { interactiveLaunch } from './interactive-launch.js';
 import type { Isolated, IsolatedOptions, Isolation } from './isolated.js';
 import type { RawOptions } from './raw.js';
@@ -37,12 +38,6 @@ export interface Commands extends Subcommands {
   isolated<Value>(work: (home: Isolation) => PromiseLike<Value>, options?: IsolatedOptions): Promise<Isolated<Value>>;
   /** Renews a stored sign-in, with no model call. It gives `false`, and leaves the file alone, if that fails. */
   refresh(options?: IsolatedOptions): Promise<boolean>;
-}
-
-/** A client, as its commands see it. Each of them traces the `spawn` with its own options. */
-export interface Context {
-  readonly options: Options;
-  readonly spawn: Spawn;
 }
 
 /** Most programs call none of these, so their code is loaded on first use. */

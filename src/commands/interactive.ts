@@ -1,6 +1,6 @@
 import { mkdir, rm, writeFile } from 'node:fs/promises';
 import { dirname } from 'node:path';
-import type { Context } from './commands.js';
+import type { Context } from './context.js';
 import type { InteractiveLaunch } from './interactive-launch.js';
 import { requireTerminal, start, timedOut } from './run.js';
 

@@ -5,7 +5,7 @@ import { join, resolve } from 'node:path';
 import { configDirOf } from '../disk/config-dir.js';
 import { resolveOptions } from '../options/resolve.js';
 import { environmentOf } from '../process/environment.js';
-import type { Context } from './commands.js';
+import type { Context } from './context.js';
 import { readCredentials, requireWritable, writeBack, type StoredCredentials } from './credentials.js';
 import { run, subcommand } from './run.js';
 import { SIGN_IN_VARIABLES } from './sign-in.js';

@@ -7,7 +7,7 @@ import type { SharedOptions } from '../options/options.js';
 import { resolveOptions } from '../options/resolve.js';
 import { readSettingsFile } from '../options/settings.js';
 import type { Captured } from '../process/capture.js';
-import type { Context } from './commands.js';
+import type { Context } from './context.js';
 import { run, start, subcommand, stdoutOf } from './run.js';
 
 /** The options of a captured run. Those that a client has too are laid over the client's. */

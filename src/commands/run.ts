@@ -9,7 +9,7 @@ import { toCommand } from '../options/to-command.js';
 import { capture, type Captured } from '../process/capture.js';
 import { environmentOf } from '../process/environment.js';
 import type { Command } from '../process/spawn.js';
-import type { Context } from './commands.js';
+import type { Context } from './context.js';
 import { traced } from './traced.js';
 
 /** One call of a subcommand. */

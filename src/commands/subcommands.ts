@@ -1,5 +1,5 @@
 import { checkServer } from './mcp-config.js';
-import type { Context } from './commands.js';
+import type { Context } from './context.js';
 import type { OUTPUTS } from './outputs.js';
 import type { Call } from './run.js';
 import type { Subcommands } from './subcommand-types.js';

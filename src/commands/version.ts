@@ -1,6 +1,6 @@
 import { compareVersions, validate } from 'compare-versions';
 import { ClaudeError, invalidOptions } from '../errors/claude-error.js';
-import type { Context } from './commands.js';
+import type { Context } from './context.js';
 import { run, stdoutOf } from './run.js';
 
 /** The version of the CLI. */

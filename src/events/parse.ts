@@ -1,13 +1,11 @@
 import * as z from 'zod';
-import type { Frame, UnknownEvent } from './claude-event.js';
-import { provideParser } from './lazy-parser.js';
-import { controlFrames, type ControlFrame } from './schemas/control.js';
+import type { UnknownEvent } from './claude-event.js';
+import { loaded, type Parsed } from './loaded-parser.js';
+import { controlFrames } from './schemas/control.js';
 import { assistant, streamEvent, user } from './schemas/messages.js';
 import { noticeFrames } from './schemas/notices.js';
 import { result } from './schemas/result.js';
 import { otherSystemFrame, systemFrames } from './schemas/system.js';
-
-export type Parsed = Frame | ControlFrame | UnknownEvent;
 
 interface Checker {
   readonly schema: z.ZodObject<{ type: z.ZodLiteral<string> }>;
@@ -51,4 +49,4 @@ export function parseLine(line: string): Parsed {
   return parseFrame(raw);
 }
 
-provideParser(parseLine);
+loaded.parser = parseLine;

@@ -148,7 +148,7 @@ export interface SharedOptions {
   readonly signal?: AbortSignal | readonly AbortSignal[] | undefined;
   /** The time limit for a run from its subscription, for a subcommand, or for each turn of a session. */
   readonly timeoutMs?: number | undefined;
-  /** How long the model may be silent while it is awaited. Default 600,000. */
+  /** How long a model, also a subagent's, may be silent while it is awaited. Default 600,000. */
   readonly stallMs?: number | undefined;
   /** How long a turn waits for background commands alone, before it stops them. Default 600,000. */
   readonly taskWaitMs?: number | undefined;

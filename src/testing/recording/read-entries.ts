@@ -1,7 +1,8 @@
 import * as z from 'zod';
 import { invalidOptions } from '../../errors/claude-error.js';
 import type { ClaudeEvent } from '../../events/claude-event.js';
-import { parseFrame, parseLine, type Parsed } from '../../events/parse.js';
+import type { Parsed } from '../../events/loaded-parser.js';
+import { parseFrame, parseLine } from '../../events/parse.js';
 import { toPermissionRequest } from '../../connection/questions.js';
 import { HEADER, type Entry } from './format.js';
 

@@ -5,7 +5,6 @@ import type { ClaudeEvent } from '../../events/claude-event.js';
 import { isTurnWork } from '../../operators/readers/is-turn-work.js';
 import type { Entry } from './format.js';
 import { readEntries } from './read-entries.js';
-import { turnOf } from '../turns/state.js';
 
 /** What {@link replay} takes. */
 export interface ReplayOptions {
