@@ -53,7 +53,9 @@ export function run(
     // A drain lets a tool finish, and with it a run that the tool waits for.
     const isNested = nestingDepth() > 0;
     if (!isNested) scope.checkTakesWork();
-    const machine = new TurnMachine(runtime, isNested ? { ...setUp, name: NESTED } : setUp, { isNew: !namesConversation(setUp.options) });
+    const machine = new TurnMachine(runtime, isNested ? { ...setUp, name: NESTED } : setUp, {
+      isNew: !namesConversation(setUp.options),
+    });
     const post = (message: Message): void => machine.post(message);
     const close = (error?: ClaudeError): void => post({ type: 'close', error: error && dataOf(error) });
     const untrack = scope.track({ ended$: suspendedId$(machine), ...(!isNested && { post }) });

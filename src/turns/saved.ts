@@ -1,6 +1,15 @@
 import type { Options } from '../options/options.js';
 import type { SessionRule } from './resume-state.js';
-import { turnOf, type Approval, type QueuedPrompt, type StartedCall, type State, type Submitted, type Task, type UnstartedCall } from './state.js';
+import {
+  turnOf,
+  type Approval,
+  type QueuedPrompt,
+  type StartedCall,
+  type State,
+  type Submitted,
+  type Task,
+  type UnstartedCall,
+} from './state.js';
 
 /** What another process needs to take a conversation up. It is flat, so that a step changes little of it. */
 export interface Saved {

@@ -141,7 +141,15 @@ function noteMove(before: State, after: State) {
 function diagram() {
   const lines = [...moves].sort();
   const within = lines.filter((line) => line.startsWith('    '));
-  return ['```mermaid', 'stateDiagram-v2', '  state AtWork {', ...within, '  }', ...lines.slice(within.length), '```'].join('\n');
+  return [
+    '```mermaid',
+    'stateDiagram-v2',
+    '  state AtWork {',
+    ...within,
+    '  }',
+    ...lines.slice(within.length),
+    '```',
+  ].join('\n');
 }
 
 function play(rules: Rules, picks: number[], context: fc.ContextValue) {

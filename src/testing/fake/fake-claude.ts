@@ -2,7 +2,7 @@ import { of } from 'rxjs';
 import { buildClient } from '../../client/build-client.js';
 import type { Claude, ClientOptions } from '../../index.js';
 import { invalidOptions } from '../../errors/claude-error.js';
-import { provideParser } from '../../events/lazy-parser.js';
+import { loaded } from '../../events/loaded-parser.js';
 import { parseLine } from '../../events/parse.js';
 import type { FakeProcess, FakeRun } from './log.js';
 import type { FakeScript } from './script.js';
@@ -32,7 +32,7 @@ export interface FakeClaude extends Claude {
  */
 export function fakeClaude(script: FakeScript, options?: Omit<ClientOptions, 'spawn'>): FakeClaude {
   // Loading it on first use would take a promise, which virtual time cannot see.
-  provideParser(parseLine);
+  loaded.parser = parseLine;
   return clientOn(new SharedState(script), options);
 }
 
