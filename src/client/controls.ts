@@ -1,4 +1,4 @@
-import { firstValueFrom, forkJoin, lastValueFrom, Observable, switchMap } from 'rxjs';
+import { firstValueFrom, forkJoin, lastValueFrom, Observable, of, switchMap } from 'rxjs';
 import { checkListedTools$ } from '../connection/check-listed-tools.js';
 import { awaitMcpServers$ } from '../connection/check-set-up.js';
 import type { Connection } from '../connection/connection.js';
@@ -12,7 +12,8 @@ import type { Effort, Options } from '../options/options.js';
 import { resolveOptions } from '../options/resolve.js';
 import type { TurnMachine } from '../turns/machine.js';
 import { isLeaving } from '../turns/process.js';
-import { turnOf, type State } from '../turns/state.js';
+import { type State } from '../turns/state.js';
+import { checkRewind, rewind } from './rewind.js';
 import type { SessionView } from './session-view.js';
 
 /** The CLI's controls. A change also holds for the session's later processes. A refusal is `command_failed`. */
@@ -115,31 +116,13 @@ export function createControls({ machine, view, loaded$, uuidOf, interrupt, isCl
     await move(options, mcpServers);
     try {
       await lastValueFrom(awaitMcpServers$(connection.request, { mcpServers }, []));
-      await lastValueFrom(checkListedTools$({ mcpServers }, connection.request('mcp_status')), {
-        defaultValue: undefined,
-      });
+      const status = await lastValueFrom(connection.request('mcp_status'));
+      await lastValueFrom(checkListedTools$({ mcpServers }, of(status)), { defaultValue: undefined });
+      view.showInfo({ mcpServers: status.mcpServers.map(({ name, status }) => ({ name, status })) });
     } catch (error) {
       await move({ ...options, mcpServers }, options.mcpServers);
       throw error;
     }
-  }
-
-  async function rewind(promptId: string, files: boolean, connection: Connection): Promise<void> {
-    const uuid = uuidOf(promptId);
-    const refused = (why: string | undefined): ClaudeError =>
-      new ClaudeError('command_failed', `Cannot rewind to the prompt ${promptId}: ${why ?? 'Claude Code refused'}.`);
-    const rewindFiles = async (dry_run: boolean): Promise<void> => {
-      const reply = await firstValueFrom(connection.request('rewind_files', { user_message_id: uuid, dry_run }));
-      if (!reply.canRewind) throw refused(reply.error);
-    };
-    // Neither is changed unless both can be.
-    if (files) await rewindFiles(true);
-    const fields = { target_message_uuid: uuid, last_seen_user_message_uuid: view.lastUuid ?? uuid };
-    const reply = await firstValueFrom(connection.request('rewind_conversation', fields));
-    if (!reply.rewound) throw refused(reply.error);
-    view.lastUuid = reply.precedingAssistantUuid ?? undefined;
-    machine.post({ type: 'rewound', promptId: view.promptIds.get(uuid) ?? promptId });
-    if (files) await rewindFiles(false);
   }
 
   return {
@@ -149,22 +132,19 @@ export function createControls({ machine, view, loaded$, uuidOf, interrupt, isCl
       change({ effort }, () => request('apply_flag_settings', { settings: { effortLevel: effort } })),
     setMcpServers: (servers) =>
       change({ mcpServers: servers }, () => use((connection) => replaceServers(servers, connection))),
-    async rewind(promptId, { files = false } = {}) {
-      await firstValueFrom(loaded$);
-      if (files && !machine.options.enableFileCheckpointing)
-        throw invalidOptions('"files" needs "enableFileCheckpointing".');
-      const shownId = view.promptIds.get(uuidOf(promptId));
-      if (!view.current.messages.some(({ id, role }) => id === shownId && role === 'user')) {
-        throw invalidOptions(`The conversation has no prompt with the id ${promptId}.`);
-      }
-      const isUnsent = turnOf(machine.state)?.prompt?.id === shownId && !turnOf(machine.state)?.isSubmitted;
-      // It waits for the turn to stop, and a prompt that is submitted meanwhile waits for it.
-      const rewound = use(async (connection) => {
-        if (isUnsent) machine.post({ type: 'rewound', promptId: shownId ?? promptId });
-        else await rewind(promptId, files, connection);
-      }, true);
-      await Promise.all([rewound, interrupt()]);
-    },
+    rewind: (promptId, { files = false } = {}) =>
+      firstValueFrom(
+        loaded$.pipe(
+          // This starts at once, so that a prompt which is submitted after it waits for it.
+          switchMap(async () => {
+            checkRewind(machine, view, promptId, files);
+            await Promise.all([
+              use((connection) => rewind(machine, view, connection, promptId, files), true),
+              interrupt(),
+            ]);
+          }),
+        ),
+      ),
     rewindFiles: (promptId, { dryRun = false } = {}) =>
       request('rewind_files', { user_message_id: uuidOf(promptId), dry_run: dryRun }),
     contextUsage: () => request('get_context_usage', { detail: 'summary' }),

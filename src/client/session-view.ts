@@ -30,13 +30,16 @@ export class SessionView {
   readonly promptIds = new Map<string, string>();
   /** The last message shown, which a rewind must name to prove that it has seen them all. */
   lastUuid: string | undefined;
+  /** The prompts that are shown, and that the CLI's history lacks. */
+  readonly unsentIds = new Set<string>();
+  #uuidBeforePrompt: string | undefined;
   #builder = new ConversationBuilder();
   /** The prompts that are messages. */
   readonly #shownIds = new Set<string>();
   /** What `queued` was last made from. */
   #listed: { readonly queue: State['queue']; readonly unshownIds: string } | undefined;
 
-  constructor(private readonly uuidOf: (id: string) => string) {}
+  constructor(readonly uuidOf: (id: string) => string) {}
 
   get current(): Conversation {
     return this.#builder.current;
@@ -77,6 +80,15 @@ export class SessionView {
     this.change$.next();
   }
 
+  markUnsent(id: string): void {
+    this.unsentIds.add(id);
+    if (this.lastUuid === this.uuidOf(id)) this.lastUuid = this.#uuidBeforePrompt;
+  }
+
+  wasRewound(id: string): boolean {
+    return this.#shownIds.has(id) && !this.current.messages.some((message) => message.id === id);
+  }
+
   showError(error: ClaudeErrorData): void {
     this.#builder.showError(error);
     this.change$.next();
@@ -90,6 +102,7 @@ export class SessionView {
   #apply(event: ClaudeEvent): void {
     this.#builder.apply(event);
     if (event.type === 'prompt') {
+      this.#uuidBeforePrompt = this.lastUuid;
       this.lastUuid = this.uuidOf(event.id);
       this.promptIds.set(this.lastUuid, event.id);
       this.#shownIds.add(event.id);

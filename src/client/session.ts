@@ -30,9 +30,10 @@ export interface Session<Output = unknown> extends SessionControls, AsyncDisposa
   /**
    * Queues a prompt that runs whoever is listening, once per `id`. With `when: 'next-step'` it joins the running turn
    * before the model's next request, or is the next turn if that one ends first. A failure shows in `state$`.
+   * The promise need not be awaited. It resolves once the prompt is stored, and rejects if it was turned away.
    * It throws `aborted` once the session is closed, or its client is drained.
    */
-  submit(prompt: Prompt, options?: SubmitOptions): void;
+  submit(prompt: Prompt, options?: SubmitOptions): Promise<void>;
   /** Takes back a prompt that waits. False when it has started, or is unknown. */
   cancel(id: string): Promise<boolean>;
   /** Answers a permission request or an elicitation. False when it is no longer pending, and nothing is sent. */

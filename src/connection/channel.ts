@@ -1,8 +1,8 @@
 import { BehaviorSubject, defer, map, Observable, of, race, Subscription, type Subscriber } from 'rxjs';
 import { ClaudeError, messageOf } from '../errors/claude-error.js';
 import { redact, secretsIn } from '../errors/redact.js';
-import { parser$, type Parser } from '../events/lazy-parser.js';
-import type { Parsed } from '../events/loaded-parser.js';
+import { parser$ } from '../events/lazy-parser.js';
+import type { Parsed, Parser } from '../events/loaded-parser.js';
 import type { Command, ProcessControl, ProcessEvent, Spawn } from '../process/spawn.js';
 import type { FieldsOf, ReplyTo, RequestName } from './control-requests.js';
 import { exitError } from './exit-error.js';

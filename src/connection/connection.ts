@@ -170,6 +170,8 @@ export function createConnection(host: Host, plan: Plan, channel: Link, rateLimi
   function onResult(given: ResultEvent): void {
     if (!wasReady || given.startup_failure_reason) {
       const error = classifyTurnError(NO_SIGNS, given, { now: Date.now() });
+      // A resumed CLI first reports the tasks that its predecessor lost, with a result that answers no prompt.
+      if (!error && !given.num_turns) return;
       return breach(error ?? new ClaudeError('protocol', 'A result came before any prompt.'));
     }
     const result = userHooks.explain(spending.explain(given));

@@ -1,5 +1,5 @@
 import { stripVTControlCharacters } from 'node:util';
-import { NOTE_MARK } from '../events/note-mark.js';
+import { isNote } from '../events/note-mark.js';
 import type { Frame, PromptEvent } from '../events/claude-event.js';
 import { definedOnly } from '../events/defined-only.js';
 import type { AssistantEvent, UserEvent } from '../events/schemas/messages.js';
@@ -104,7 +104,7 @@ export function promptOf(line: TranscriptLine): PromptEvent | undefined {
   // A prompt that joined a running turn is stored as an attachment, which has a `uuid` of its own.
   const joined = line.attachment?.commandMode === 'prompt' && isFromUser(line.attachment) ? line.attachment : undefined;
   const content = (joined ? joined.prompt : sentContent(line)) as PromptEvent['content'] | undefined;
-  if (content === undefined || textOf(content).startsWith(NOTE_MARK)) return undefined;
+  if (content === undefined || isNote(line.uuid ?? '', textOf(content))) return undefined;
   const prompt: PromptEvent = { type: 'prompt', id: joined?.source_uuid ?? line.uuid ?? '', content };
   const at = Date.parse(line.timestamp ?? '');
   if (joined) prompt.joined = true;

@@ -9,8 +9,21 @@ import type { Options } from './options.js';
 const CARRIED = [
   ...['model', 'fallbackModel', 'effort', 'thinking', 'systemPrompt', 'appendSystemPrompt', 'agent', 'agents'],
   ...['tools', 'allowedTools', 'permissionMode', 'additionalDirectories', 'settingSources', 'hermetic', 'jsonSchema'],
-  ...['retry', 'apiRetries', 'enableFileCheckpointing', 'title', 'worktree'],
+  ...['retry', 'apiRetries', 'enableFileCheckpointing', 'title', 'worktree', 'holdMs', 'taskWaitMs', 'taskBudget'],
+  ...['planModeInstructions', 'excludeDynamicSections', 'betas', 'autoCompact', 'toolAliases', 'toolConfig', 'skills'],
+  ...['askWhenAutoModeCannotCheck', 'bashTimeoutMs', 'backgroundTasks', 'keepDaemons', 'projectConfigRoot', 'brief'],
+  ...[
+    'autoMemory',
+    'safeMode',
+    'strictMcpConfig',
+    'disableSlashCommands',
+    'inheritEnv',
+    'telemetry',
+    'nonessentialTraffic',
+  ],
 ] as (keyof Options)[];
+/** These shape the run too, but can hold a secret. Where the run itself gave one, so must its resume. */
+const NOT_STORED = ['settings', 'plugins', 'mcpConfig', 'extraBody', 'args', 'onElicitation'] as const;
 /** A fork that has not had its first prompt still needs its source. */
 const CARRIED_BY_FORK = ['resume', 'forkSession', 'resumeSessionAt'] as const;
 
@@ -25,7 +38,7 @@ export interface StoredSetUp {
 
 export const clientNameOf = ({ name, cwd }: Options): string => name ?? resolve(cwd ?? '');
 
-function needsOf(options: Options): string[] {
+function needsOf(options: Options, own: Options): string[] {
   const numbered = (what: string, count: number): string[] =>
     Array.from({ length: count }, (_, index) => (index === 0 ? what : `${what} number ${index + 1}`));
   return [
@@ -37,6 +50,8 @@ function needsOf(options: Options): string[] {
     ...(options.hostTools ?? []).map(({ name }) => `the host tool "${name}"`),
     ...Object.keys(options.mcpServers ?? {}).map((name) => `the MCP server "${name}"`),
     ...(options.schema ? ['a "schema"'] : []),
+    ...NOT_STORED.filter((key) => own[key] !== undefined).map((key) => `the option "${key}"`),
+    ...Object.keys(own.env ?? {}).map((name) => `${name} in "env"`),
   ];
 }
 
@@ -46,9 +61,14 @@ export function storedSetUpOf(name: string, options: Options, own: Options): Sto
   const carried = Object.fromEntries(keys.map((key) => [key, options[key]]));
   return {
     name,
-    options: { ...carried, cwd: resolve(options.cwd ?? '') },
+    // A resume that denied by default would answer for the person who was asked.
+    options: {
+      ...carried,
+      ...(options.onPermission === 'hold' && { onPermission: 'hold' }),
+      cwd: resolve(options.cwd ?? ''),
+    },
     guards: plainGuardsOf(options),
-    needs: needsOf(options),
+    needs: needsOf(options, own),
   };
 }
 
@@ -61,7 +81,7 @@ export function restoreSetUp(
   const carried = Object.fromEntries(
     Object.entries(stored.options).filter(([key]) => own[key as keyof Options] === undefined),
   );
-  const has = needsOf(options);
+  const has = needsOf(options, options);
   const lacking = stored.needs.filter((need) => !has.includes(need));
   const why = `The suspended run had ${lacking.join(', ')}, which cannot be stored. Give the same to its resume.`;
   return {

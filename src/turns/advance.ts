@@ -1,4 +1,7 @@
 // What follows from a state by itself, whichever input led to it.
+import type { UserMessage } from '../connection/user-message.js';
+import { asNoteId } from '../events/note-mark.js';
+import { textOf } from '../events/text-of.js';
 import { onCommand } from './commands.js';
 import { awaitedTasks, changed, changeProcess, emit, errorData, type Draft } from './draft.js';
 import { advanceStopping, lossOf, refuseProcess } from './exits.js';
@@ -61,7 +64,8 @@ function advanceDrain(draft: Draft): void {
     if (drain === 'overdue' && !draft.rules.hasTranscript) close(draft, DRAINED);
   } else if (phase.name === 'idle' || phase.name === 'suspended') {
     if (draft.deferred.length > 0) return;
-    if (process && drain !== 'overdue' && (process.isBusy || process.tasks.length > 0)) return;
+    const isInUse = process?.isBusy || !!process?.tasks.length || draft.controls.some(({ isExclusive }) => isExclusive);
+    if (isInUse && drain !== 'overdue') return;
     cutShort(draft);
     if (draft.process) return;
     if (hasWork) suspend(draft, undefined);
@@ -107,16 +111,22 @@ function takeNextPrompt(draft: Draft): void {
 const mayBegin = ({ drain, rules, controls }: State): boolean =>
   !(drain && rules.hasTranscript) && !controls.some(({ isExclusive }) => isExclusive);
 
+/** It leaves nothing for the model to continue, and so is sent again. */
+const isCompaction = (message: UserMessage | undefined): boolean =>
+  message?.isLiteral === false && /^\s*\/compact\b/.test(textOf(message.content));
+
 /** Writes what a turn that is `starting` needs: its prompt, or a word to go on. */
 export function sendPrompt(draft: Draft, newUuid: string): void {
   const { phase, process } = draft;
   if (phase.name !== 'starting' || process?.stage !== 'ready' || process.isRetired) return;
   const { turn } = phase;
-  // A command such as /compact leaves nothing for the model to continue.
-  const isRepeated = !turn.isSubmitted || (turn.prompt?.message.isLiteral === false && turn.toolsRun === 0);
-  const prompt = isRepeated ? turn.prompt : undefined;
-  const uuid = prompt && !turn.isSubmitted && turn.sentTo !== process.number ? prompt.uuid : newUuid;
-  const message = prompt?.message ?? (turn.isResuming ? RESUME : CONTINUE);
+  const prompt = !turn.isSubmitted || isCompaction(turn.prompt?.message) ? turn.prompt : undefined;
+  // Nothing can join a turn ahead of its first request, so a steering prompt that waits is itself the word to go on.
+  const steering = prompt ? undefined : draft.queue.find(({ when, delivery }) => when && !delivery);
+  if (steering) draft.queue = changed(draft.queue, (each) => each === steering, { delivery: 'started' });
+  const isFirstSend = !turn.isSubmitted && turn.sentTo !== process.number;
+  const uuid = prompt ? (isFirstSend ? prompt.uuid : newUuid) : (steering?.uuid ?? asNoteId(newUuid));
+  const message = (prompt ?? steering)?.message ?? (turn.isResuming ? RESUME : CONTINUE);
   draft.phase = { name: 'sent', turn: { ...turn, sentTo: process.number }, uuid };
   changeProcess(draft, () => ({ isBusy: true }));
   draft.outputs.push({ type: 'send', uuid, message, joins: false });

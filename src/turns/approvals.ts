@@ -4,9 +4,9 @@ import { deny, isQuestion } from '../events/decisions.js';
 import type { ElicitationAnswer } from '../events/elicitation.js';
 import type { DecidedBy, PermissionDecision, PermissionRequest } from '../events/permissions.js';
 import { changed, changeProcess, changeTurn, emit, type Draft } from './draft.js';
-import { PUT_OFF } from './notes.js';
+import { callDropped, PUT_OFF } from './notes.js';
 import { afterDecision } from './resume-state.js';
-import type { Approval, Elicitation, LiveCall } from './state.js';
+import { turnOf, type Approval, type Elicitation, type LiveCall } from './state.js';
 
 export function setCallStatus(draft: Draft, toolUseId: string, status: LiveCall['status']): void {
   changeProcess(draft, ({ calls }) => ({ calls: changed(calls, ({ id }) => id === toolUseId, { status }) }));
@@ -51,9 +51,11 @@ export const approvalFor = (draft: Draft, toolName: string, input: unknown): App
 export function onPermission(draft: Draft, requestId: string, request: PermissionRequest, asked: number): void {
   const live = { requestId, toolUseId: request.toolUseId };
   const earlier = approvalFor(draft, request.toolName, request.input);
+  const callCwd = draft.process?.calls.find(({ id }) => id === request.toolUseId)?.cwd;
+  const cwd = callCwd === draft.resume.shell?.start ? undefined : callCwd;
   setCallStatus(draft, request.toolUseId, 'asked');
   if (earlier) replace(draft, earlier, { live });
-  else draft.approvals = [...draft.approvals, { request, askedAt: asked, live }];
+  else draft.approvals = [...draft.approvals, { request, askedAt: asked, cwd, live }];
 }
 
 /** The input that an answer puts in place of the model's. The answers to a question are no change. */
@@ -153,9 +155,22 @@ export function onWithdrawn(draft: Draft, requestId: string): void {
 /** Withdraws all that is pending. A retry spares what its subagents ask, and the answers that wait for their calls. */
 export function withdrawQuestions(draft: Draft, { sparesSubagents = false } = {}): void {
   for (const approval of draft.approvals) {
-    if (!sparesSubagents || (approval.live && !approval.request.agentId)) withdraw(draft, approval);
+    if (sparesSubagents && (!approval.live || approval.request.agentId)) continue;
+    // The history asks the model to repeat a call that was put off.
+    if (!approval.live && turnOf(draft)?.isResuming) draft.notes = [...draft.notes, callDropped(approval)];
+    withdraw(draft, approval);
   }
   for (const elicitation of draft.elicitations) endElicitation(draft, elicitation, 'withdrawn');
+}
+
+/** A request outlives a process that died, for a retry to take up. Its call cannot have run. */
+export function keepUnanswered(draft: Draft): void {
+  for (const approval of draft.approvals) {
+    if (!approval.live || approval.answer) continue;
+    replace(draft, approval, { live: undefined });
+    forgetCall(draft, approval.live.toolUseId);
+    changeTurn(draft, () => ({ isResuming: true }));
+  }
 }
 
 export function withdrawLive(draft: Draft): void {

@@ -9,7 +9,8 @@ import { dropQueue, failOutsideTurn, stop } from './turn.js';
 export function onCommand(draft: Draft, command: Command): void {
   const isSuspended = draft.phase.name === 'suspended';
   const setsGoing = command.type !== 'cancel' && command.type !== 'interrupt';
-  const refusal = draft.closing ? (draft.closing.error ?? INTERRUPTED) : isSuspended && setsGoing && draft.refusal;
+  const runsStored = setsGoing || (command.type === 'interrupt' && command.keepQueued && draft.queue.length > 0);
+  const refusal = draft.closing ? (draft.closing.error ?? INTERRUPTED) : isSuspended && runsStored && draft.refusal;
   if (refusal) {
     if (command.type === 'submit')
       draft.outputs.push({ type: 'ended', promptId: command.prompt.id, error: refusal, isUnstarted: true });
@@ -54,7 +55,10 @@ function cancel(draft: Draft, id: string, stopsTurn: boolean): void {
 }
 
 function interrupt(draft: Draft, keepQueued: boolean): void {
+  const [next] = draft.queue;
   if (!keepQueued) dropQueue(draft);
+  // To its caller, a prompt that only waits for the hold is the running turn.
+  else if (next && !draft.isHeld && draft.phase.name === 'idle') cancel(draft, next.id, true);
   draft.refusal = undefined;
   resume(draft);
   stopTurn(draft);

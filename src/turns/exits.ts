@@ -1,12 +1,23 @@
 // What becomes of a turn when its process is ready, faulty or gone.
 import { isIdInUse, isIdUnknown } from '../connection/exit-error.js';
-import { withdrawLive } from './approvals.js';
+import { keepUnanswered, withdrawLive } from './approvals.js';
 import { awaitedTasks, changeProcess, changeTurn, errorData, type Draft } from './draft.js';
 import { audit } from './frames.js';
 import { endProcess, interruptProcess, isInterrupting } from './process.js';
 import { turnOf, type ErrorData, type Process } from './state.js';
+import { suspend } from './suspending.js';
 import { reportLostTasks } from './tasks.js';
-import { announce, close, endsRun, failAttempt, failOutsideTurn, finish, notRetried, stop } from './turn.js';
+import {
+  announce,
+  close,
+  delayBeforeRetry,
+  endsRun,
+  failAttempt,
+  failOutsideTurn,
+  finish,
+  notRetried,
+  stop,
+} from './turn.js';
 
 const HISTORY_LOST = errorData(
   'crashed',
@@ -49,7 +60,12 @@ export function onBreach(draft: Draft, error: ErrorData): void {
 export function refuseProcess(draft: Draft, error: ErrorData): void {
   if (draft.controls.length > 0) draft.outputs.push({ type: 'controlsRefused', error });
   draft.controls = [];
-  if (draft.phase.name === 'starting') failAttempt(draft, error);
+  if (draft.phase.name !== 'starting') return;
+  const { turn } = draft.phase;
+  // Stored work stays stored, since the next host may be able to start a process.
+  const isTakenUp = draft.isHeld && draft.rules.hasTranscript && (turn.isResuming || draft.rules.kind === 'resume');
+  if (isTakenUp && delayBeforeRetry(draft, turn, error) === undefined) suspend(draft, turn, error);
+  else failAttempt(draft, error);
 }
 
 function onFailedStart(draft: Draft, error: ErrorData): void {
@@ -76,6 +92,7 @@ export function onGone(draft: Draft, exit: ErrorData, wasReady: boolean): void {
   if (draft.queue.some(({ delivery }) => delivery)) {
     draft.queue = draft.queue.map((prompt) => ({ ...prompt, delivery: undefined }));
   }
+  if (error && draft.phase.name === 'running' && draft.rules.hasTranscript) keepUnanswered(draft);
   withdrawLive(draft);
   for (const call of process.calls) if (call.status === 'running') audit(draft, call, 'allowed');
   reportLostTasks(draft, process.tasks);

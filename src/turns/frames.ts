@@ -28,6 +28,8 @@ export function onFrame(draft: Draft, frame: Frame | UnknownEvent): void {
   if (frame.type !== 'system') return;
   onTaskFrame(draft, frame);
   if (frame.subtype === 'session_writes_lost') onWritesLost(draft, frame);
+  if (frame.subtype === 'informational' && frame.prevent_continuation && 'prompt_submit_outcome' in frame)
+    onPromptBlocked(draft, frame.content);
   if (frame.subtype !== 'session_state_changed') return;
   const isBusy = frame.state !== 'idle';
   // The idle of the last turn can come after the next prompt was written.
@@ -35,6 +37,15 @@ export function onFrame(draft: Draft, frame: Frame | UnknownEvent): void {
     changeProcess(draft, ({ isInTurn }) => ({ isBusy, isInTurn: isBusy && isInTurn }));
   // An empty set of tasks proves nothing, since the turn that reports them follows it. The idle after it does.
   if (!isBusy && awaitedTasks(draft).length === 0) endBackground(draft);
+}
+
+/** A hook's block of a steering prompt leaves the turn going, so no result tells of it. */
+function onPromptBlocked(draft: Draft, why: string | undefined): void {
+  const prompt = draft.phase.name === 'running' ? draft.phase.turn.joined.at(-1) : undefined;
+  if (!prompt) return;
+  const error = errorData('blocked', why ?? 'A hook blocked the prompt.');
+  changeTurn(draft, ({ joined }) => ({ joined: joined.slice(0, -1) }));
+  draft.outputs.push({ type: 'ended', promptId: prompt.id, error, isUnsent: true }, { type: 'error', error });
 }
 
 function onWritesLost(draft: Draft, frame: object): void {
@@ -51,7 +62,8 @@ function onWritesLost(draft: Draft, frame: object): void {
 function onLifecycle(draft: Draft, uuid: string, state: string): void {
   const { phase } = draft;
   const waiting = draft.queue.find((prompt) => prompt.delivery && prompt.uuid === uuid);
-  if (waiting) return onWaitingPrompt(draft, waiting, state);
+  const isSentOne = 'uuid' in phase && phase.uuid === uuid && (state === 'queued' || state === 'started');
+  if (waiting && !isSentOne) return onWaitingPrompt(draft, waiting, state);
   const wasInTurn = draft.process?.isInTurn;
   if (state === 'started') changeProcess(draft, () => ({ isBusy: true, isInTurn: true }));
   if ((phase.name !== 'sent' && phase.name !== 'running') || phase.uuid !== uuid || state === 'queued') return;
@@ -85,8 +97,16 @@ function onWaitingPrompt(draft: Draft, prompt: QueuedPrompt, state: string): voi
     return;
   }
   // It was taken back by a stop. This process would drop it as one that it has seen.
-  set(undefined);
-  changeProcess(draft, () => ({ isRetired: true }));
+  if (draft.rules.hasTranscript) {
+    set(undefined);
+    return changeProcess(draft, () => ({ isRetired: true }));
+  }
+  // No other process has the history, so the prompt gets another id instead.
+  const uuid =
+    Math.floor(draft.chance * 2 ** 32)
+      .toString(16)
+      .padStart(8, '0') + prompt.uuid.slice(8);
+  draft.queue = changed(draft.queue, (each) => each === prompt, { delivery: undefined, uuid });
 }
 
 export function join(draft: Draft, prompt: QueuedPrompt): void {
@@ -149,7 +169,7 @@ export function onResult(draft: Draft, given: ResultEvent, cost: CostEvent): voi
   draft.signs = signsAfterTurn(draft.signs);
   draft.resume = {
     ...afterFrame(draft.resume, given),
-    ...(given.num_turns && { isStored: true }),
+    ...(given.num_turns && { isStored: true, cutAt: undefined }),
   };
   changeProcess(draft, () => ({ isInTurn: false }));
 

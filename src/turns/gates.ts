@@ -1,10 +1,12 @@
 // The go-ahead: the CLI waits at a hook callback before each prompt, each tool call and each request after tools.
 import { isDeepStrictEqual } from 'node:util';
 import type { CallHookInput } from '../connection/ran-input.js';
+import { textOf } from '../events/text-of.js';
 import { STRUCTURED_OUTPUT } from '../options/structured-output-tool.js';
 import type { HookInput, HookOutput } from '../options/hooks.js';
-import { forgetCall, forgetUnstarted, putOffCall, remove, setCallStatus } from './approvals.js';
+import { approvalFor, forgetCall, forgetUnstarted, putOffCall, remove, setCallStatus } from './approvals.js';
 import { changed, changeProcess, changeTurn, errorData, type Draft } from './draft.js';
+import { join } from './frames.js';
 import * as say from './notes.js';
 import { interruptProcess, isInterrupting } from './process.js';
 import { turnOf, type Gate, type LiveCall, type State } from './state.js';
@@ -15,6 +17,9 @@ import { newTurn, stop } from './turn.js';
 const KEPT_CALLS = 100;
 /** How many calls past `maxToolCalls` a model may ask for before its turn is ended. */
 const MAX_REFUSED_CALLS = 20;
+
+const TASK_NEWS = '<task-notification>';
+const SHELL_TOOLS = ['Bash', 'PowerShell', 'Monitor'];
 
 const verdict = (permissionDecision: 'deny' | 'defer', permissionDecisionReason?: string): HookOutput =>
   ({ hookSpecificOutput: { hookEventName: 'PreToolUse', permissionDecision, permissionDecisionReason } }) as HookOutput;
@@ -30,6 +35,8 @@ function reply(draft: Draft, gate: Gate, response: HookOutput): void {
 export function onGate(draft: Draft, requestId: string, hook: HookInput): void {
   const gate = { requestId, hook };
   changeProcess(draft, ({ gates }) => ({ gates: [...gates, gate] }));
+  const leftCwd = followShell(draft, hook);
+  if (leftCwd && hook.hook_event_name !== 'PreToolUse') draft.notes = [...draft.notes, say.shellWasReset(leftCwd)];
   if (hook.hook_event_name === 'UserPromptSubmit') onPromptGate(draft, hook);
   if (hook.hook_event_name !== 'PreToolUse') return;
   const { tool_use_id: id, tool_name: name, tool_input: input, agent_id: agentId } = hook;
@@ -40,16 +47,33 @@ export function onGate(draft: Draft, requestId: string, hook: HookInput): void {
   if (turnOf(draft)?.calls.some((call) => call.id === id)) {
     return reply(draft, gate, verdict('deny', say.outcomeUnknown(summary)));
   }
+  // A command means something else in another folder.
+  const approval = approvalFor(draft, name, input);
+  const meantCwd = leftCwd ?? (approval && (approval.cwd ?? draft.resume.shell?.start));
+  if (meantCwd && meantCwd !== hook.cwd && SHELL_TOOLS.includes(name)) {
+    return reply(draft, gate, verdict('deny', say.notRunElsewhere(meantCwd)));
+  }
+  if (leftCwd) draft.notes = [...draft.notes, say.shellWasReset(leftCwd)];
   addCall(draft, hook);
   // It is on record before it may run.
   changeTurn(draft, ({ calls }) => ({ calls: [...calls.slice(1 - KEPT_CALLS), { id, summary, agentId }] }));
 }
 
+/** Gives the folder that the shell had moved to in an earlier process, if this one has begun in another. */
+function followShell(draft: Draft, { cwd, agent_id }: HookInput): string | undefined {
+  const { shell } = draft.resume;
+  const process = draft.processCount;
+  if (agent_id || (shell?.cwd === cwd && shell?.process === process)) return undefined;
+  const isNew = shell?.process !== process;
+  draft.resume = { ...draft.resume, shell: { cwd, process, start: isNew ? cwd : shell.start } };
+  return isNew && shell && shell.cwd !== shell.start && shell.cwd !== cwd ? shell.cwd : undefined;
+}
+
 /** The caller's hooks are asked beside the gate, so either can be the first to show a call. */
 function addCall(draft: Draft, hook: HookInput<'PreToolUse'>): void {
-  const { tool_use_id: id, tool_name: name, tool_input: input, agent_id: agentId } = hook;
+  const { tool_use_id: id, tool_name: name, tool_input: input, agent_id: agentId, cwd } = hook;
   if (draft.process?.calls.some((call) => call.id === id)) return;
-  changeProcess(draft, ({ calls }) => ({ calls: [...calls, { id, name, input, agentId, status: 'gated' }] }));
+  changeProcess(draft, ({ calls }) => ({ calls: [...calls, { id, name, input, agentId, cwd, status: 'gated' }] }));
 }
 
 export function onInputChanged(draft: Draft, hook: CallHookInput, input: Record<string, unknown>): void {
@@ -96,13 +120,20 @@ function leadsToWork({ hook }: Gate): boolean {
   return hook.hook_event_name === 'UserPromptSubmit';
 }
 
+/** The request that a steering prompt joins has had its go-ahead, and would leave without the prompt. */
+const isJoining = (state: State, { hook }: Gate): boolean =>
+  hook.hook_event_name === 'UserPromptSubmit' &&
+  !!turnOf(state)?.isSubmitted &&
+  state.queue.some(({ when, delivery }) => when && delivery === 'queued') &&
+  !hook.prompt.startsWith(TASK_NEWS);
+
 /** Answers each gate whose answer is known by now. */
 export function answerGates(draft: Draft): void {
   for (const gate of draft.process?.gates ?? []) {
     if (isRefused(draft, gate)) {
       // Until the CLI has taken the interrupt, even a refusal would let it go on to its next step.
       if (draft.process?.stage === 'settling') refuse(draft, gate);
-    } else if (!leadsToWork(gate)) {
+    } else if (!leadsToWork(gate) || isJoining(draft, gate)) {
       if (gate.cleared) reply(draft, gate, gate.cleared);
     } else if (turnOf(draft) && draft.isHeld && draft.phase.name !== 'checking') {
       if (draft.drain) beginSuspending(draft, 'suspended');
@@ -127,13 +158,17 @@ function putOff(draft: Draft, gate: Gate): void {
   if (hook.agent_id) noteStoppedSubagent(draft, hook.agent_id);
   if (hook.hook_event_name === 'PreToolUse') {
     // The CLI itself takes up a deferred call, with no request. It keeps only one, and runs it ahead of any other.
-    const defers = !phase.hasPutOff && !hook.agent_id && draft.approvals.every(({ isTold }) => isTold);
+    // No prompt can join the request that follows it.
+    const isAlone = !phase.hasPutOff && draft.approvals.every(({ isTold }) => isTold) && !draft.queue.some(({ when }) => when);
+    const defers = isAlone && !hook.agent_id;
     draft.phase = { ...phase, turn: turnOf(draft)!, hasPutOff: true };
     putOffCall(draft, hook.tool_use_id);
     return reply(draft, gate, defers ? verdict('defer') : verdict('deny', say.PUT_OFF));
   }
+  if (hook.hook_event_name === 'PostToolBatch' && !hook.agent_id && !phase.hasPutOff)
+    changeTurn(draft, ({ steps }) => ({ steps: steps + 1 }));
   // A blocked prompt is dropped and is sent again later. News of a task would be lost, so that stays in the history.
-  const isDropped = hook.hook_event_name === 'UserPromptSubmit' && !hook.prompt.startsWith('<task-notification>');
+  const isDropped = hook.hook_event_name === 'UserPromptSubmit' && !hook.prompt.startsWith(TASK_NEWS);
   reply(
     draft,
     gate,
@@ -152,7 +187,11 @@ function allow(draft: Draft, gate: Gate): void {
 function allowPrompt(draft: Draft, gate: Gate): void {
   const earlier = turnOf(draft)?.isResuming ? draft.approvals.filter(({ live }) => !live) : [];
   const unstarted = turnOf(draft)!.unstarted.map(({ summary }) => say.callNotRun(summary));
-  const notes = [...draft.notes, ...earlier.map(say.approvalNote), ...unstarted];
+  const { phase } = draft;
+  const steering = draft.queue.find(({ uuid }) => 'uuid' in phase && phase.uuid === uuid);
+  const goOn = steering && turnOf(draft)?.isResuming ? [textOf(say.RESUME.content)] : [];
+  const notes = [...goOn, ...draft.notes, ...earlier.map(say.approvalNote), ...unstarted];
+  if (steering) join(draft, steering);
   const denied = earlier.filter(({ answer }) => answer?.decision.behavior === 'deny');
   draft.approvals = changed(draft.approvals, (each) => denied.includes(each), { isTold: true });
   if (draft.notes.length > 0) draft.notes = [];
@@ -181,9 +220,10 @@ function allowCall(draft: Draft, gate: Gate, hook: HookInput<'PreToolUse'>): voi
 /** Steering prompts are written only here, so until their last moment they can be taken back, or stored. */
 function allowStep(draft: Draft, gate: Gate): void {
   const { maxTurns = Infinity } = draft.rules;
-  const { steps } = turnOf(draft)!;
-  // The CLI counts afresh for each prompt, and a turn that was suspended has had several.
-  if (steps > maxTurns) return stop(draft, errorData('max_turns', `The turn has made its ${maxTurns} requests.`));
+  const { steps, hasPaused } = turnOf(draft)!;
+  // The CLI counts afresh for each prompt, and a turn that was suspended or retried has had several.
+  if (hasPaused ? steps + 1 >= maxTurns : steps > maxTurns)
+    return stop(draft, errorData('max_turns', `The turn has made its ${maxTurns} requests.`));
   for (const prompt of draft.queue) {
     if (prompt.when !== 'next-step' || prompt.delivery) continue;
     draft.queue = changed(draft.queue, (each) => each === prompt, { delivery: 'written' });

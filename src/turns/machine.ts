@@ -28,7 +28,7 @@ import { initialResumeState, launchOptions } from './resume-state.js';
 import type { Lease, Runtime } from './runtime.js';
 import { turnOf, type ErrorData, type State } from './state.js';
 import { initialState, step } from './step.js';
-import { workOf, type Means } from './work.js';
+import { outputOf$, workOf, type Means } from './work.js';
 
 /** One conversation at work. Queries, duplex runs and sessions are all views of this. */
 export class TurnMachine {
@@ -147,6 +147,9 @@ export class TurnMachine {
         return connection?.reply(output.requestId, output.response);
       case 'stopTask':
         onErrorResumeNext(connection?.request('stop_task', { task_id: output.taskId }) ?? EMPTY).subscribe();
+        return;
+      case 'readOutput':
+        if (connection) outputOf$(connection, output.task).subscribe((message) => this.post(message));
         return;
       case 'close':
         return connection?.close();

@@ -7,7 +7,7 @@ import type { ResultEvent } from '../events/schemas/result.js';
 import type { HookOutput } from '../options/hooks.js';
 import type { Options } from '../options/options.js';
 import type { Saved } from './saved.js';
-import type { Command, Control, ErrorData, Rules } from './state.js';
+import type { Command, Control, ErrorData, Rules, Task } from './state.js';
 
 /** What the store holds of a conversation, as read when it is opened, and again each time that it is held. */
 export interface Stored {
@@ -28,7 +28,8 @@ type FromCaller =
   | { readonly type: 'change'; readonly changes: Options }
   | { readonly type: 'control'; readonly control: Control }
   | { readonly type: 'controlDone'; readonly id: number }
-  | { readonly type: 'rewound'; readonly promptId: string }
+  /** `forkAt` is where an unstored fork is now cut, and `null` if nothing is left of it. */
+  | { readonly type: 'rewound'; readonly promptId: string; readonly forkAt?: string | null | undefined }
   | { readonly type: 'lastPrompt' }
   | { readonly type: 'drain' }
   | { readonly type: 'graceOver' }
@@ -79,6 +80,8 @@ export type Report =
       readonly promptId: string;
       readonly error?: ErrorData | undefined;
       readonly isUnstarted?: true;
+      /** Whether it was shown, and never became part of the history. */
+      readonly isUnsent?: boolean;
     }
   /** The commands that a process has said it knows. */
   | { readonly type: 'commands'; readonly commands: readonly KnownCommand[] | undefined }
@@ -92,6 +95,7 @@ export type Output =
   | { readonly type: 'send'; readonly uuid: string; readonly message: UserMessage; readonly joins: boolean }
   | { readonly type: 'reply'; readonly requestId: string; readonly response: object }
   | { readonly type: 'stopTask'; readonly taskId: string }
+  | { readonly type: 'readOutput'; readonly task: Task }
   /** Closes the stdin of a process that has nothing left to do. */
   | { readonly type: 'close' }
   | { readonly type: 'kill' };

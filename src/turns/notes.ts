@@ -45,16 +45,27 @@ export const taskStopped = ({ id, isCommand, description }: Task): string =>
     : `The subagent ${id} (${description}) was stopped before it ended, so its report is incomplete. Finish its ` +
       'work without repeating what it has done.';
 
+export const shellWasReset = (cwd: string): string =>
+  `Your shell has started afresh, and is no longer in ${cwd}. Go back there before any command that depends on it.`;
+
+export const notRunElsewhere = (cwd: string): string =>
+  `${NOTE_MARK} This call was not run, because it was meant for ${cwd}, and your shell has started afresh elsewhere. ` +
+  'Change to that folder in a call of its own, and then repeat this one.';
+
 export const callNotRun = (summary: string, remark = ''): string =>
   `This call was not run, whatever its result says: ${summary}.${remark} Repeat it now, with exactly the same input.`;
 
-export function approvalNote({ request, answer }: Approval): string {
+export function callDropped({ request, answer }: Approval): string {
+  const why = answer?.decision.behavior === 'deny' ? `It was denied: ${answer.decision.message}` : STOPPED;
+  return `This call was not run, and must not be repeated: ${summaryOf(request.toolName, request.input)}. ${why}`;
+}
+
+export function approvalNote(approval: Approval): string {
+  const { request, answer } = approval;
+  if (answer?.decision.behavior === 'deny') return callDropped(approval);
   // The history has the whole input of the main agent's call, and nothing of a subagent's.
   const call = request.agentId
     ? `${request.toolName} ${JSON.stringify(request.input)}`
     : summaryOf(request.toolName, request.input);
-  if (answer?.decision.behavior === 'deny') {
-    return `This call was not run, and must not be repeated: ${call}. It was denied: ${answer.decision.message}`;
-  }
   return callNotRun(call, answer ? ' It has been approved.' : '');
 }

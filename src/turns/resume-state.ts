@@ -25,6 +25,10 @@ export interface ResumeState {
   readonly hasHistory: boolean;
   /** Set by `/clear`, after which the conversation that the options name is left behind. */
   readonly isCleared?: boolean;
+  /** The last message to keep, until the transcript has a turn that builds on it. */
+  readonly cutAt?: string | undefined;
+  /** Where the main agent's shell is, and where it started in that process. A new process forgets a `cd`. */
+  readonly shell?: { readonly cwd: string; readonly start?: string | undefined; readonly process: number } | undefined;
   /** Why a new process would not know the turns so far. */
   readonly loss?: ClaudeErrorData | undefined;
   /** The CLI's running total, as far as it has been booked. Between processes it is known only of a host that died. */
@@ -39,8 +43,9 @@ export interface ResumeState {
 
 export const isTranscriptPath = (resume: string): boolean => resume.endsWith('.jsonl');
 
-export const initialResumeState = ({ id, sessionId }: Options): ResumeState => ({
+export const initialResumeState = ({ id, sessionId, resumeSessionAt }: Options): ResumeState => ({
   sessionId: id ?? sessionId,
+  cutAt: resumeSessionAt,
   isStored: false,
   mayExist: id !== undefined,
   hasHistory: false,
@@ -57,7 +62,8 @@ export function withChanges(state: ResumeState, changes: Options): ResumeState {
 
 export function afterFrame(state: ResumeState, frame: Frame): ResumeState {
   if (frame.type === 'conversation_reset')
-    return { ...state, isCleared: true, isStored: false, hasHistory: false, totalUsd: 0 };
+    return { ...state, isCleared: true, isStored: false, hasHistory: false, totalUsd: 0, cutAt: undefined };
+  if (frame.type === 'assistant' && state.cutAt) return { ...state, cutAt: undefined };
   if (frame.type === 'result') return { ...state, sessionId: frame.session_id || state.sessionId };
   if (frame.type !== 'system') return state;
   if (frame.subtype === 'init') return { ...state, sessionId: frame.session_id ?? state.sessionId };
@@ -102,13 +108,17 @@ const NOT_TAKEN_UP: Options = {
   continue: undefined,
   fromPr: undefined,
   forkSession: undefined,
-  resumeSessionAt: undefined,
   sessionId: undefined,
 };
 
 /** The options for the next process. */
 export function launchOptions(given: Options, state: ResumeState): Options {
-  const options = { ...currentOptions(given, state), ...(state.isCleared && NOT_TAKEN_UP) };
+  const options = {
+    ...currentOptions(given, state),
+    ...(state.isCleared && NOT_TAKEN_UP),
+    resumeSessionAt: state.cutAt,
+  };
+  if (given.resumeSessionAt !== state.cutAt) options.resumeDropsTurn = undefined;
   // The connection enters plan mode from there, so that an approved plan goes back to it.
   if (options.permissionMode === 'plan')
     options.permissionMode = state.modeBeforePlan ?? given.permissionMode ?? 'plan';

@@ -24,6 +24,8 @@ export interface Saved {
   readonly unstarted: readonly UnstartedCall[];
   /** The CLI's running total, as far as it has been booked. */
   readonly totalUsd: number | null;
+  readonly cutAt?: string | null;
+  readonly shellCwd?: string | null;
   readonly tasks: readonly Task[];
   readonly queue: readonly QueuedPrompt[];
   readonly approvals: readonly Approval[];
@@ -58,6 +60,8 @@ export function savedOf(state: State): Saved | undefined {
     calls: turn?.calls ?? NONE,
     unstarted: turn?.unstarted ?? NONE,
     totalUsd: resume.totalUsd ?? null,
+    cutAt: resume.cutAt ?? null,
+    shellCwd: resume.shell && resume.shell.cwd !== resume.shell.start ? resume.shell.cwd : null,
     tasks: process?.tasks ?? NONE,
     queue,
     // An answer is used up before it is sent, so that its call runs at most once.

@@ -93,6 +93,8 @@ export interface Turn {
   readonly sentTo?: number;
   /** Set from a suspension until the model has been told of it. */
   readonly isResuming?: boolean;
+  /** Set once it has been put down, after which the CLI's count of its requests is short. */
+  readonly hasPaused?: boolean;
   /** Set when its process died, until the transcript has been read. */
   readonly isLost?: boolean;
   /** Set once it is stopped for good, so that it is neither retried nor stored. */
@@ -138,6 +140,7 @@ export interface LiveCall {
   readonly name: string;
   readonly input: Record<string, unknown>;
   readonly agentId?: string | undefined;
+  readonly cwd: string;
   /** Set when a hook has changed its input. */
   readonly isChanged?: boolean;
   readonly status: 'gated' | 'running' | 'asked' | 'approved' | 'putOff';
@@ -182,6 +185,8 @@ export interface Process {
 export interface Approval {
   readonly request: PermissionRequest;
   readonly askedAt: number;
+  /** The folder in which its call would have run, unless that is the working folder. */
+  readonly cwd?: string | undefined;
   /** The CLI's request and call. There is none from a suspension until the model repeats the call. */
   readonly live?: { readonly requestId: string; readonly toolUseId: string } | undefined;
   readonly answer?: { readonly decision: PermissionDecision; readonly by: DecidedBy };

@@ -12,7 +12,7 @@ import { withChanges, type ResumeState } from './resume-state.js';
 import type { ErrorData, Rules, State } from './state.js';
 import { adopt, beginSuspending } from './suspending.js';
 import { onTaskWaitOver } from './tasks.js';
-import { close, failOutsideTurn, finish, newTurn, onInspected, pause, stop } from './turn.js';
+import { close, dropDeferred, dropQueue, failOutsideTurn, finish, onInspected, pause, stop } from './turn.js';
 
 export const initialState = (rules: Rules, resume: ResumeState): State => ({
   rules,
@@ -57,6 +57,9 @@ function apply(draft: Draft, input: Input): void {
       return;
     case 'rewound':
       draft.notes = [];
+      // A fork has no transcript of its own until its first turn, so its next process would copy the source again.
+      if (input.forkAt !== undefined)
+        draft.resume = { ...draft.resume, cutAt: input.forkAt ?? undefined, isCleared: !input.forkAt };
       return emit(draft, { type: 'rewound', promptId: input.promptId });
     case 'lastPrompt':
       draft.isLastPrompt = true;
@@ -162,18 +165,12 @@ function endHold(draft: Draft): void {
   draft.holdCount++;
 }
 
-/** All that waited for the hold fails. What the store already has stays there. */
+/** All that waited for the hold is turned away, and may be submitted again. What the store already has stays there. */
 function onHoldFailed(draft: Draft, error: ErrorData): void {
-  const prompts = draft.deferred.flatMap((command) => (command.type === 'submit' ? command.prompt : []));
-  for (const { id } of prompts) draft.outputs.push({ type: 'ended', promptId: id, error, isUnstarted: true });
-  draft.deferred = [];
+  dropDeferred(draft, error);
   endHold(draft);
   refuseProcess(draft, error);
   endProcess(draft);
-  if (draft.phase.name !== 'idle' || draft.queue.length === 0) return failOutsideTurn(draft, error);
-  while (draft.queue[0]) {
-    draft.phase = { name: 'starting', turn: newTurn(draft, draft.queue[0]) };
-    draft.queue = draft.queue.slice(1);
-    finish(draft, error);
-  }
+  if (draft.phase.name === 'idle') dropQueue(draft, error);
+  failOutsideTurn(draft, error);
 }

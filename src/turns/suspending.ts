@@ -4,12 +4,12 @@ import { putOffApprovals, withdrawUnless } from './approvals.js';
 import { bookHeldCost, changeTurn, emit, errorData, INTERRUPTED, type Draft } from './draft.js';
 import type { Stored } from './messages.js';
 import { callNotRun, callStopped, summaryOf, taskStopped } from './notes.js';
-import { endProcess, isLeaving } from './process.js';
+import { endProcess, isLeaving, killProcess } from './process.js';
 import { hasWork, type Saved } from './saved.js';
 import { turnOf, type ErrorData, type State, type Turn } from './state.js';
-import { close, finish, newTurn, pause } from './turn.js';
+import { close, endWaits, failOutsideTurn, finish, newTurn, pause } from './turn.js';
 
-export function suspendedError({ resume: { sessionId } }: State): ErrorData {
+function suspendedError({ resume: { sessionId } }: State): ErrorData {
   const message = `The conversation is suspended. Go on with claude.resume('${sessionId}'), or resume() on its session.`;
   return errorData('suspended', message, { sessionId });
 }
@@ -27,7 +27,7 @@ export function beginSuspending(draft: Draft, then: 'waiting' | 'suspended'): vo
   const { phase } = draft;
   const turn = turnOf(draft);
   if (!turn || !draft.rules.hasTranscript || ['suspending', 'suspended', 'stopping'].includes(phase.name)) return;
-  draft.phase = { name: 'suspending', turn: { ...turn, isResuming: true }, then };
+  draft.phase = { name: 'suspending', turn: { ...turn, isResuming: true, hasPaused: true }, then };
   bookHeldCost(draft);
 }
 
@@ -66,15 +66,15 @@ export function advanceSuspending(draft: Draft): void {
 }
 
 /** Leaves the turn and the queue in the store. A run ends here, and a session stays open unless it is drained. */
-export function suspend(draft: Draft, turn: Turn | undefined): void {
+export function suspend(draft: Draft, turn: Turn | undefined, failure?: ErrorData): void {
   // A run that never got a process has no id from the CLI yet.
   draft.resume = { ...draft.resume, sessionId: draft.resume.sessionId ?? draft.rules.runId };
   draft.phase = turn ? { name: 'suspended', turn } : { name: 'suspended' };
   emit(draft, { type: 'suspended' });
-  const error = suspendedError(draft);
+  const error = failure ?? suspendedError(draft);
   if (draft.drain || draft.rules.kind !== 'session') return close(draft, error);
-  for (const { id } of [turn?.prompt ?? [], draft.queue].flat())
-    draft.outputs.push({ type: 'ended', promptId: id, error });
+  endWaits(draft, error);
+  if (failure) failOutsideTurn(draft, failure);
 }
 
 /** Sets a suspended conversation going. One whose approvals are all unanswered still needs no process. */
@@ -104,7 +104,13 @@ function turnFrom(draft: Draft, saved: Saved): Turn | undefined {
   const { prompt, isSubmitted, steps, toolsRun, joined, calls, unstarted } = saved;
   const stored = { isSubmitted, steps, toolsRun, joined, calls, unstarted, isLost: saved.turn === 'live' };
   // The history shows a prompt that was submitted.
-  return { ...newTurn(draft, prompt ?? undefined), ...stored, isAnnounced: isSubmitted, isResuming: true };
+  return {
+    ...newTurn(draft, prompt ?? undefined),
+    ...stored,
+    isAnnounced: isSubmitted,
+    isResuming: true,
+    hasPaused: true,
+  };
 }
 
 /** Takes on what the store holds, which another writer may have changed. */
@@ -114,9 +120,12 @@ export function adopt(draft: Draft, { sessionId, hasTranscript, hasMovedOn, save
   draft.rules = rules;
   draft.refusal = refusal;
   const isStored = before.isStored || hasTranscript;
-  draft.resume = { ...before, sessionId: sessionId ?? before.sessionId, isStored };
+  const cutAt = saved?.cutAt ?? (hasTranscript ? undefined : before.cutAt);
+  draft.resume = { ...before, sessionId: sessionId ?? before.sessionId, isStored, cutAt };
   // A process that was started for a new conversation knows nothing of what another writer has made of it.
-  if (hasMovedOn || isStored !== before.isStored) endProcess(draft);
+  // One that has begun a turn would answer an interrupt by writing to a history that has been overtaken.
+  if (hasMovedOn && draft.process?.isBusy) killProcess(draft);
+  else if (hasMovedOn || isStored !== before.isStored) endProcess(draft);
   if (!wasSuspended && draft.phase.name !== 'idle') return;
 
   const own = wasSuspended ? [] : draft.queue;
@@ -126,9 +135,9 @@ export function adopt(draft: Draft, { sessionId, hasTranscript, hasMovedOn, save
   draft.phase = { name: 'idle' };
   draft.queue = own;
   if (!saved || !hasWork(saved)) return;
-  // A query that names the conversation brings a prompt of its own, which may replace a turn but no person's wait.
+  // A query that names the conversation brings a prompt of its own, which may replace a turn that the model has seen, and no more.
   if (rules.kind === 'query' || rules.kind === 'duplex') {
-    if (saved.queue.length + saved.approvals.length === 0) return;
+    if (saved.queue.length + saved.approvals.length === 0 && (saved.isSubmitted || !saved.prompt)) return;
     draft.phase = { name: 'suspended' };
     draft.refusal = suspendedError(draft);
     return close(draft, draft.refusal);
@@ -136,7 +145,8 @@ export function adopt(draft: Draft, { sessionId, hasTranscript, hasMovedOn, save
 
   const { model, effort, permissionMode, modeBeforePlan, sessionRules, directories } = saved;
   const changes = definedOnly({ model, effort, permissionMode });
-  const carried = { sessionRules, directories, modeBeforePlan: modeBeforePlan ?? undefined };
+  const shell = saved.shellCwd ? { cwd: saved.shellCwd, process: 0 } : undefined;
+  const carried = { shell, sessionRules, directories, modeBeforePlan: modeBeforePlan ?? undefined };
   const totalUsd = saved.turn === 'live' ? (saved.totalUsd ?? undefined) : undefined;
   draft.resume = { ...draft.resume, ...carried, totalUsd, changes: { ...changes, ...before.changes } };
   const turn = turnFrom(draft, saved);

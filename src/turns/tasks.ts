@@ -33,6 +33,10 @@ export function onTaskFrame(draft: Draft, frame: SystemEvent): void {
   const tasks = draft.process && tasksAfter(draft.process, frame);
   if (!tasks || tasks === draft.process?.tasks) return;
   const isUnknown = frame.subtype === 'task_notification' && tasks.length === draft.process?.tasks.length;
+  for (const task of draft.rules.kind === 'session' ? (draft.process?.tasks ?? []) : []) {
+    const hasEnded = task.isBackground && !tasks.some(({ id }) => id === task.id);
+    if (hasEnded && task.isCommand && task.toolUseId) draft.outputs.push({ type: 'readOutput', task });
+  }
   const mayBeginTurn = isUnknown || tasks.some(({ isBackground }) => isBackground);
   changeProcess(draft, ({ hasHadTasks }) => ({ tasks, hasHadTasks: hasHadTasks || mayBeginTurn }));
   if (awaitedTasks(draft).length > 0) changeTurn(draft, () => ({ hasHadTasks: true }));

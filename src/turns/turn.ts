@@ -38,16 +38,30 @@ export function endsRun({ rules }: State, { code, retryable }: ErrorData): boole
 /** Stops everything. The conversation is closed once its process is gone. */
 export function close(draft: Draft, error?: ErrorData): void {
   if (draft.closing) return;
-  const keepsStored = draft.phase.name === 'suspended';
+  const isSuspended = draft.phase.name === 'suspended';
+  // The prompts that a resume has taken up are not its caller's, so its failure must not drop them.
+  const hasFailedResume = draft.rules.kind === 'resume' && error !== undefined && error.code !== 'aborted';
+  const keepsStored = isSuspended || (hasFailedResume && draft.queue.length > 0);
   draft.closing = { error, keepsStored };
-  draft.deferred = [];
-  for (const { id } of [turnOf(draft)?.prompt ?? [], draft.queue].flat().filter(() => keepsStored)) {
-    draft.outputs.push({ type: 'ended', promptId: id, error });
-  }
-  if (keepsStored) return;
-  dropQueue(draft, error ?? INTERRUPTED);
+  dropDeferred(draft, error ?? INTERRUPTED);
+  if (isSuspended) return endWaits(draft, error);
+  if (!keepsStored) dropQueue(draft, error ?? INTERRUPTED);
   stop(draft, error ?? INTERRUPTED);
   withdrawQuestions(draft);
+}
+
+/** Tells the callers of a suspended turn and its queue to wait no longer. The prompts stay. */
+export function endWaits(draft: Draft, error: ErrorData | undefined): void {
+  for (const { id } of [turnOf(draft)?.prompt ?? [], draft.queue].flat())
+    draft.outputs.push({ type: 'ended', promptId: id, error });
+}
+
+export function dropDeferred(draft: Draft, error: ErrorData): void {
+  for (const command of draft.deferred) {
+    if (command.type === 'submit')
+      draft.outputs.push({ type: 'ended', promptId: command.prompt.id, error, isUnstarted: true });
+  }
+  draft.deferred = [];
 }
 
 export function dropQueue(draft: Draft, error?: ErrorData): void {
@@ -75,7 +89,7 @@ export function stop(draft: Draft, reason: ErrorData): void {
   withdrawQuestions(draft, { sparesSubagents: willRetry });
 }
 
-function delayBeforeRetry({ rules, closing, chance }: Draft, turn: Turn, error: ErrorData): number | undefined {
+export function delayBeforeRetry({ rules, closing, chance }: Draft, turn: Turn, error: ErrorData): number | undefined {
   if (!rules.retry || closing || turn.isStopped) return undefined;
   return createBackoff(rules.retry, () => chance)(ClaudeError.from(error), turn.retries + 1);
 }
@@ -138,7 +152,7 @@ export function onInspected(draft: Draft, found: readonly string[]): void {
     ...draft.queue,
   ];
   if (!turn.error) draft.notes = [...draft.notes, ...unknown.map(({ summary }) => outcomeUnknown(summary))];
-  if (found.length > 0) draft.resume = { ...draft.resume, isStored: true };
+  if (found.length > 0) draft.resume = { ...draft.resume, isStored: true, cutAt: undefined };
   changeTurn(draft, () => ({
     isLost: false,
     isSubmitted,
@@ -173,8 +187,15 @@ export function finish(draft: Draft, error: ErrorData | undefined, { endsOnlyTur
   const failure = isFatal && !result ? error : conclude(draft, turn, error, result);
   draft.phase = { name: 'idle' };
   const promptId = turn.prompt?.id;
-  if (promptId) draft.outputs.push({ type: 'ended', promptId, error: wasInterrupted ? undefined : failure });
-  if (isFatal) close(draft, error);
+  // A command can be in the history with no go-ahead, and a prompt that a hook has blocked is not.
+  const isUnsent = turn.isSubmitted ? error?.code === 'blocked' && !result?.num_turns : !result || result.is_error;
+  if (promptId) draft.outputs.push({ type: 'ended', promptId, error: wasInterrupted ? undefined : failure, isUnsent });
+  if (isFatal) return close(draft, error);
+  if (error?.code !== 'storage' || draft.queue.length === 0 || draft.closing) return;
+  // Each prompt that waits would fail in the same way, so they wait for a resume.
+  draft.phase = { name: 'suspended' };
+  emit(draft, { type: 'suspended' });
+  endWaits(draft, error);
 }
 
 /** Emits a turn's last cost and its result, and gives its error with all that is known about it. */

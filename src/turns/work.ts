@@ -1,6 +1,6 @@
 // What must be going on in each state: timers, requests and waits. The machine starts and ends them by their keys.
-import { catchError, concat, defer, distinctUntilChanged, EMPTY, last, map, merge } from 'rxjs';
-import { of, onErrorResumeNext, repeat, switchMap, takeWhile, timer, type Observable } from 'rxjs';
+import { catchError, concat, defer, distinctUntilKeyChanged, EMPTY, last, map, merge, mergeMap } from 'rxjs';
+import { of, onErrorResumeNext, repeat, switchMap, timer, type Observable } from 'rxjs';
 import { refusalOfChange$ } from '../connection/changed-input.js';
 import type { Connection } from '../connection/connection.js';
 import { after$, deadline$ } from '../connection/timers.js';
@@ -185,6 +185,8 @@ function addProcessWork(work: Work, state: State, process: Process, means: Means
   }
 }
 
+type TaskOutput = Extract<Message, { type: 'taskOutput' }>;
+
 const letGo = (): Message => ({ type: 'letGo' });
 
 function clearGate$(
@@ -199,13 +201,18 @@ function clearGate$(
   );
 }
 
-function taskOutput$(connection: Connection, { id: taskId, toolUseId = '' }: Task): Observable<Message> {
-  const output$ = after$(TASK_OUTPUT_MS).pipe(
-    switchMap(() => connection.request('get_task_output', { task_id: taskId })),
-    repeat(),
-    map(({ output }) => output),
-    takeWhile((output) => typeof output === 'string'),
-    distinctUntilChanged(),
+/** What a command has written so far, if the CLI can say. */
+export function outputOf$(connection: Connection, { id: taskId, toolUseId = '' }: Task): Observable<TaskOutput> {
+  return onErrorResumeNext(connection.request('get_task_output', { task_id: taskId })).pipe(
+    mergeMap(({ output }) =>
+      typeof output === 'string' ? of({ type: 'taskOutput', taskId, toolUseId, output } as const) : EMPTY,
+    ),
   );
-  return onErrorResumeNext(output$).pipe(map((output) => ({ type: 'taskOutput', taskId, toolUseId, output })));
 }
+
+const taskOutput$ = (connection: Connection, task: Task): Observable<Message> =>
+  after$(TASK_OUTPUT_MS).pipe(
+    switchMap(() => outputOf$(connection, task)),
+    repeat(),
+    distinctUntilKeyChanged('output'),
+  );

@@ -175,11 +175,11 @@ test('an open session takes up the callbacks of its latest caller, and refuses o
 test('a control request that is never answered is a protocol error', async () => {
   const { claude } = standIn((cli) => (cli.submit(), cli.finish()), { isDeaf: true });
   const session = claude.session();
-  let answer: Promise<unknown> | undefined;
+  const answers: Promise<unknown>[] = [];
 
-  inVirtualTime(() => void (answer = session.contextUsage()));
+  inVirtualTime(() => void answers.push(session.contextUsage()));
 
-  await expect(answer).rejects.toMatchObject({
+  await expect(answers[0]).rejects.toMatchObject({
     code: 'protocol',
     message: expect.stringContaining('get_context_usage'),
   });

@@ -175,3 +175,84 @@ test('a steering prompt does not overtake the prompt that it steers, while that 
   await turnsOver(session, 2);
   expect(model.requests.at(-1)?.prompts).toEqual(['Work', 'Carefully']);
 });
+
+test('steering that waits through a backoff is in the next request', async () => {
+  const { claude, model } = await realClaude([{ status: 500 }, 'Done.'], { retry: { initialMs: 50 }, apiRetries: 0 });
+  const session = claude.session();
+  session.events$.pipe(ofType('retry')).subscribe(() => session.submit('Use tabs', STEER));
+
+  await answerTo(session, 'Work');
+
+  expect(model.requests.map((request) => timesIn(shownIn(request), 'Use tabs'))).toEqual([0, 1]);
+});
+
+test('steering that a drain has stored is in the first request of the resume', async () => {
+  const { claude, model, cwd } = await realClaude([bash(`touch started; ${until('go')}`), 'Done.'], BASH);
+  const session = claude.session();
+  session.submit('Work');
+  await expect.poll(() => existsSync(join(cwd, 'started'))).toBe(true);
+  session.submit('Do not deploy', STEER);
+  const drained = claude.drain();
+  writeFileSync(join(cwd, 'go'), '');
+  await drained;
+
+  const again = successorOf(claude).session({ id: session.id });
+  again.resume();
+  await stateWhen(again, (state) => outline(state).includes('Done.'));
+
+  expect(model.requests.map((request) => timesIn(shownIn(request), 'Do not deploy'))).toEqual([0, 1]);
+});
+
+test.each(['a drain', 'an interrupt'])('steering that has just been written outlasts %s', async (what) => {
+  const isDrain = what === 'a drain';
+  const { claude, model } = await realClaude([bash('true'), 'Done.'], { ...BASH, persistSession: isDrain });
+  const session = claude.session();
+  let queued = 0;
+  session.events$.pipe(ofType('command_lifecycle')).subscribe(({ state }) => {
+    if (state === 'queued' && ++queued === 2) void (isDrain ? claude.drain() : session.interrupt({ keepQueued: true }));
+  });
+
+  session.submit('Work');
+  session.submit('Use tabs', STEER);
+  await stateWhen(session, (state) => outline(state).includes('Done.'));
+
+  expect(model.requests.map((request) => timesIn(shownIn(request), 'Use tabs'))).toEqual([0, 1]);
+});
+
+test('a hook that blocks a steering prompt shows as an error', async () => {
+  const block = ({ prompt }: { prompt: string }) =>
+    prompt === 'Secret' ? { decision: 'block' as const, reason: 'No.' } : {};
+  const { claude, model } = await realClaude([bash('true'), 'Done.'], {
+    ...BASH,
+    hooks: { UserPromptSubmit: [{ hooks: [block] }] },
+  });
+  const session = claude.session();
+
+  session.submit('Work');
+  session.submit('Secret', STEER);
+
+  expect((await stateWhen(session, ({ error }) => error)).error?.code).toBe('blocked');
+  await turnsOver(session, 1);
+  expect(shownIn(model.requests.at(-1))).not.toContain('Secret');
+});
+
+test('interrupt with keepQueued stops a prompt that was submitted just before it', async () => {
+  const { claude, model } = await realClaude(echo);
+  const session = claude.session({ id: crypto.randomUUID() });
+  await stateWhen(session);
+
+  session.submit('Oops');
+  session.submit('Kept');
+  await session.interrupt({ keepQueued: true });
+  await stateWhen(session, (state) => outline(state).includes('Re: Kept'));
+
+  expect(model.requests.map(({ prompt }) => prompt)).toEqual(['Kept']);
+});
+
+test("a reopened session does not show a retry's word to go on", async () => {
+  const { claude, model } = await realClaude([{ status: 500 }, 'Done.'], { retry: { initialMs: 0 }, apiRetries: 0 });
+  const { sessionId } = await claude.ask('Work', { expandPrompt: true });
+
+  expect(timesIn(shownIn(model.requests[1]), 'Work')).toBe(timesIn(shownIn(model.requests[0]), 'Work'));
+  expect(outline(await stateWhen(claude.session({ id: sessionId })))).toEqual(['Work', 'Done.']);
+});

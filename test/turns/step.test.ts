@@ -87,11 +87,12 @@ function fromCli({ process }: State, id: string): Message[] {
   return process.isInTurn ? [...inTurn, ...anyTime.slice(0, 1), gone] : anyTime;
 }
 
-function fromCaller({ approvals, queue }: State, id: string): Message[] {
+function fromCaller({ approvals, queue, phase }: State, id: string): Message[] {
   const prompt = { id, uuid: id, message: { content: id, isLiteral: true } };
   const answers = approvals.flatMap(({ request }) =>
     [allow(), deny()].map((decision): Message => ({ type: 'answer', id: request.id, decision, by: 'respond' })),
   );
+  if (phase.name === 'waiting') return [...answers, { type: 'interrupt', keepQueued: false }];
   return [
     { type: 'submit', prompt },
     { type: 'submit', prompt },
@@ -126,6 +127,7 @@ const isGoAhead = (output: Output): boolean =>
 
 const AT_WORK = ['starting', 'sent', 'running', 'background', 'checking'];
 const moves = new Set<string>();
+const paused = new WeakSet<Output>();
 
 /** A move into or out of the phases that are at work is drawn once for them all. */
 function noteMove(before: State, after: State) {
@@ -173,6 +175,8 @@ function play(rules: Rules, picks: number[], context: fc.ContextValue) {
     noteMove(state, next);
     state = next;
     inputs.push(message);
+    // A suspension ends the wait of a prompt's caller, and not the prompt.
+    if (next.phase.name === 'suspended') for (const output of added) if (output.type === 'ended' && output.error) paused.add(output);
     outputs.push(...added);
 
     for (const { request } of state.approvals) asked.add(request.id);
@@ -217,8 +221,7 @@ test('whatever comes: no go-ahead after a stop, one ending for each prompt, each
       const endings = outputs.filter((output) => output.type === 'ended' && output.promptId === id);
       const results = events.filter(({ event, promptId }) => event.type === 'result' && promptId === id);
       expect([shown.length, results.length].map((count) => count <= 1)).toEqual([true, true]);
-      // A suspension ends the wait of a prompt's caller, and not the prompt.
-      const final = endings.filter((output) => 'error' in output === false || output.error?.code !== 'suspended');
+      const final = endings.filter((output) => !paused.has(output));
       if (!hasJoined) expect([endings.length > 0, final.length <= 1]).toEqual([true, true]);
     }
 

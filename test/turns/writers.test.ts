@@ -1,13 +1,14 @@
 // One conversation over several processes and clients.
 import { randomUUID } from 'node:crypto';
-import { existsSync } from 'node:fs';
+import { existsSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { allow, deny, isPlan, slash } from 'rxclaude';
+import { allow, deny, isPlan, slash, type ClaudeEvent } from 'rxclaude';
+import { filter, firstValueFrom, ReplaySubject } from 'rxjs';
 import { expect, test } from 'vitest';
 import { call } from '../failure/support.js';
 import { folderWith } from '../support/cli.js';
 import { all, bash, clisIn, realClaude, write } from '../support/client.js';
-import { answerTo, outline, stateWhen, successorOf } from './support.js';
+import { answerTo, outline, shownIn, stateWhen, successorOf, until } from './support.js';
 
 const echo = ({ prompt }: { prompt: string }) => `Re: ${prompt}`;
 
@@ -107,4 +108,27 @@ test('a session with no transcript keeps its process while another run waits, un
 
   expect((await waiting).text).toBe('Re: other');
   expect(model.requests.map(({ prompts }) => prompts)).toEqual([['one'], ['one', 'two'], ['other']]);
+});
+
+test("a session's command that ends during another writer's turn does not undo that turn", async () => {
+  const reply$ = new ReplaySubject<string>();
+  const wait = bash(until('go'), { run_in_background: true });
+  const { claude, model, cwd } = await realClaude(({ index }) => [wait, 'Started.', reply$][index] ?? 'Done.', {
+    allowedTools: ['Bash'],
+  });
+  const session = claude.session();
+  await answerTo(session, 'one');
+  const other = successorOf(claude).ask('two', { resume: session.id });
+  await expect.poll(() => model.requests.length).toBe(3);
+
+  const isBusy = (event: ClaudeEvent) =>
+    event.type === 'system' && event.subtype === 'session_state_changed' && event.state !== 'idle';
+  const begun = firstValueFrom(session.events$.pipe(filter(isBusy)));
+  writeFileSync(join(cwd, 'go'), '');
+  await begun;
+  reply$.next('Second.');
+  await other;
+  await answerTo(session, 'three');
+
+  expect(shownIn(model.requests.at(-1))).toContain('Second.');
 });

@@ -1,0 +1,178 @@
+// A turn that is taken up again must be the same turn: its folder, its options, its limits and its queue.
+import { existsSync } from 'node:fs';
+import { join } from 'node:path';
+import { firstValueFrom, ReplaySubject } from 'rxjs';
+import { allow, defineTool, deny, ofType, slash, type Claude, type SessionOptions } from 'rxclaude';
+import type { ModelRequest } from 'rxclaude/testing';
+import { expect, test } from 'vitest';
+import * as z from 'zod';
+import { killClisIn, logIn } from '../failure/support.js';
+import { folderWith } from '../support/cli.js';
+import { all, bash, outcomeOf, realClaude } from '../support/client.js';
+import { answerTo, outline, pendingIn, shownIn, stateWhen, successorOf, turnsOver } from './support.js';
+
+const NO_CLI = { binary: '/nonexistent/claude' };
+const echo = ({ prompt }: ModelRequest) => `Re: ${prompt}`;
+const untilItRuns = ({ toolResults }: ModelRequest) =>
+  toolResults.some(({ isError }) => !isError) ? 'Done.' : bash('echo a >> log');
+
+/** A conversation that a drain has left with a pending approval. */
+async function drainedAtApproval(
+  claude: Claude,
+  options: SessionOptions = {},
+  prompts: Parameters<Claude['ask']>[0][] = ['Work'],
+) {
+  const session = claude.session(options);
+  for (const prompt of prompts) session.submit(prompt);
+  const request = await pendingIn(session);
+  await claude.drain();
+  return { id: session.id, request };
+}
+
+async function reopened(claude: Claude, id: string) {
+  const session = claude.session({ id });
+  await stateWhen(session);
+  return session;
+}
+
+test('an approved command runs only in the folder that it was approved for', async () => {
+  const cwd = folderWith({ 'sub/keep': '', keep: '' });
+  const [enter, remove] = [bash('cd sub'), bash('rm keep')];
+  const { claude, model } = await realClaude(({ index }) => [enter, remove, remove, enter, remove][index] ?? 'Done.', {
+    cwd,
+  });
+  const { id, request } = await drainedAtApproval(claude);
+
+  const session = await reopened(successorOf(claude), id);
+  session.respond(request.id, allow());
+  await turnsOver(session, 1);
+
+  expect(shownIn(model.requests[2])).toContain(`no longer in ${join(cwd, 'sub')}`);
+  expect(['keep', 'sub/keep'].map((name) => existsSync(join(cwd, name)))).toEqual([true, false]);
+});
+
+test('a resume that cannot start a CLI leaves the approval and the queue stored', async () => {
+  const { claude, cwd } = await realClaude(untilItRuns);
+  const { id, request } = await drainedAtApproval(claude, {}, ['Work', 'Later']);
+  const broken = successorOf(claude, NO_CLI);
+  const session = await reopened(broken, id);
+
+  session.respond(request.id, allow());
+
+  const { status, error, queued } = await stateWhen(session, (state) => state.error);
+  expect([status, error?.code, queued.length]).toEqual(['suspended', 'binary_not_found', 1]);
+  await broken.drain();
+  const mended = await reopened(successorOf(claude), id);
+  mended.resume();
+  await turnsOver(mended, 1);
+  expect(logIn(cwd)).toEqual(['a']);
+});
+
+test('a resume that fails keeps the prompts that had not started', async () => {
+  const reply$ = new ReplaySubject<string>();
+  const script = (request: ModelRequest) =>
+    request.index === 0 ? reply$ : request.index === 1 ? { status: 529 } : echo(request);
+  const { claude, model } = await realClaude(script, { apiRetries: 0 });
+  const session = claude.session();
+  for (const prompt of ['one', 'two', 'three']) session.submit(prompt);
+  await expect.poll(() => model.requests.length).toBe(1);
+  const drained = claude.drain();
+  reply$.next('First.');
+  await drained;
+
+  const codes = [];
+  for (const options of [NO_CLI, {}, {}])
+    codes.push((await outcomeOf(successorOf(claude, options).resume(session.id))).error?.code);
+
+  expect(codes).toEqual(['binary_not_found', 'overloaded', undefined]);
+  expect(model.requests.at(-1)?.prompt).toMatch(/three$/);
+});
+
+test('a slash command that waited for an approval is not sent again', async () => {
+  const cwd = folderWith({ '.claude/commands/ship.md': '---\ndescription: Ships\n---\nSHIP IT' });
+  const { claude, model } = await realClaude(untilItRuns, { cwd, settingSources: ['project'] });
+  const { id, request } = await drainedAtApproval(claude, {}, [slash('ship')]);
+
+  const session = await reopened(successorOf(claude), id);
+  session.respond(request.id, allow());
+  await stateWhen(session, (state) => outline(state).includes('Done.'));
+
+  expect(shownIn(model.requests.at(-1)).match(/SHIP IT/g)).toHaveLength(1);
+});
+
+test("a resume needs the run's own env and host tools, also to run only its queue", async () => {
+  const tool = defineTool({ name: 'who', description: 'Who', input: z.object({}), run: () => 'me' });
+  const { claude, model } = await realClaude(untilItRuns);
+  const { id } = await drainedAtApproval(claude, { env: { TARGET: 'staging' }, hostTools: [tool] }, ['Work', 'Later']);
+  const session = await reopened(successorOf(claude), id);
+
+  await session.interrupt({ keepQueued: true });
+
+  const { status, error } = await stateWhen(session);
+  expect([status, model.requests.length]).toEqual(['awaiting_approval', 1]);
+  expect(error?.message).toMatch(/the host tool "who", TARGET in "env"/);
+});
+
+test('claude.resume holds an approval as its session did, for as long', async () => {
+  const { claude, cwd } = await realClaude(untilItRuns, { holdMs: 1 });
+  const { id } = await drainedAtApproval(claude, { holdMs: 86_400_000 });
+  const next = successorOf(claude);
+  const asked = firstValueFrom(next.events$.pipe(ofType('permission_request')));
+  const resumed = all(next.resume(id));
+  await asked;
+
+  await next.drain();
+  await expect(resumed).rejects.toMatchObject({ code: 'suspended' });
+
+  expect((await pendingIn(successorOf(claude).session({ id }))).toolName).toBe('Bash');
+  expect(logIn(cwd)).toEqual([]);
+});
+
+test('a denial that ends a stored turn takes back the request to repeat the call', async () => {
+  const { claude, model } = await realClaude([bash('touch a'), 'Done.']);
+  const { id, request } = await drainedAtApproval(claude);
+  const session = await reopened(successorOf(claude), id);
+
+  session.respond(request.id, deny('Never that.', { interrupt: true }));
+  await answerTo(session, 'Something else');
+
+  expect(shownIn(model.requests.at(-1))).toMatch(/must not be repeated.*touch a.*Never that/);
+});
+
+test('maxTurns counts over pauses', async () => {
+  const { claude, cwd } = await realClaude(() => bash('echo a >> log'), { maxTurns: 1 });
+  const { id, request } = await drainedAtApproval(claude);
+  const session = await reopened(successorOf(claude), id);
+
+  session.respond(request.id, allow());
+
+  expect([(await stateWhen(session, ({ error }) => error)).error?.code, logIn(cwd)]).toEqual(['max_turns', ['a']]);
+});
+
+test('with retry, an approval outlives the death of its CLI', async () => {
+  const { claude, cwd } = await realClaude(untilItRuns, { retry: { initialMs: 0 } });
+  const session = claude.session();
+  session.submit('Work');
+  const request = await pendingIn(session);
+
+  killClisIn(cwd);
+  await firstValueFrom(session.events$.pipe(ofType('retry')));
+  session.respond(request.id, allow());
+
+  expect([(await turnsOver(session, 1)).turns[0]?.status, logIn(cwd)]).toEqual(['completed', ['a']]);
+});
+
+test('a send to a suspended session ends when that closes, and submit says whether its prompt is stored', async () => {
+  const { claude } = await realClaude(untilItRuns);
+  const { id } = await drainedAtApproval(claude);
+  const session = await reopened(successorOf(claude), id);
+
+  await session.submit('Kept');
+  expect((await stateWhen(successorOf(claude).session({ id }))).queued).toMatchObject([{ content: 'Kept' }]);
+  await expect(session.submit(' ')).rejects.toMatchObject({ code: 'invalid_options' });
+
+  const other = await reopened(successorOf(claude), id);
+  const sent = outcomeOf(other.send('More'));
+  await other.close();
+  expect((await sent).error?.code).toBe('aborted');
+});
