@@ -1,4 +1,4 @@
-import { defer, endWith, catchError, of, Subject, Subscription, take, type Observable } from 'rxjs';
+import { asyncScheduler, catchError, defer, endWith, of, Subject, Subscription, take, type Observable } from 'rxjs';
 import type { ClaudeEvent, PermissionRequest, ToolUseBlock } from '../../index.js';
 import { build } from '../builders/index.js';
 import { callIdsOf, withIds } from './fresh-ids.js';
@@ -103,6 +103,11 @@ export class Playback {
   /** Whether the script has, by now, a request for the approval of this call. */
   asksAbout(callId: string): boolean {
     return this.#askedAbout.has(callId);
+  }
+
+  join(prompt: string): void {
+    this.run.joined.push({ prompt, at: asyncScheduler.now() });
+    this.joined$.next(prompt);
   }
 
   /** The main agent is at work again. `notes` are what the client has told the model about the postponed calls. */

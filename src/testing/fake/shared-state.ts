@@ -60,10 +60,18 @@ export class SharedState {
     uuid: string,
     sent: FakeRun['sent'],
     options: FakeRunOptions,
+    notes: string,
   ): Playback {
     const isNote = textOf(sent).startsWith(NOTE_MARK);
     const stopped = this.#resumable.get(conversation.id);
     if (isNote && stopped) return this.resumeRun(stopped);
+    if (stopped && notes.startsWith(NOTE_MARK)) {
+      // A steering prompt has come in place of the word to go on.
+      conversation.events.push(build.prompt(sent, { id: uuid, joined: true }));
+      const playback = this.resumeRun(stopped);
+      playback.join(textOf(sent));
+      return playback;
+    }
     stopped?.stop();
     this.#resumable.delete(conversation.id);
 

@@ -149,7 +149,7 @@ export class TurnQueue implements Turns {
     this.#current = turn;
     if (prompt) this.#announce(prompt.uuid, 'started');
     const result$ = this.#goAhead$(prompt ? textOf(prompt.content) : '<task-notification>', (notes) => {
-      const player = turn.player ?? this.#playerOf(this.#playbackOf(prompt!));
+      const player = turn.player ?? this.#playerOf(this.#playbackOf(prompt!, notes));
       player.onRequest();
       this.#play(turn, player, notes);
     });
@@ -174,10 +174,10 @@ export class TurnQueue implements Turns {
     );
   }
 
-  #playbackOf({ uuid, content }: Prompt): Playback {
+  #playbackOf({ uuid, content }: Prompt, notes: string): Playback {
     const { shared, conversation, options } = this.cli;
     this.cli.store();
-    return shared.playbackFor(conversation, uuid, content, options);
+    return shared.playbackFor(conversation, uuid, content, options, notes);
   }
 
   #playerOf(playback: Playback): Player {
@@ -204,8 +204,7 @@ export class TurnQueue implements Turns {
         joined?.push(prompt.uuid);
         this.cli.conversation.events.push(build.prompt(prompt.content, { id: prompt.uuid, joined: true }));
         this.#announce(prompt.uuid, 'started');
-        player.playback.run.joined.push({ prompt: textOf(prompt.content), at: asyncScheduler.now() });
-        player.playback.joined$.next(textOf(prompt.content));
+        player.playback.join(textOf(prompt.content));
       }),
       ignoreElements(),
     );
