@@ -81,6 +81,7 @@ export function restoreSetUp(
   const carried = Object.fromEntries(
     Object.entries(stored.options).filter(([key]) => own[key as keyof Options] === undefined),
   );
+  if (typeof options.onPermission === 'function') delete carried.onPermission;
   const has = needsOf(options, options);
   const lacking = stored.needs.filter((need) => !has.includes(need));
   const why = `The suspended run had ${lacking.join(', ')}, which cannot be stored. Give the same to its resume.`;

@@ -86,7 +86,7 @@ test.each([
 test('an approval is kept when its repeated call is cut short at the go-ahead', () => {
   const request = build.permissionRequest('Bash', { command: 'make' });
   const approvals = [{ request, askedAt: 0, answer: { decision: allow(), by: 'respond' as const }, isSettled: true }];
-  const repeated = { id: 'again', name: 'Bash', input: request.input, status: 'gated' as const };
+  const repeated = { id: 'again', name: 'Bash', input: request.input, cwd: '/', status: 'gated' as const };
   const rules = rulesOf('run', { kind: 'session', name: 'app', options: {}, own: {} });
   const idle = initialState(rules, initialResumeState({}));
   const turn = { ...newTurn({ ...idle, outputs: [], at: 0, chance: 0 }), isResuming: true };

@@ -1,4 +1,4 @@
-import { asyncScheduler, concatMap, EMPTY, from, ignoreElements, of, Subscription, tap, type Observable } from 'rxjs';
+import { concatMap, EMPTY, from, ignoreElements, of, Subscription, tap, type Observable } from 'rxjs';
 import type { HookOutput, ResultEvent } from '../../index.js';
 import { textOf } from '../../events/text-of.js';
 import { build } from '../builders/index.js';
