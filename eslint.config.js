@@ -20,12 +20,19 @@ const IN_BROWSER = ['web', 'react', 'operators', 'conversation', 'budget', 'repl
 const spawning = { regex: '^(execa|(node:)?child_process)$', message: 'Only src/process starts processes.' };
 const nodeOnly = { regex: '^node:', message: 'This folder runs in a browser.' };
 
+const ADAPTERS = LAYERS.slice(0, 2).flat();
+const privateModule = {
+  regex: `^(\\.\\./)+(?!(operators|disk)/index\\.js$)(${LAYERS.slice(2).flat().join('|')})/`,
+  message: 'An adapter imports the public entries and internal.ts.',
+};
+
 const layerRules = LAYERS.flatMap((row, depth) =>
   row.map((folder) => {
     const above = LAYERS.slice(0, depth).flat();
     const upward = { regex: `^(\\.\\./)+(${above.join('|')})/`, message: 'Imports point down the layers.' };
     const patterns = [
       ...(above.length > 0 ? [upward] : []),
+      ...(ADAPTERS.includes(folder) ? [privateModule] : []),
       ...(folder === 'process' ? [] : [spawning]),
       ...(IN_BROWSER.includes(folder) ? [nodeOnly] : []),
     ];
@@ -44,6 +51,7 @@ export default defineConfig(
     languageOptions: { parserOptions: { projectService: true } },
     rules: {
       '@typescript-eslint/explicit-module-boundary-types': 'error',
+      '@typescript-eslint/no-unused-vars': ['error', { ignoreRestSiblings: true }],
       // An interface that only extends an inferred type gives that type a name in editors and docs.
       '@typescript-eslint/no-empty-object-type': ['error', { allowInterfaces: 'with-single-extends' }],
     },

@@ -4,6 +4,19 @@ import { defineConfig } from 'vitest/config';
 
 const src = fileURLToPath(new URL('src', import.meta.url));
 
+/** Tests that start no CLI, browser or compiler. Most run in virtual time. */
+const FAST = [
+  'marbles/*.test.ts',
+  'test/budget/{bound,forecast,ledger}.test.ts',
+  'test/conversation/builder.test.ts',
+  'test/errors/{backoff,classify-turn}.test.ts',
+  'test/events/*.test.ts',
+  'test/faults/{interleavings,protocol,timers}.test.ts',
+  'test/testing/fake-*.test.ts',
+  'test/turns/step.test.ts',
+  'test/web/{connect-session,serve-session}.test.ts',
+];
+
 export default defineConfig({
   resolve: {
     alias: [
@@ -12,7 +25,10 @@ export default defineConfig({
     ],
   },
   test: {
-    include: ['{test,marbles,examples}/**/*.test.{ts,tsx}'],
+    projects: [
+      { extends: true, test: { name: 'fast', include: FAST } },
+      { extends: true, test: { name: 'slow', include: ['{test,examples}/**/*.test.{ts,tsx}'], exclude: ['**/node_modules/**', ...FAST] } },
+    ],
     setupFiles: ['test/support/clean-env.ts'],
     // These only catch a hang. Nothing is asserted about speed.
     testTimeout: 120_000,

@@ -22,7 +22,6 @@ const demo = flags.live ? undefined : await startDemo(flags.keep);
 const claude = createClaude({
   cwd: flags.cwd,
   enableFileCheckpointing: true,
-  forwardSubagentText: true,
   ...demo?.options,
 });
 const server = await startServer(claude, page, Number(flags.port)).catch(async (error: unknown) => {

@@ -1,7 +1,6 @@
 import { isDeepStrictEqual } from 'node:util';
 import * as z from 'zod';
-import { deny, isQuestion } from '../events/decisions.js';
-import type { PermissionDecision, PermissionRequest } from '../events/permissions.js';
+import { deny, isQuestion, type PermissionDecision, type PermissionRequest } from '../index.js';
 
 /** A rule or mode that only spares the caller approvals that it could give one by one, and that ends with the run. */
 const harmlessUpdate = z.union([

@@ -1,8 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import type { StandardSchemaV1 } from '@standard-schema/spec';
 import { concat, defer, finalize, firstValueFrom, map, NEVER } from 'rxjs';
-import type { Budget } from '../budget/budget.js';
-import type { HookCallback } from '../options/hooks.js';
+import type { Budget, HookCallback } from '../index.js';
 import type { RunLog } from './run-log.js';
 
 // The caller answers each question after its subscriber has seen every earlier event. So one who unsubscribes on an

@@ -1,6 +1,5 @@
-import type { SessionKey, SessionStore, SessionStoreEntry } from '../disk/index.js';
-import { journalKey } from '../disk/journal-place.js';
-import { transcriptEntries } from '../store/mirror.js';
+import type { SessionKey, SessionStore, SessionStoreEntry } from '../index.js';
+import { journalKey, transcriptEntries } from '../internal.js';
 import { v1TranscriptKey } from './format.js';
 import type { RedisConnection } from './redis-connection.js';
 import { storeOn } from './redis-session-store.js';

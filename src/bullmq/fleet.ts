@@ -1,14 +1,7 @@
 import { Queue } from 'bullmq';
 import { lastValueFrom, noop, Observable } from 'rxjs';
-import type { QuerySource } from '../client/claude.js';
-import { ClaudeError } from '../errors/claude-error.js';
-import type { ClaudeEvent } from '../events/claude-event.js';
-import type { Prompt } from '../events/prompt.js';
-import { result } from '../operators/result.js';
-import type { QueryOptions } from '../options/options.js';
-import { abortOf } from '../process/aborted.js';
-import { after$ } from '../connection/timers.js';
-import { timedOut } from '../turns/work.js';
+import { ClaudeError, result, type ClaudeEvent, type Prompt, type QueryOptions, type QuerySource } from '../index.js';
+import { abortOf, after$, timedOut } from '../internal.js';
 import { QUEUE, queuePrefix, type JobData } from './format.js';
 import { RedisConnection, type FleetOptions } from './redis-connection.js';
 import { QueuedJob } from './queued-job.js';

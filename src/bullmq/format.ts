@@ -1,9 +1,6 @@
 // What is stored in Redis, as docs/fleet.md lists it. A change that older data does not fit needs a new version.
 import * as z from 'zod';
-import type { BudgetClaim } from '../budget/budget.js';
-import type { ClaudeErrorData } from '../errors/claude-error.js';
-import type { ClaudeEvent } from '../events/claude-event.js';
-import type { DecidedBy, PermissionDecision } from '../events/permissions.js';
+import type { BudgetClaim, ClaudeErrorData, ClaudeEvent, DecidedBy, PermissionDecision } from '../index.js';
 
 /** A job of release 0.1.0 has no version. Its caller ignores the reports that it does not know. */
 export const JOB_VERSION = 2;

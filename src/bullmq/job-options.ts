@@ -1,12 +1,7 @@
 import { realpath } from 'node:fs/promises';
 import { join, resolve, sep } from 'node:path';
-import { realFolder } from '../disk/folders.js';
-import { invalidOptions } from '../errors/claude-error.js';
-import type { PermissionMode } from '../events/permissions.js';
-import { isRecord, uuid } from '../options/checks.js';
-import { isAsStrict } from '../options/guards.js';
-import type { ClientOptions, QueryOptions } from '../options/options.js';
-import { resolveOptions } from '../options/resolve.js';
+import type { ClientOptions, PermissionMode, QueryOptions } from '../index.js';
+import { invalidOptions, isAsStrict, isRecord, realFolder, resolveOptions, uuid } from '../internal.js';
 import type { JobData } from './format.js';
 
 /** Whether a job's value is at least as strict as the worker's own. */

@@ -1,9 +1,13 @@
-import { forgetWork, storedWork, type StoredWork } from '../client/stored-work.js';
-import { projectKeyOf } from '../disk/folders.js';
-import type { SessionStore } from '../disk/index.js';
-import { ClaudeError, invalidOptions } from '../errors/claude-error.js';
-import { hasTranscript } from '../options/compile.js';
-import type { Options } from '../options/options.js';
+import { ClaudeError, type SessionStore } from '../index.js';
+import {
+  forgetWork,
+  hasTranscript,
+  invalidOptions,
+  projectKeyOf,
+  storedWork,
+  type Options,
+  type StoredWork,
+} from '../internal.js';
 import type { RunProgress } from './run-progress.js';
 
 /** A job that brings down this many workers would bring down the next. */

@@ -17,10 +17,8 @@ import {
   takeUntil,
   type Observable,
 } from 'rxjs';
-import { judge, largestClaim, type Ledger, type Verdict } from '../budget/admission.js';
-import type { Budget, BudgetClaim, BudgetOptions } from '../budget/budget.js';
-import { checkUsd, roundUsd } from '../budget/usd.js';
-import { ClaudeError, invalidOptions } from '../errors/claude-error.js';
+import { ClaudeError, type Budget, type BudgetClaim, type BudgetOptions } from '../index.js';
+import { checkUsd, invalidOptions, judge, largestClaim, roundUsd, type Ledger, type Verdict } from '../internal.js';
 import { budgetKey } from './format.js';
 import { LEDGER_SCRIPT } from './ledger-script.js';
 import type { RedisConnection } from './redis-connection.js';

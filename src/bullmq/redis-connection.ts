@@ -24,8 +24,8 @@ import {
   TimeoutError,
 } from 'rxjs';
 import type { MonoTypeOperatorFunction, Observable, ObservableInput } from 'rxjs';
-import { MAX_TIMER_MS } from '../errors/backoff.js';
-import { ClaudeError, invalidOptions, messageOf } from '../errors/claude-error.js';
+import { ClaudeError } from '../index.js';
+import { invalidOptions, MAX_TIMER_MS, messageOf } from '../internal.js';
 import { RedisNotifier } from './redis-notifier.js';
 
 /** What callers and workers both take. */

@@ -1,6 +1,6 @@
 import { concatWith, defer, exhaustMap, finalize, first, ignoreElements, noop, of, switchMap } from 'rxjs';
 import type { Observable } from 'rxjs';
-import { ClaudeError } from '../errors/claude-error.js';
+import { ClaudeError } from '../index.js';
 import type { RedisConnection } from './redis-connection.js';
 
 /** Answers 1 if `token` holds the lock, or did until this step released it. */

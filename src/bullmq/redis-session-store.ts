@@ -1,7 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import { filter, fromEvent, noop, takeUntil } from 'rxjs';
-import type { SessionKey, SessionStore, SessionStoreEntry } from '../disk/index.js';
-import { ClaudeError } from '../errors/claude-error.js';
+import { ClaudeError, type SessionKey, type SessionStore, type SessionStoreEntry } from '../index.js';
 import { conversationKeys, projectKey } from './format.js';
 import { checkWhole, RedisConnection, type FleetOptions } from './redis-connection.js';
 import { lock$ } from './redis-lock.js';

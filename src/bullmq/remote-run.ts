@@ -14,8 +14,7 @@ import {
   type Observable,
   type Observer,
 } from 'rxjs';
-import { ClaudeError } from '../errors/claude-error.js';
-import type { ClaudeEvent } from '../events/claude-event.js';
+import { ClaudeError, type ClaudeEvent } from '../index.js';
 import type { Report } from './format.js';
 import type { RedisConnection } from './redis-connection.js';
 import type { QueuedJob } from './queued-job.js';

@@ -1,11 +1,6 @@
 import { Subscription, tap, type Observable } from 'rxjs';
-import { admitAll } from '../budget/admit-all.js';
-import { ClaudeError, messageOf, type ErrorCode } from '../errors/claude-error.js';
-import { answerOf } from '../events/awaitable.js';
-import type { ClaudeEvent } from '../events/claude-event.js';
-import { PendingPermission } from '../events/pending-permission.js';
-import type { PermissionRequest } from '../events/permissions.js';
-import { validate } from '../options/schema.js';
+import { ClaudeError, type ClaudeEvent, type ErrorCode, type PermissionRequest } from '../index.js';
+import { admitAll, answerOf, messageOf, PendingPermission, validate } from '../internal.js';
 import type { Reply, Report } from './format.js';
 import type { SplitQuery } from './to-job.js';
 

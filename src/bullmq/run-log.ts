@@ -1,6 +1,6 @@
 import { filter, map, merge, mergeMap, Observable, of, ReplaySubject, Subject, Subscription, take } from 'rxjs';
 import { throwError } from 'rxjs';
-import { ClaudeError } from '../errors/claude-error.js';
+import { ClaudeError } from '../index.js';
 import { RUN_KEEP_MS, runKeys, type Reply, type Report, type RunKeys } from './format.js';
 import type { RedisConnection } from './redis-connection.js';
 import { RunProgress } from './run-progress.js';

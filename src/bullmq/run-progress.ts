@@ -1,6 +1,5 @@
-import { roundUsd } from '../budget/usd.js';
-import type { ClaudeError } from '../errors/claude-error.js';
-import type { ResultEvent } from '../events/schemas/result.js';
+import type { ClaudeError, ResultEvent } from '../index.js';
+import { roundUsd } from '../internal.js';
 import type { Report } from './format.js';
 
 /** What the reports of a run have shown so far, over all its workers. */

@@ -1,20 +1,28 @@
 import { identity, map } from 'rxjs';
 import * as z from 'zod';
-import { withParents } from '../budget/admit-all.js';
-import type { Budget } from '../budget/budget.js';
-import { roundUsd } from '../budget/usd.js';
-import type { Claude } from '../client/claude.js';
-import { spareIdOf } from '../client/spare-id.js';
-import { GATE_TIMEOUT } from '../connection/go-ahead.js';
-import type { SessionStore } from '../disk/index.js';
-import { ClaudeError, invalidOptions, messageOf } from '../errors/claude-error.js';
-import type { ClaudeEvent } from '../events/claude-event.js';
-import type { PermissionSettledEvent } from '../events/permissions.js';
-import type { Prompt } from '../events/prompt.js';
-import { handlePermissions } from '../operators/index.js';
-import { hasTranscript } from '../options/compile.js';
-import type { ClientOptions, Options, QueryOptions } from '../options/options.js';
-import { resolveOptions } from '../options/resolve.js';
+import {
+  ClaudeError,
+  handlePermissions,
+  type Budget,
+  type Claude,
+  type ClaudeEvent,
+  type ClientOptions,
+  type PermissionSettledEvent,
+  type Prompt,
+  type QueryOptions,
+  type SessionStore,
+} from '../index.js';
+import {
+  GATE_TIMEOUT,
+  hasTranscript,
+  invalidOptions,
+  messageOf,
+  resolveOptions,
+  roundUsd,
+  spareIdOf,
+  withParents,
+  type Options,
+} from '../internal.js';
 import { acceptDecision } from './accept-decision.js';
 import { callerBudget, callerHook, callerSchema } from './caller-gate.js';
 import { jobSchema, type JobData } from './format.js';

@@ -1,15 +1,18 @@
 import { randomUUID } from 'node:crypto';
-import { budgetSpent, firstSpent, withParents } from '../budget/admit-all.js';
-import type { Budget } from '../budget/budget.js';
-import { MAX_TIMER_MS } from '../errors/backoff.js';
-import { invalidOptions, messageOf } from '../errors/claude-error.js';
-import { definedOnly } from '../events/defined-only.js';
-import type { Prompt } from '../events/prompt.js';
-import type { QueryOptions } from '../options/options.js';
-import { resolveOptions } from '../options/resolve.js';
-import { toJsonSchema } from '../options/schema.js';
-import { traceparentOf } from '../options/tracer.js';
-import { toUserMessage } from '../connection/user-message.js';
+import type { Budget, Prompt, QueryOptions } from '../index.js';
+import {
+  budgetSpent,
+  definedOnly,
+  firstSpent,
+  invalidOptions,
+  MAX_TIMER_MS,
+  messageOf,
+  resolveOptions,
+  toJsonSchema,
+  toUserMessage,
+  traceparentOf,
+  withParents,
+} from '../internal.js';
 import { JOB_VERSION, type JobData } from './format.js';
 import { checkTravels } from './job-options.js';
 import type { RedisConnection } from './redis-connection.js';

@@ -1,8 +1,7 @@
 import { Worker, type Job } from 'bullmq';
 import { exhaustMap, firstValueFrom, ignoreElements, merge, noop } from 'rxjs';
-import type { Claude } from '../client/claude.js';
-import { ClaudeError, invalidOptions } from '../errors/claude-error.js';
-import { boolean, duration, listOf, word } from '../options/checks.js';
+import { ClaudeError, type Claude } from '../index.js';
+import { boolean, duration, invalidOptions, listOf, word } from '../internal.js';
 import { fleetStore } from './fleet-store.js';
 import { QUEUE, queuePrefix } from './format.js';
 import { checkWhole, RedisConnection, type FleetOptions } from './redis-connection.js';

@@ -1,8 +1,15 @@
 import { access, constants, stat, writeFile } from 'node:fs/promises';
 import { dirname } from 'node:path';
 import { connect, EMPTY, identity, ignoreElements, lastValueFrom, merge, tap } from 'rxjs';
-import { ClaudeError, handlePermissions, result, textDeltas } from '../index.js';
-import type { ClaudeEvent, QueryOptions, Result } from '../index.js';
+import {
+  ClaudeError,
+  handlePermissions,
+  result,
+  textDeltas,
+  type ClaudeEvent,
+  type QueryOptions,
+  type Result,
+} from '../index.js';
 import { askOnTerminal } from './approvals.js';
 import type { Flags } from './flags.js';
 import { described, tracing, type Invocation } from './invocation.js';

@@ -2,8 +2,17 @@ import { once } from 'node:events';
 import { createInterface } from 'node:readline';
 import { setImmediate as pollInput, setTimeout as sleep } from 'node:timers/promises';
 import { defer, finalize } from 'rxjs';
-import { allow, allowForSession, answer, deny, isQuestion } from '../index.js';
-import type { PermissionDecision, PermissionPolicy, PermissionRequest, Question } from '../index.js';
+import {
+  allow,
+  allowForSession,
+  answer,
+  deny,
+  isQuestion,
+  type PermissionDecision,
+  type PermissionPolicy,
+  type PermissionRequest,
+  type Question,
+} from '../index.js';
 import { note, printable } from './terminal.js';
 
 /** What was typed before a question is shown is read in this time and dropped, so that it approves nothing. */

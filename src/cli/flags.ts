@@ -1,7 +1,7 @@
 import { resolve } from 'node:path';
 import { InvalidArgumentError, Option } from 'commander';
-import { namesIn } from '../disk/front-matter.js';
 import { automation, type QueryOptions } from '../index.js';
+import { namesIn } from '../internal.js';
 
 /** The flags as commander gives them. Most have the name and the value of an option, which the library checks. */
 export interface Flags extends Omit<QueryOptions, 'trace' | 'jsonSchema'> {

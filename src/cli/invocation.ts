@@ -1,5 +1,5 @@
-import { redact } from '../errors/redact.js';
 import { formatCommand, type Claude, type Command, type QueryOptions } from '../index.js';
+import { redact } from '../internal.js';
 import type { Flags } from './flags.js';
 import { excerpt, note, printable } from './terminal.js';
 

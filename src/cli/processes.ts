@@ -1,7 +1,7 @@
 import { lastValueFrom } from 'rxjs';
 import { liveSessions, readTranscript, sessions, type DiskOptions } from '../disk/index.js';
-import { textOf } from '../events/text-of.js';
 import { ofType } from '../index.js';
+import { textOf } from '../internal.js';
 import type { Invocation } from './invocation.js';
 import { excerpt, print, printTable } from './terminal.js';
 

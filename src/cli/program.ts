@@ -1,7 +1,7 @@
 import { createRequire } from 'node:module';
 import { Command, CommanderError, type Option } from 'commander';
-import { messageOf } from '../errors/claude-error.js';
 import { createClaude } from '../index.js';
+import { messageOf } from '../internal.js';
 import { exitCodeOf, ISOLATED_CODES, RUN_CODES, type ExitCodes } from './exit-codes.js';
 import { credsFlag, flag, queryFlags, runFlags, sessionDirFlag, timeoutFlag, traceFlag, type Flags } from './flags.js';
 import type { Invocation } from './invocation.js';

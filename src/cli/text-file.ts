@@ -1,7 +1,6 @@
 import { isUtf8 } from 'node:buffer';
 import { readFile } from 'node:fs/promises';
-import { typedText } from '../disk/typed-text.js';
-import { messageOf } from '../errors/claude-error.js';
+import { messageOf, typedText } from '../internal.js';
 
 /** Bytes that are no text are refused, since the model would be paid to read them garbled. */
 export function asText(bytes: Buffer, source: string): string {

@@ -1,7 +1,5 @@
-import { parseJson } from '../disk/json-text.js';
-import { messageOf } from '../errors/claude-error.js';
-import { definedOnly } from '../events/defined-only.js';
 import { automation, createBudget, type JsonSchema, type QueryOptions } from '../index.js';
+import { definedOnly, messageOf, parseJson } from '../internal.js';
 import type { Flags } from './flags.js';
 import { readTextFile } from './text-file.js';
 

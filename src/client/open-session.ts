@@ -114,10 +114,11 @@ export function openSession(
   }
 
   // The client and the signals hold on to a session only while it works or is watched, so that an idle one can be freed.
-  const retained$ = new Observable<never>((subscriber) => {
+  const tracked$ = new Observable<never>((subscriber) => {
     subscriber.add(scope.track({ ended$: suspendedId$(machine), post }));
     subscriber.add(abortOf(options.signal).subscribe((error) => post({ type: 'close', error: dataOf(error) })));
-  }).pipe(takeUntil(machine.closed$), share());
+  });
+  const retained$ = tracked$.pipe(takeUntil(machine.closed$), share());
   let working: Subscription | undefined = retained$.subscribe();
 
   function onState(state: State): void {

@@ -1,4 +1,4 @@
-import { concatMap, defaultIfEmpty, filter, map, mergeMap, take, takeUntil, timer, type Observable } from 'rxjs';
+import { concatMap, defaultIfEmpty, EMPTY, filter, map, mergeMap, take, timeout, type Observable } from 'rxjs';
 import { recordOf } from '../store/journal.js';
 import type { Storage } from '../store/storage.js';
 import type { JournalRecord } from '../turns/persistence.js';
@@ -17,7 +17,7 @@ export function suspendedIds$(storage: Storage, name: string): Observable<string
     );
   const isFree$ = (id: string): Observable<unknown> =>
     storage.lock$(id).pipe(
-      takeUntil(timer(HELD_MS)),
+      timeout({ first: HELD_MS, with: () => EMPTY }),
       take(1),
       concatMap((release) => release().pipe(defaultIfEmpty(undefined))),
     );

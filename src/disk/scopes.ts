@@ -13,7 +13,7 @@ export interface ScopeOptions extends ProjectOptions {
 }
 
 /** The `.claude` folders that a project has, nearest first. The one in the home folder is the user's. */
-async function projectRoots(cwd: string | undefined): Promise<string[]> {
+function projectRoots(cwd: string | undefined): string[] {
   const folders = foldersUpFrom(realFolder(cwd));
   const home = folders.indexOf(realFolder(homedir()));
   return (home < 0 ? folders : folders.slice(0, home)).map((folder) => join(folder, '.claude'));
@@ -28,7 +28,7 @@ export async function strongestByName<Item extends { readonly name: string }>(
 ): Promise<Item[]> {
   const byName = new Map<string, Item>();
   for (const scope of options.scope ? [options.scope] : order) {
-    for (const root of scope === 'user' ? [inConfig(options)] : await projectRoots(options.cwd)) {
+    for (const root of scope === 'user' ? [inConfig(options)] : projectRoots(options.cwd)) {
       for (const item of await read(join(root, kind), scope)) if (!byName.has(item.name)) byName.set(item.name, item);
     }
   }

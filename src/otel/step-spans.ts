@@ -1,6 +1,13 @@
 import { context, trace, type Span } from '@opentelemetry/api';
-import type { AssistantEvent, ClaudeEvent, PermissionSettledEvent, SystemEvent } from '../index.js';
-import type { ToolResultBlock, ToolUseBlock, UserEvent } from '../index.js';
+import type {
+  AssistantEvent,
+  ClaudeEvent,
+  PermissionSettledEvent,
+  SystemEvent,
+  ToolResultBlock,
+  ToolUseBlock,
+  UserEvent,
+} from '../index.js';
 import { markFailed, operation, type ApiUsage, type Recorder } from './conventions.js';
 import { RequestSpans } from './request-spans.js';
 

@@ -25,7 +25,7 @@ const verdict = (permissionDecision: 'deny' | 'defer', permissionDecisionReason?
   ({ hookSpecificOutput: { hookEventName: 'PreToolUse', permissionDecision, permissionDecisionReason } }) as HookOutput;
 
 const context = ({ hook_event_name: hookEventName }: HookInput, additionalContext: string): HookOutput =>
-  ({ hookSpecificOutput: { hookEventName, additionalContext } }) as HookOutput;
+  ({ hookSpecificOutput: { hookEventName, additionalContext } });
 
 function reply(draft: Draft, gate: Gate, response: HookOutput): void {
   changeProcess(draft, ({ gates }) => ({ gates: gates.filter(({ requestId }) => requestId !== gate.requestId) }));
@@ -159,7 +159,8 @@ function putOff(draft: Draft, gate: Gate): void {
   if (hook.hook_event_name === 'PreToolUse') {
     // The CLI itself takes up a deferred call, with no request. It keeps only one, and runs it ahead of any other.
     // No prompt can join the request that follows it.
-    const isAlone = !phase.hasPutOff && draft.approvals.every(({ isTold }) => isTold) && !draft.queue.some(({ when }) => when);
+    const isAlone =
+      !phase.hasPutOff && draft.approvals.every(({ isTold }) => isTold) && !draft.queue.some(({ when }) => when);
     const defers = isAlone && !hook.agent_id;
     draft.phase = { ...phase, turn: turnOf(draft)!, hasPutOff: true };
     putOffCall(draft, hook.tool_use_id);

@@ -231,21 +231,28 @@ export class TurnMachine {
   #process$(): Observable<Message> {
     const { persistence } = this;
     const launched = (): Options => launchOptions(persistence.setUp.options, this.#state.resume);
-    const wantsDeltas = this.options.includePartialMessages !== false;
     const isOnePrompt = persistence.setUp.kind === 'query' && !!turnOf(this.#state)?.prompt?.message.isLiteral;
     const lease$ = concat(
       defer(() => persistence.restore$(launched().resume)),
       this.runtime.connect$(launched, isOnePrompt),
     );
     return lease$.pipe(
-      switchMap((lease) => {
+      switchMap((lease) => this.#attach$(lease, launched())),
+      catchError((error: unknown) =>
+        of<ConnectionEvent>({ type: 'gone', error: toClaudeError(error), wasReady: false }),
+      ),
+    );
+  }
+
+  #attach$(lease: Lease, launched: Options): Observable<Message> {
+    const wantsDeltas = this.options.includePartialMessages !== false;
         const { connection } = lease;
         this.lease = lease;
         this.#redact = (text) => connection.redact(text);
         const beside = connection.mirror$.subscribe((frame) =>
-          persistence.store.mirror(this.#state.resume.sessionId ?? '', frame),
+          this.persistence.store.mirror(this.#state.resume.sessionId ?? '', frame),
         );
-        const started = { ...launched(), permissionMode: this.options.permissionMode };
+        const started = { ...launched, permissionMode: this.options.permissionMode };
         const user = {
           mailbox: this.#mailbox,
           trace: this.#trace,
@@ -261,11 +268,6 @@ export class TurnMachine {
             connection.kill();
           }),
         );
-      }),
-      catchError((error: unknown) =>
-        of<ConnectionEvent>({ type: 'gone', error: toClaudeError(error), wasReady: false }),
-      ),
-    );
   }
 
   #end(): void {

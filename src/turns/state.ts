@@ -15,7 +15,7 @@ export interface ErrorData extends ClaudeErrorData {
 }
 
 /** What the conversation is doing. */
-export type Phase =
+type Phase =
   | { readonly name: 'idle' }
   /** The turn waits for a process that can take its prompt. */
   | { readonly name: 'starting'; readonly turn: Turn }

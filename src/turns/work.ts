@@ -44,7 +44,7 @@ export interface Means {
   /** Offers the process's slot to runs that wait for one, and emits when one takes it. */
   readonly slotNeeded$: Observable<unknown>;
   readonly trace: RunTrace;
-  newId(): string;
+  readonly newId: () => string;
 }
 
 export type Work = Map<string, () => Observable<Message>>;

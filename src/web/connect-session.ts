@@ -11,8 +11,13 @@ import {
   timeout,
   type Observable,
 } from 'rxjs';
-import { ClaudeError } from '../operators/index.js';
-import type { ContentBlock, Conversation, ElicitationAnswer, PermissionDecision } from '../operators/index.js';
+import {
+  ClaudeError,
+  type ContentBlock,
+  type Conversation,
+  type ElicitationAnswer,
+  type PermissionDecision,
+} from '../operators/index.js';
 import { followState, pauseAfter } from './follow-state.js';
 import { httpTransport } from './http-transport.js';
 import { newId } from './new-id.js';

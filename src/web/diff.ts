@@ -1,5 +1,4 @@
-import { growthBetween } from '../conversation/growing-text.js';
-import type { SplitConversation } from '../conversation/message-list.js';
+import { growthBetween, type SplitConversation } from '../internal-browser.js';
 import type { Change, Path } from './wire.js';
 
 type Json = Record<string, unknown>;

@@ -18,7 +18,7 @@ import {
   timer,
   type Observable,
 } from 'rxjs';
-import { splitConversation, joinConversation } from '../conversation/message-list.js';
+import { joinConversation, splitConversation } from '../internal-browser.js';
 import type { Conversation } from '../operators/index.js';
 import { patch } from './patch.js';
 import { isTransient } from './transport.js';

@@ -1,5 +1,5 @@
+import type { Fields, SplitConversation } from '../internal-browser.js';
 import type { Message } from '../operators/index.js';
-import type { Fields, SplitConversation } from '../conversation/message-list.js';
 import type { Change } from './wire.js';
 
 /** A copy of `target` with the change made, where `target` lies `depth` steps along the change's path. */

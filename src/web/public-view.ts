@@ -1,5 +1,4 @@
-import { splitConversation, type Fields, type SplitConversation } from '../conversation/message-list.js';
-import { definedOnly } from '../events/defined-only.js';
+import { definedOnly, splitConversation, type Fields, type SplitConversation } from '../internal-browser.js';
 import type {
   ClaudeErrorData,
   Conversation,

@@ -1,5 +1,13 @@
-import { allow, allowForSession, answer, deny, isQuestion } from '../operators/index.js';
-import type { PermissionDecision, PermissionRequest, QuestionRequest } from '../operators/index.js';
+import {
+  allow,
+  allowForSession,
+  answer,
+  deny,
+  isQuestion,
+  type PermissionDecision,
+  type PermissionRequest,
+  type QuestionRequest,
+} from '../operators/index.js';
 import type { AskedDecision } from './command.js';
 import { Refusal } from './refusal.js';
 import type { ServeOptions } from './serve-options.js';

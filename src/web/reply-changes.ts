@@ -1,5 +1,4 @@
-import { growthBetween } from '../conversation/growing-text.js';
-import type { MessageList } from '../conversation/message-list.js';
+import { growthBetween, type MessageList } from '../internal-browser.js';
 import type { Message, MessagePart, TextPart, ThinkingPart, ToolPart } from '../operators/index.js';
 
 export type Prose = TextPart | ThinkingPart;

@@ -1,5 +1,5 @@
 import { combineLatest, endWith, interval, startWith, takeWhile, type Observable } from 'rxjs';
-import { joinConversation, type SplitConversation } from '../conversation/message-list.js';
+import { joinConversation, type SplitConversation } from '../internal-browser.js';
 import type { Conversation } from '../operators/index.js';
 import { diff } from './diff.js';
 import { jsonPieces } from './json-pieces.js';

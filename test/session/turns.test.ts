@@ -1,7 +1,5 @@
 import { randomUUID } from 'node:crypto';
-import { writeFileSync } from 'node:fs';
-import { join } from 'node:path';
-import { filter, first, firstValueFrom, from, lastValueFrom, NEVER, of, Subject, type Observable } from 'rxjs';
+import {  first, firstValueFrom, from, lastValueFrom, NEVER, of,  type Observable } from 'rxjs';
 import {
   createBudget,
   createClaude,
@@ -12,8 +10,8 @@ import {
   type ClaudeEvent,
   type Session,
 } from 'rxclaude';
-import { expect, test, vi } from 'vitest';
-import { all, bash, clisIn, outcomeOf, realClaude, subagent } from '../support/client.js';
+import { expect, test,  } from 'vitest';
+import { all,  clisIn, outcomeOf, realClaude,  } from '../support/client.js';
 
 const echo = ({ prompt }: { prompt: string }) => `You said ${prompt}`;
 const answerTo = (session: Session, prompt: Parameters<Session['send']>[0]) =>

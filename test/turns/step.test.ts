@@ -176,7 +176,8 @@ function play(rules: Rules, picks: number[], context: fc.ContextValue) {
     state = next;
     inputs.push(message);
     // A suspension ends the wait of a prompt's caller, and not the prompt.
-    if (next.phase.name === 'suspended') for (const output of added) if (output.type === 'ended' && output.error) paused.add(output);
+    if (next.phase.name === 'suspended')
+      for (const output of added) if (output.type === 'ended' && output.error) paused.add(output);
     outputs.push(...added);
 
     for (const { request } of state.approvals) asked.add(request.id);

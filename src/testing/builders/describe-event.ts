@@ -1,4 +1,4 @@
-import type { ClaudeEvent } from '../../operators/index.js';
+import type { ClaudeEvent } from '../../index.js';
 
 type Block<Event> = Event extends { message: { content: infer Content } } ? Exclude<Content, string> : never;
 

@@ -1,4 +1,4 @@
-import type { ElicitationRequest, ElicitationSettledEvent } from '../../events/elicitation.js';
+import type { ElicitationRequest, ElicitationSettledEvent } from '../../index.js';
 import { idOf } from './ids.js';
 
 /** An MCP server asks the user for input. */

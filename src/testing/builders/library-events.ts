@@ -1,14 +1,14 @@
-import type { ErrorCode } from '../../errors/claude-error.js';
 import type {
   BackgroundEvent,
   CostEvent,
+  ErrorCode,
   PromptEvent,
   ResumedEvent,
   RetryEvent,
   RewoundEvent,
   SuspendedEvent,
   UnknownEvent,
-} from '../../events/claude-event.js';
+} from '../../index.js';
 import { idOf, SESSION_ID } from './ids.js';
 
 /** A turn starts, or with `joined` a prompt joins the running one. */

@@ -1,5 +1,5 @@
-import { definedOnly } from '../../events/defined-only.js';
-import type { AssistantEvent, StreamEvent, UserEvent } from '../../events/schemas/messages.js';
+import type { AssistantEvent, StreamEvent, UserEvent } from '../../index.js';
+import { definedOnly } from '../../internal.js';
 import { chunks } from './chunks.js';
 import { idOf, MODEL, SESSION_ID } from './ids.js';
 

@@ -1,5 +1,4 @@
-import type { NoticeEvent } from '../../events/schemas/notices.js';
-import type { InitEvent, SystemEvent } from '../../events/schemas/system.js';
+import type { InitEvent, NoticeEvent, SystemEvent } from '../../index.js';
 import { CLI_VERSION, MODEL, SESSION_ID } from './ids.js';
 
 /** Any `system` frame, from its subtype and its fields. */

@@ -1,7 +1,6 @@
 import { AsyncSubject, type Observable } from 'rxjs';
-import { PendingPermission } from '../../events/pending-permission.js';
-import { permissionRegistry } from '../../events/permission-registry.js';
-import type { PermissionDecision, PermissionRequest, PermissionSettledEvent } from '../../events/permissions.js';
+import type { PermissionDecision, PermissionRequest, PermissionSettledEvent } from '../../index.js';
+import { PendingPermission, permissionRegistry } from '../../internal.js';
 import { idOf } from './ids.js';
 
 /** A permission request that can be answered, once, and what became of it. */

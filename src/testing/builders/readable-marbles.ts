@@ -1,5 +1,5 @@
 import type { ObservableNotification } from 'rxjs';
-import type { ClaudeEvent, Conversation, Result, ToolCall } from '../../operators/index.js';
+import type { ClaudeEvent, Conversation, Result, ToolCall } from '../../index.js';
 import { brief, describeEvent } from './describe-event.js';
 
 /** Throws unless two values are deeply equal. It is what `TestScheduler` takes. */

@@ -1,6 +1,4 @@
-import { ClaudeError, type ErrorCode, type ErrorDetails } from '../../errors/claude-error.js';
-import type { AssistantEvent } from '../../events/schemas/messages.js';
-import type { ResultEvent } from '../../events/schemas/result.js';
+import { ClaudeError, type AssistantEvent, type ErrorCode, type ErrorDetails, type ResultEvent } from '../../index.js';
 import { SESSION_ID } from './ids.js';
 import { text } from './messages.js';
 

@@ -1,6 +1,4 @@
-import type { TaskOutputEvent } from '../../events/claude-event.js';
-import type { AssistantEvent } from '../../events/schemas/messages.js';
-import type { SystemEvent } from '../../events/schemas/system.js';
+import type { AssistantEvent, SystemEvent, TaskOutputEvent } from '../../index.js';
 import { idOf } from './ids.js';
 import { system } from './notices.js';
 

@@ -1,6 +1,6 @@
 import type { Observable } from 'rxjs';
-import type { Mailbox } from '../../connection/mailbox.js';
 import type { Frame, HookEvent, HookOutput } from '../../index.js';
+import type { Mailbox } from '../../internal.js';
 import type { BackgroundTasks } from './background-tasks.js';
 import type { ClientRequests } from './client-requests.js';
 import type { FakeRunOptions } from './log.js';

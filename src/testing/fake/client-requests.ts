@@ -1,6 +1,6 @@
 import { catchError, defaultIfEmpty, EMPTY, forkJoin, map, Observable, of, tap, type Subscriber } from 'rxjs';
-import { messageOf } from '../../errors/claude-error.js';
 import type { BaseHookInput, HookEvent, HookOutput, HookToolCall, JsonSchema, ToolResultBlock } from '../../index.js';
+import { messageOf } from '../../internal.js';
 
 interface Registration {
   readonly matcher?: string;

@@ -1,9 +1,6 @@
 import { of } from 'rxjs';
-import { buildClient } from '../../client/build-client.js';
 import type { Claude, ClientOptions } from '../../index.js';
-import { invalidOptions } from '../../errors/claude-error.js';
-import { loaded } from '../../events/loaded-parser.js';
-import { parseLine } from '../../events/parse.js';
+import { buildClient, invalidOptions, loaded, parseLine } from '../../internal.js';
 import type { FakeProcess, FakeRun } from './log.js';
 import type { FakeScript } from './script.js';
 import { SharedState } from './shared-state.js';

@@ -1,5 +1,5 @@
 import { Observable, type MonoTypeOperatorFunction } from 'rxjs';
-import type { Mailbox } from '../../connection/mailbox.js';
+import type { Mailbox } from '../../internal.js';
 
 /** Delivers each notification as a task of its own, so that a fake process does one thing at a time. */
 export const inOrder =

@@ -1,6 +1,5 @@
 import { asyncScheduler, concat, concatMap, defer, EMPTY, endWith, from, ignoreElements, map, of, repeat } from 'rxjs';
 import { Subscription, tap, throwError, type Observable } from 'rxjs';
-import { roundUsd } from '../../budget/usd.js';
 import type {
   AssistantEvent,
   ElicitationAnswer,
@@ -10,8 +9,7 @@ import type {
   SystemEvent,
   UserEvent,
 } from '../../index.js';
-import { isRecord } from '../../options/checks.js';
-import { isMainReply, wholeText } from '../../reply/frames.js';
+import { isMainReply, isRecord, roundUsd, wholeText } from '../../internal.js';
 import { build } from '../builders/index.js';
 import type { Cli } from './cli.js';
 import { inOrder } from './in-order.js';

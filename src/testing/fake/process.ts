@@ -1,10 +1,6 @@
 import type { Observable } from 'rxjs';
-import type { ReplyTo, RequestName } from '../../connection/control-requests.js';
-import type { Mailbox } from '../../connection/mailbox.js';
-import { isCount } from '../../connection/own-totals.js';
-import type { ModelUsage } from '../../events/schemas/result.js';
-import type { Command, Frame, HookEvent, HookOutput } from '../../index.js';
-import { STRUCTURED_OUTPUT } from '../../options/structured-output-tool.js';
+import type { Command, Frame, HookEvent, HookOutput, ModelUsage } from '../../index.js';
+import { isCount, STRUCTURED_OUTPUT, type Mailbox, type ReplyTo, type RequestName } from '../../internal.js';
 import { CLI_VERSION, MODEL } from '../builders/ids.js';
 import { BackgroundTasks } from './background-tasks.js';
 import type { Cli } from './cli.js';

@@ -1,8 +1,7 @@
 import { basename } from 'node:path';
 import { asyncScheduler, defer, map } from 'rxjs';
 import type { ClaudeEvent } from '../../index.js';
-import { NOTE_MARK } from '../../events/note-mark.js';
-import { textOf } from '../../events/text-of.js';
+import { NOTE_MARK, textOf } from '../../internal.js';
 import { build } from '../builders/index.js';
 import { freshIds } from './fresh-ids.js';
 import type { FakeProcess, FakeRun, FakeRunOptions } from './log.js';

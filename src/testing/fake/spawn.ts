@@ -1,7 +1,6 @@
 import { asyncScheduler, Observable, of } from 'rxjs';
 import { ClaudeError, type Command, type ProcessEvent, type Spawn } from '../../index.js';
-import { invalidOptions, messageOf } from '../../errors/claude-error.js';
-import { Mailbox } from '../../connection/mailbox.js';
+import { invalidOptions, Mailbox, messageOf } from '../../internal.js';
 import { inOrder } from './in-order.js';
 import { CLI_VERSION } from '../builders/ids.js';
 import type { FakeProcess, FakeRun } from './log.js';

@@ -1,8 +1,7 @@
 import { basename } from 'node:path';
 import { defer, EMPTY, from, Observable, of, type Subscriber } from 'rxjs';
 import type { ClaudeEvent } from '../../index.js';
-import { clears, type JournalEntry } from '../../store/journal.js';
-import type { Release, Storage } from '../../store/storage.js';
+import { clears, type JournalEntry, type Release, type Storage } from '../../internal.js';
 
 export interface Transcripts {
   eventsOf(id: string): readonly ClaudeEvent[] | undefined;

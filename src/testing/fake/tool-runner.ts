@@ -1,5 +1,4 @@
 import { asyncScheduler, catchError, concat, concatMap, defer, EMPTY, map, of, take, tap, type Observable } from 'rxjs';
-import { messageOf } from '../../errors/claude-error.js';
 import {
   deny,
   type HookEvent,
@@ -13,7 +12,7 @@ import {
   type ToolUseBlock,
   type UserEvent,
 } from '../../index.js';
-import { NOTE_MARK } from '../../events/note-mark.js';
+import { messageOf, NOTE_MARK } from '../../internal.js';
 import { build } from '../builders/index.js';
 import type { Cli } from './cli.js';
 import { objection } from './client-requests.js';

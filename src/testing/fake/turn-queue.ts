@@ -1,6 +1,6 @@
 import { concatMap, EMPTY, from, ignoreElements, of, Subscription, tap, type Observable } from 'rxjs';
 import type { HookOutput, ResultEvent } from '../../index.js';
-import { textOf } from '../../events/text-of.js';
+import { textOf } from '../../internal.js';
 import { build } from '../builders/index.js';
 import type { Cli } from './cli.js';
 import { objection } from './client-requests.js';

@@ -6,7 +6,8 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { json } from 'node:stream/consumers';
 import { firstValueFrom } from 'rxjs';
-import { answerOf, type Awaitable } from '../../events/awaitable.js';
+import type { Awaitable } from '../../index.js';
+import { answerOf } from '../../internal.js';
 import { sendFailure, sendJson, sendMessage, type ModelReply } from './reply.js';
 import { readRequest, type ModelRequest } from './request.js';
 

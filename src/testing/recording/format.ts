@@ -1,5 +1,4 @@
-import type { ClaudeErrorData } from '../../errors/claude-error.js';
-import type { ClaudeEvent } from '../../events/claude-event.js';
+import type { ClaudeErrorData, ClaudeEvent } from '../../index.js';
 
 /** The first line of a recording. Every later release must still read each version that has been written. */
 export const HEADER = { rxclaude: 'recording', version: 1 } as const;

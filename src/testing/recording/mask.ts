@@ -1,4 +1,4 @@
-import { MASK, redact } from '../../errors/redact.js';
+import { MASK, redact } from '../../internal.js';
 import type { Entry } from './format.js';
 
 const SECRET_FIELD = /(api[_-]?key|token|secret|password|authorization|cookie)$/i;

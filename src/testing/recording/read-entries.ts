@@ -1,9 +1,6 @@
 import * as z from 'zod';
-import { invalidOptions } from '../../errors/claude-error.js';
-import type { ClaudeEvent } from '../../events/claude-event.js';
-import type { Parsed } from '../../events/loaded-parser.js';
-import { parseFrame, parseLine } from '../../events/parse.js';
-import { toPermissionRequest } from '../../connection/questions.js';
+import type { ClaudeEvent } from '../../index.js';
+import { invalidOptions, parseFrame, parseLine, toPermissionRequest, type Parsed } from '../../internal.js';
 import { HEADER, type Entry } from './format.js';
 
 const LIBRARY_EVENTS = ['prompt', 'cost', 'permission_request', 'permission_settled', 'retry', 'unknown'];

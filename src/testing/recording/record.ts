@@ -1,7 +1,6 @@
 import { asyncScheduler, defer, tap, type MonoTypeOperatorFunction } from 'rxjs';
-import { ClaudeError, messageOf } from '../../errors/claude-error.js';
-import { secretsIn } from '../../errors/redact.js';
-import type { AnyEvent, ClaudeEvent } from '../../events/claude-event.js';
+import { ClaudeError, type AnyEvent, type ClaudeEvent } from '../../index.js';
+import { messageOf, secretsIn } from '../../internal.js';
 import { HEADER, type Entry } from './format.js';
 import { Masker } from './mask.js';
 

@@ -1,8 +1,6 @@
 import { concatMap, defer, from, of, timer, type Observable } from 'rxjs';
-import { roundUsd } from '../../budget/usd.js';
-import { ClaudeError, invalidOptions } from '../../errors/claude-error.js';
-import type { ClaudeEvent } from '../../events/claude-event.js';
-import { isTurnWork } from '../../operators/readers/is-turn-work.js';
+import { ClaudeError, type ClaudeEvent } from '../../index.js';
+import { invalidOptions, isTurnWork, roundUsd } from '../../internal.js';
 import type { Entry } from './format.js';
 import { readEntries } from './read-entries.js';
 

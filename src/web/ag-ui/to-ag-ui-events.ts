@@ -1,5 +1,5 @@
 import { defer, mergeMap, startWith, type OperatorFunction } from 'rxjs';
-import { splitConversation, MessageList } from '../../conversation/message-list.js';
+import { MessageList, splitConversation } from '../../internal-browser.js';
 import type { AnyEvent, Conversation } from '../../operators/index.js';
 import { followRun, type Ending } from '../follow-run.js';
 import { newId } from '../new-id.js';

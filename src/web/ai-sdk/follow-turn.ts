@@ -1,5 +1,5 @@
 import { endWith, scan, takeWhile, type Observable } from 'rxjs';
-import { splitConversation, MessageList } from '../../conversation/message-list.js';
+import { MessageList, splitConversation } from '../../internal-browser.js';
 import type { Conversation } from '../../operators/index.js';
 import { endingOf, type Ending, type Progress } from '../follow-run.js';
 

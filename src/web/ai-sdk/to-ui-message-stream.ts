@@ -1,5 +1,5 @@
 import type { Observable } from 'rxjs';
-import { splitConversation, MessageList } from '../../conversation/message-list.js';
+import { MessageList, splitConversation } from '../../internal-browser.js';
 import type { AnyEvent, Conversation } from '../../operators/index.js';
 import { followRun, type Ending, type Progress } from '../follow-run.js';
 import { publicError, type ErrorWording } from '../public-view.js';
