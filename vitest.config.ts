@@ -27,7 +27,14 @@ export default defineConfig({
   test: {
     projects: [
       { extends: true, test: { name: 'fast', include: FAST } },
-      { extends: true, test: { name: 'slow', include: ['{test,examples}/**/*.test.{ts,tsx}'], exclude: ['**/node_modules/**', ...FAST] } },
+      {
+        extends: true,
+        test: {
+          name: 'slow',
+          include: ['{test,examples}/**/*.test.{ts,tsx}'],
+          exclude: ['**/node_modules/**', ...FAST],
+        },
+      },
     ],
     setupFiles: ['test/support/clean-env.ts'],
     // These only catch a hang. Nothing is asserted about speed.

@@ -24,8 +24,9 @@ const SHELL_TOOLS = ['Bash', 'PowerShell', 'Monitor'];
 const verdict = (permissionDecision: 'deny' | 'defer', permissionDecisionReason?: string): HookOutput =>
   ({ hookSpecificOutput: { hookEventName: 'PreToolUse', permissionDecision, permissionDecisionReason } }) as HookOutput;
 
-const context = ({ hook_event_name: hookEventName }: HookInput, additionalContext: string): HookOutput =>
-  ({ hookSpecificOutput: { hookEventName, additionalContext } });
+const context = ({ hook_event_name: hookEventName }: HookInput, additionalContext: string): HookOutput => ({
+  hookSpecificOutput: { hookEventName, additionalContext },
+});
 
 function reply(draft: Draft, gate: Gate, response: HookOutput): void {
   changeProcess(draft, ({ gates }) => ({ gates: gates.filter(({ requestId }) => requestId !== gate.requestId) }));

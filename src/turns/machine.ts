@@ -246,28 +246,28 @@ export class TurnMachine {
 
   #attach$(lease: Lease, launched: Options): Observable<Message> {
     const wantsDeltas = this.options.includePartialMessages !== false;
-        const { connection } = lease;
-        this.lease = lease;
-        this.#redact = (text) => connection.redact(text);
-        const beside = connection.mirror$.subscribe((frame) =>
-          this.persistence.store.mirror(this.#state.resume.sessionId ?? '', frame),
-        );
-        const started = { ...launched, permissionMode: this.options.permissionMode };
-        const user = {
-          mailbox: this.#mailbox,
-          trace: this.#trace,
-          onStreamEvent: (frame: StreamEvent) => (wantsDeltas ? this.#emit(frame) : this.#trace.observe(frame)),
-          bookedTotalUsd: this.#state.resume.totalUsd,
-          options: () => ({ ...started, ...this.#state.resume.changes }),
-        };
-        return concat(of<Message>({ type: 'spawned' }), connection.attach$(user)).pipe(
-          finalize(() => {
-            beside.unsubscribe();
-            this.lease = undefined;
-            // It is gone by now, unless it was given up on just as it got its slot.
-            connection.kill();
-          }),
-        );
+    const { connection } = lease;
+    this.lease = lease;
+    this.#redact = (text) => connection.redact(text);
+    const beside = connection.mirror$.subscribe((frame) =>
+      this.persistence.store.mirror(this.#state.resume.sessionId ?? '', frame),
+    );
+    const started = { ...launched, permissionMode: this.options.permissionMode };
+    const user = {
+      mailbox: this.#mailbox,
+      trace: this.#trace,
+      onStreamEvent: (frame: StreamEvent) => (wantsDeltas ? this.#emit(frame) : this.#trace.observe(frame)),
+      bookedTotalUsd: this.#state.resume.totalUsd,
+      options: () => ({ ...started, ...this.#state.resume.changes }),
+    };
+    return concat(of<Message>({ type: 'spawned' }), connection.attach$(user)).pipe(
+      finalize(() => {
+        beside.unsubscribe();
+        this.lease = undefined;
+        // It is gone by now, unless it was given up on just as it got its slot.
+        connection.kill();
+      }),
+    );
   }
 
   #end(): void {

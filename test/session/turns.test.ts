@@ -1,5 +1,5 @@
 import { randomUUID } from 'node:crypto';
-import {  first, firstValueFrom, from, lastValueFrom, NEVER, of,  type Observable } from 'rxjs';
+import { first, firstValueFrom, from, lastValueFrom, NEVER, of, type Observable } from 'rxjs';
 import {
   createBudget,
   createClaude,
@@ -10,8 +10,8 @@ import {
   type ClaudeEvent,
   type Session,
 } from 'rxclaude';
-import { expect, test,  } from 'vitest';
-import { all,  clisIn, outcomeOf, realClaude,  } from '../support/client.js';
+import { expect, test } from 'vitest';
+import { all, clisIn, outcomeOf, realClaude } from '../support/client.js';
 
 const echo = ({ prompt }: { prompt: string }) => `You said ${prompt}`;
 const answerTo = (session: Session, prompt: Parameters<Session['send']>[0]) =>
