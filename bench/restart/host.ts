@@ -4,7 +4,7 @@ import { concatAll, defer, delay, distinctUntilChanged, map, repeat, share } fro
 import { allow, createClaude, deny, ofType, type ClientOptions, type Conversation, type Session } from 'rxclaude';
 import { redisSessionStore } from 'rxclaude/bullmq';
 
-/** `submit` and `respond` give no receipt, so what a host has shown for this long counts as stored. */
+/** `respond` gives no receipt, so for prompts and answers alike, what a host has shown for this long counts as stored. */
 const RECEIPT_MS = 250;
 
 export interface HostSetUp {

@@ -6,13 +6,13 @@ import {
   defer,
   EMPTY,
   endWith,
-  NEVER,
   filter,
   firstValueFrom,
   from,
   interval,
   map,
   merge,
+  NEVER,
   noop,
   ReplaySubject,
   skip,
@@ -22,8 +22,10 @@ import {
   takeUntil,
   throwError,
   TimeoutError,
+  type MonoTypeOperatorFunction,
+  type Observable,
+  type ObservableInput,
 } from 'rxjs';
-import type { MonoTypeOperatorFunction, Observable, ObservableInput } from 'rxjs';
 import { ClaudeError } from '../index.js';
 import { invalidOptions, MAX_TIMER_MS, messageOf } from '../internal.js';
 import { RedisNotifier } from './redis-notifier.js';

@@ -1,5 +1,15 @@
-import { concatWith, defer, exhaustMap, finalize, first, ignoreElements, noop, of, switchMap } from 'rxjs';
-import type { Observable } from 'rxjs';
+import {
+  concatWith,
+  defer,
+  exhaustMap,
+  finalize,
+  first,
+  ignoreElements,
+  noop,
+  of,
+  switchMap,
+  type Observable,
+} from 'rxjs';
 import { ClaudeError } from '../index.js';
 import type { RedisConnection } from './redis-connection.js';
 

@@ -1,5 +1,16 @@
-import { filter, map, merge, mergeMap, Observable, of, ReplaySubject, Subject, Subscription, take } from 'rxjs';
-import { throwError } from 'rxjs';
+import {
+  filter,
+  map,
+  merge,
+  mergeMap,
+  Observable,
+  of,
+  ReplaySubject,
+  Subject,
+  Subscription,
+  take,
+  throwError,
+} from 'rxjs';
 import { ClaudeError } from '../index.js';
 import { RUN_KEEP_MS, runKeys, type Reply, type Report, type RunKeys } from './format.js';
 import type { RedisConnection } from './redis-connection.js';

@@ -2,8 +2,14 @@ import { firstValueFrom, forkJoin, lastValueFrom, Observable, of, switchMap } fr
 import { checkListedTools$ } from '../connection/check-listed-tools.js';
 import { awaitMcpServers$ } from '../connection/check-set-up.js';
 import type { Connection } from '../connection/connection.js';
-import type { ContextUsage, FieldsOf, McpServerStatus, ReplyTo } from '../connection/control-requests.js';
-import type { RequestName, Rewind } from '../connection/control-requests.js';
+import type {
+  ContextUsage,
+  FieldsOf,
+  McpServerStatus,
+  ReplyTo,
+  RequestName,
+  Rewind,
+} from '../connection/control-requests.js';
 import { ClaudeError, invalidOptions } from '../errors/claude-error.js';
 import type { PermissionMode } from '../events/permissions.js';
 import { gateMode } from '../options/bypass-gate.js';

@@ -3,26 +3,32 @@ import { createHash } from 'node:crypto';
 import {
   AsyncSubject,
   concat,
-  defaultIfEmpty,
   defer,
   distinctUntilChanged,
   EMPTY,
   firstValueFrom,
   ignoreElements,
-  take,
+  lastValueFrom,
+  map,
+  merge,
+  Observable,
+  of,
+  share,
+  startWith,
+  Subject,
+  switchMap,
+  takeUntil,
+  tap,
+  type Observer,
+  type Subscription,
 } from 'rxjs';
-import { lastValueFrom, map, merge, Observable, of, share, startWith, Subject, switchMap, takeUntil, tap } from 'rxjs';
-import type { Observer, Subscription } from 'rxjs';
 import { toUserMessage } from '../connection/user-message.js';
 import { ClaudeError, invalidOptions, messageOf } from '../errors/claude-error.js';
 import type { ClaudeEvent } from '../events/claude-event.js';
-import type { Prompt } from '../events/prompt.js';
-import { textOf } from '../events/text-of.js';
 import * as is from '../options/checks.js';
 import { compile, hasTranscript } from '../options/compile.js';
 import type { Options } from '../options/options.js';
 import { abortOf } from '../process/aborted.js';
-import { needsHold } from '../turns/advance.js';
 import { dataOf } from '../turns/draft.js';
 import { TurnMachine } from '../turns/machine.js';
 import type { Message, Report, Stored } from '../turns/messages.js';
@@ -34,7 +40,8 @@ import { createControls } from './controls.js';
 import { suspendedId$ } from './run.js';
 import type { Scope } from './scope.js';
 import { history$, SessionView } from './session-view.js';
-import type { Session, SubmitOptions } from './session.js';
+import type { Session } from './session.js';
+import { submit$ } from './submit.js';
 import type { WarmSessions } from './warm-sessions.js';
 
 /** The id that these options name, if they name one. */
@@ -201,44 +208,6 @@ export function openSession(
   const reached = (predicate: (state: State) => boolean): Promise<unknown> =>
     firstValueFrom(loaded$.pipe(switchMap(() => machine.until$(predicate))), { defaultValue: undefined });
 
-  function enqueue(prompt: Prompt, id: string, when: SubmitOptions['when']): void {
-    if (when !== undefined && when !== 'next-step' && when !== 'next-turn')
-      throw invalidOptions('"when" must be "next-step" or "next-turn".');
-    const queued = { id, uuid: uuidOf(id), message: toUserMessage(prompt, options) };
-    if (view.promptIds.has(queued.uuid)) {
-      // The transcript keeps what was rewound, and the CLI drops a prompt whose id it has.
-      if (view.wasRewound(id)) throw invalidOptions(`The prompt ${id} was rewound. Give its replacement a new id.`);
-      return;
-    }
-    view.promptIds.set(queued.uuid, id);
-    // The CLI runs a command only as a turn of its own.
-    const joins =
-      when === 'next-step' && !/^\s*\//.test(queued.message.isLiteral ? '' : textOf(queued.message.content));
-    machine.post({ type: 'submit', prompt: joins ? { ...queued, when } : queued });
-  }
-
-  /** Queues a prompt, and completes once that is stored. */
-  function submit$(prompt: Prompt, id: string, when: SubmitOptions['when']): Observable<unknown> {
-    const refused$ = machine.report$.pipe(
-      tap((report) => {
-        const isRefused = report.type === 'ended' && report.promptId === id && report.error?.code !== 'suspended';
-        if (isRefused && report.error) throw machine.errorOf(report.error);
-      }),
-      ignoreElements(),
-    );
-    const held$ = defer(() => {
-      try {
-        enqueue(prompt, id, when);
-      } catch (cause) {
-        const error = cause instanceof ClaudeError ? cause : invalidOptions(messageOf(cause));
-        view.showError(error.toJSON());
-        throw error;
-      }
-      return machine.until$((state) => state.isHeld || !needsHold(state)).pipe(defaultIfEmpty(undefined));
-    });
-    return concat(merge(refused$, held$).pipe(take(1)), machine.persistence.saved$);
-  }
-
   async function interrupt({ keepQueued = false } = {}): Promise<void> {
     post({ type: 'interrupt', keepQueued });
     await reached((state) => state.deferred.length === 0 && !turnOf(state)?.isCancelled && !isInterrupting(state));
@@ -284,7 +253,7 @@ export function openSession(
     submit(prompt, { id = host.newId(), when } = {}) {
       checkTakesWork();
       const stored = new Promise<void>((resolve, reject) => {
-        whenLoaded(() => submit$(prompt, id, when).subscribe({ complete: resolve, error: reject }));
+        whenLoaded(() => submit$(machine, view, prompt, { id, when }).subscribe({ complete: resolve, error: reject }));
       });
       // Most callers do not wait, and see a failure in `state$`.
       stored.catch(() => undefined);

@@ -10,8 +10,15 @@ import { Mailbox } from '../connection/mailbox.js';
 import { PooledProcess, type Start } from '../connection/pooled-process.js';
 import { RateLimits } from '../connection/rate-limits.js';
 import { invalidOptions } from '../errors/claude-error.js';
-import { aheadCommand, bareCommand, canLeaveProcess, canStartAhead, needsOf } from '../options/early-launch.js';
-import type { Needs, Plan } from '../options/early-launch.js';
+import {
+  aheadCommand,
+  bareCommand,
+  canLeaveProcess,
+  canStartAhead,
+  needsOf,
+  type Needs,
+  type Plan,
+} from '../options/early-launch.js';
 import type { Options } from '../options/options.js';
 import { forwardsForBudget, streamingLaunch } from '../options/streaming-launch.js';
 import type { Command } from '../process/spawn.js';

@@ -1,5 +1,18 @@
-import { BehaviorSubject, concat, EMPTY, ignoreElements, map, race, Subject, Subscription, throwError } from 'rxjs';
-import { defer, merge, take, type Observable } from 'rxjs';
+import {
+  BehaviorSubject,
+  concat,
+  defer,
+  EMPTY,
+  ignoreElements,
+  map,
+  merge,
+  race,
+  Subject,
+  Subscription,
+  take,
+  throwError,
+  type Observable,
+} from 'rxjs';
 import type { ResultEvent } from '../events/schemas/result.js';
 import type { Needs } from '../options/early-launch.js';
 import type { Settings } from '../options/settings.js';

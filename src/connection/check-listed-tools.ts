@@ -1,5 +1,17 @@
-import { catchError, concatMap, EMPTY, expand, first, from, ignoreElements, map, repeat, tap, timer } from 'rxjs';
-import type { Observable } from 'rxjs';
+import {
+  catchError,
+  concatMap,
+  EMPTY,
+  expand,
+  first,
+  from,
+  ignoreElements,
+  map,
+  repeat,
+  tap,
+  timer,
+  type Observable,
+} from 'rxjs';
 import { invalidOptions, messageOf } from '../errors/claude-error.js';
 import type { ServerOptions } from '../options/mcp-server.js';
 import type { ListedServer, ReplyTo } from './control-requests.js';

@@ -1,5 +1,23 @@
-import { BehaviorSubject, concat, defer, EMPTY, filter, finalize, first, ignoreElements, merge } from 'rxjs';
-import { mergeMap, Observable, of, onErrorResumeNext, ReplaySubject, Subject, switchMap, takeUntil, tap } from 'rxjs';
+import {
+  BehaviorSubject,
+  concat,
+  defer,
+  EMPTY,
+  filter,
+  finalize,
+  first,
+  ignoreElements,
+  merge,
+  mergeMap,
+  Observable,
+  of,
+  onErrorResumeNext,
+  ReplaySubject,
+  Subject,
+  switchMap,
+  takeUntil,
+  tap,
+} from 'rxjs';
 import { advised, classifyTurnError, NO_SIGNS } from '../errors/classify-turn.js';
 import { ClaudeError, messageOf, toClaudeError } from '../errors/claude-error.js';
 import type { CostEvent, Frame, UnknownEvent } from '../events/claude-event.js';

@@ -1,5 +1,18 @@
-import { BehaviorSubject, catchError, defaultIfEmpty, defer, filter, map, merge, mergeMap, of } from 'rxjs';
-import { skip, Subject, takeUntil, type Observable } from 'rxjs';
+import {
+  BehaviorSubject,
+  catchError,
+  defaultIfEmpty,
+  defer,
+  filter,
+  map,
+  merge,
+  mergeMap,
+  of,
+  skip,
+  Subject,
+  takeUntil,
+  type Observable,
+} from 'rxjs';
 import { messageOf } from '../errors/claude-error.js';
 import type { CliRequest } from '../events/schemas/control.js';
 import { HOST_SERVER } from '../options/define-tool.js';

@@ -1,5 +1,16 @@
-import { AsyncSubject, asyncScheduler, concat, EMPTY, ignoreElements, map, of, onErrorResumeNext } from 'rxjs';
-import { shareReplay, switchMap, type Observable } from 'rxjs';
+import {
+  asyncScheduler,
+  AsyncSubject,
+  concat,
+  EMPTY,
+  ignoreElements,
+  map,
+  of,
+  onErrorResumeNext,
+  shareReplay,
+  switchMap,
+  type Observable,
+} from 'rxjs';
 import type { ResultEvent } from '../events/schemas/result.js';
 import { HOST_TOOLS_RULE, lateFlagsOf, type Needs } from '../options/early-launch.js';
 import { addRules, type Settings } from '../options/settings.js';

@@ -1,5 +1,19 @@
-import { catchError, concat, defer, EMPTY, filter, first, map, NEVER, Observable, ReplaySubject } from 'rxjs';
-import { share, Subject, switchMap, tap } from 'rxjs';
+import {
+  catchError,
+  concat,
+  defer,
+  EMPTY,
+  filter,
+  first,
+  map,
+  NEVER,
+  Observable,
+  ReplaySubject,
+  share,
+  Subject,
+  switchMap,
+  tap,
+} from 'rxjs';
 import type { McpServerObject } from '../options/mcp-server.js';
 import { runHostCode } from './host-code.js';
 import { unknownMethod, type McpEndpoint, type McpReply, type McpRequest } from './mcp-endpoint.js';

@@ -1,5 +1,24 @@
-import { catchError, concat, defer, EMPTY, endWith, filter, first, map, Observable, of, repeat } from 'rxjs';
-import { forkJoin, shareReplay, Subject, Subscription, switchMap, takeUntil, tap, timer } from 'rxjs';
+import {
+  catchError,
+  concat,
+  defer,
+  EMPTY,
+  endWith,
+  filter,
+  first,
+  forkJoin,
+  map,
+  Observable,
+  of,
+  repeat,
+  shareReplay,
+  Subject,
+  Subscription,
+  switchMap,
+  takeUntil,
+  tap,
+  timer,
+} from 'rxjs';
 import { admitAll, budgetSpent, firstSpent, withParents } from '../budget/admit-all.js';
 import type { Budget, BudgetClaim } from '../budget/budget.js';
 import { toClaudeError } from '../errors/claude-error.js';
@@ -10,8 +29,19 @@ import type { Options } from '../options/options.js';
 import { STRUCTURED_OUTPUT } from '../options/structured-output-tool.js';
 import type { ReplyTo } from './control-requests.js';
 import { CostMeter, type CostMeterContext } from './cost-meter.js';
-import { atGate, atToolCall, maxUsdOf, modelOf, NO_FORECAST, observeForecast, withPrompt } from './forecast.js';
-import { atWebCall, without, withResult, withSummary } from './forecast.js';
+import {
+  atGate,
+  atToolCall,
+  atWebCall,
+  maxUsdOf,
+  modelOf,
+  NO_FORECAST,
+  observeForecast,
+  without,
+  withPrompt,
+  withResult,
+  withSummary,
+} from './forecast.js';
 import { RateLimitGate } from './rate-limit-gate.js';
 import type { RateLimits } from './rate-limits.js';
 import { agentOf, MAIN, observeMain, SENT, subagentGoingOn } from './request-signs.js';

@@ -1,10 +1,26 @@
-import { BehaviorSubject, defaultIfEmpty, defer, finalize, first, ignoreElements, map, tap } from 'rxjs';
-import type { Observable } from 'rxjs';
+import {
+  BehaviorSubject,
+  defaultIfEmpty,
+  defer,
+  finalize,
+  first,
+  ignoreElements,
+  map,
+  tap,
+  type Observable,
+} from 'rxjs';
 import { ClaudeError, messageOf } from '../errors/claude-error.js';
 import { answerOf } from '../events/awaitable.js';
 import type { ResultEvent } from '../events/schemas/result.js';
-import { HOOK_EVENTS, matchersOf } from '../options/hooks.js';
-import type { HookCallback, HookEvent, HookInput, HookOutput, Hooks } from '../options/hooks.js';
+import {
+  HOOK_EVENTS,
+  matchersOf,
+  type HookCallback,
+  type HookEvent,
+  type HookInput,
+  type HookOutput,
+  type Hooks,
+} from '../options/hooks.js';
 import { runHostCode } from './host-code.js';
 
 /** Where a broken hook must let nothing through. Elsewhere blocking does harm: in `Stop` it buys another request. */

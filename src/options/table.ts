@@ -9,9 +9,23 @@ import { checkMatchers } from './check-matchers.js';
 import { mergeHooks } from './hooks.js';
 import { isMcpServer, serverFieldsOf, serverObjectOf } from './mcp-server.js';
 import type { Options } from './options.js';
-import { accumulate, commaFlag, field, flag, guard, hostSide, limit, only, setVariable } from './rows.js';
-import { strictWhen, switchedBy, unsealing, variable } from './rows.js';
-import type { Row, Scope } from './rows.js';
+import {
+  accumulate,
+  commaFlag,
+  field,
+  flag,
+  guard,
+  hostSide,
+  limit,
+  only,
+  setVariable,
+  strictWhen,
+  switchedBy,
+  unsealing,
+  variable,
+  type Row,
+  type Scope,
+} from './rows.js';
 import { checkForbiddingRules } from './rules.js';
 import { sandboxOf } from './sandbox.js';
 import { outputSchemaOf } from './schema.js';

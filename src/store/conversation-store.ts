@@ -1,5 +1,22 @@
-import { catchError, concat, defer, EMPTY, first, ignoreElements, map, merge } from 'rxjs';
-import { Observable, of, onErrorResumeNext, repeat, Subject, Subscription, tap, throwError, timer } from 'rxjs';
+import {
+  catchError,
+  concat,
+  defer,
+  EMPTY,
+  first,
+  ignoreElements,
+  map,
+  merge,
+  Observable,
+  of,
+  onErrorResumeNext,
+  repeat,
+  Subject,
+  Subscription,
+  tap,
+  throwError,
+  timer,
+} from 'rxjs';
 import { toClaudeError, type ClaudeError } from '../errors/claude-error.js';
 import type { MirrorFrame } from '../events/schemas/control.js';
 import { entryBetween, type FlatRecord } from './journal.js';

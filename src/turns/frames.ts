@@ -5,8 +5,18 @@ import type { AssistantEvent, UserEvent } from '../events/schemas/messages.js';
 import type { ResultEvent } from '../events/schemas/result.js';
 import { STRUCTURED_OUTPUT } from '../options/structured-output-tool.js';
 import { approvalFor, forgetCall, forgetUnstarted, remove } from './approvals.js';
-import { awaitedTasks, book, bookHeldCost, changed, changeProcess, changeTurn, dataOf } from './draft.js';
-import { emit, errorData, type Draft } from './draft.js';
+import {
+  awaitedTasks,
+  book,
+  bookHeldCost,
+  changed,
+  changeProcess,
+  changeTurn,
+  dataOf,
+  emit,
+  errorData,
+  type Draft,
+} from './draft.js';
 import { mergeResults } from './merge-results.js';
 import { summaryOf } from './notes.js';
 import { isLeaving } from './process.js';

@@ -10,8 +10,16 @@ import {
   EMPTY,
   filter,
   finalize,
+  NEVER,
+  of,
+  onErrorResumeNext,
+  Subject,
+  Subscription,
+  switchMap,
+  take,
+  takeUntil,
+  type Observable,
 } from 'rxjs';
-import { NEVER, of, onErrorResumeNext, Subject, Subscription, switchMap, take, takeUntil, type Observable } from 'rxjs';
 import type { ConnectionEvent } from '../connection/connection.js';
 import { Mailbox } from '../connection/mailbox.js';
 import { ClaudeError, toClaudeError } from '../errors/claude-error.js';

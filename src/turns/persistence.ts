@@ -1,7 +1,23 @@
 import { existsSync } from 'node:fs';
 import { basename } from 'node:path';
-import { catchError, concat, concatWith, defer, EMPTY, finalize, ignoreElements, map, mergeMap, NEVER } from 'rxjs';
-import { of, onErrorResumeNext, switchMap, tap, toArray, type Observable } from 'rxjs';
+import {
+  catchError,
+  concat,
+  concatWith,
+  defer,
+  EMPTY,
+  finalize,
+  ignoreElements,
+  map,
+  mergeMap,
+  NEVER,
+  of,
+  onErrorResumeNext,
+  switchMap,
+  tap,
+  toArray,
+  type Observable,
+} from 'rxjs';
 import { ClaudeError, messageOf } from '../errors/claude-error.js';
 import type { ClaudeEvent } from '../events/claude-event.js';
 import { uuid } from '../options/checks.js';

@@ -1,5 +1,16 @@
-import { asyncScheduler, catchError, defaultIfEmpty, first, map, NEVER, Observable, of, Subject } from 'rxjs';
-import { switchMap, timer } from 'rxjs';
+import {
+  asyncScheduler,
+  catchError,
+  defaultIfEmpty,
+  first,
+  map,
+  NEVER,
+  Observable,
+  of,
+  Subject,
+  switchMap,
+  timer,
+} from 'rxjs';
 import { runHostCode } from '../connection/host-code.js';
 import { invalidOptions } from '../errors/claude-error.js';
 import { answerOf } from '../events/awaitable.js';

@@ -3,8 +3,17 @@ import { createBackoff } from '../errors/backoff.js';
 import { ClaudeError } from '../errors/claude-error.js';
 import type { ResultEvent } from '../events/schemas/result.js';
 import { withdrawQuestions } from './approvals.js';
-import { awaitedTasks, book, bookHeldCost, changeProcess, changeTurn, emit, INTERRUPTED } from './draft.js';
-import { isSilent, type Draft } from './draft.js';
+import {
+  awaitedTasks,
+  book,
+  bookHeldCost,
+  changeProcess,
+  changeTurn,
+  emit,
+  INTERRUPTED,
+  isSilent,
+  type Draft,
+} from './draft.js';
 import { outcomeUnknown } from './notes.js';
 import { interruptProcess } from './process.js';
 import { turnOf, type ErrorData, type State, type Submitted, type Turn } from './state.js';

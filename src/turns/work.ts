@@ -1,6 +1,21 @@
 // What must be going on in each state: timers, requests and waits. The machine starts and ends them by their keys.
-import { catchError, concat, defer, distinctUntilKeyChanged, EMPTY, last, map, merge, mergeMap } from 'rxjs';
-import { of, onErrorResumeNext, repeat, switchMap, timer, type Observable } from 'rxjs';
+import {
+  catchError,
+  concat,
+  defer,
+  distinctUntilKeyChanged,
+  EMPTY,
+  last,
+  map,
+  merge,
+  mergeMap,
+  of,
+  onErrorResumeNext,
+  repeat,
+  switchMap,
+  timer,
+  type Observable,
+} from 'rxjs';
 import { refusalOfChange$ } from '../connection/changed-input.js';
 import type { Connection } from '../connection/connection.js';
 import { after$, deadline$ } from '../connection/timers.js';

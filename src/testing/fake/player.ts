@@ -1,5 +1,20 @@
-import { asyncScheduler, concat, concatMap, defer, EMPTY, endWith, from, ignoreElements, map, of, repeat } from 'rxjs';
-import { Subscription, tap, throwError, type Observable } from 'rxjs';
+import {
+  asyncScheduler,
+  concat,
+  concatMap,
+  defer,
+  EMPTY,
+  endWith,
+  from,
+  ignoreElements,
+  map,
+  of,
+  repeat,
+  Subscription,
+  tap,
+  throwError,
+  type Observable,
+} from 'rxjs';
 import type {
   AssistantEvent,
   ElicitationAnswer,
