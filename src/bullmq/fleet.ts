@@ -9,7 +9,7 @@ import { RedisBudget, type FleetBudget, type FleetBudgetOptions } from './redis-
 import { RemoteRun } from './remote-run.js';
 import { toJob } from './to-job.js';
 
-/** Runs queries on the workers that {@connection startWorker} has started. {@connection connectFleet} makes one. */
+/** Runs queries on the workers that {@link startWorker} has started. {@link connectFleet} makes one. */
 export interface Fleet extends QuerySource, AsyncDisposable {
   /** One cap for every caller and worker that uses this name. The spending is kept in Redis. */
   budget(name: string, options?: FleetBudgetOptions): FleetBudget;

@@ -30,9 +30,9 @@ export const RUN_KEEP_MS = 3_600_000;
 export interface RunKeys {
   /** Exists while the caller wants the run. */
   readonly lease: string;
-  /** A stream of {@connection Report}s, from the worker. */
+  /** A stream of {@link Report}s, from the worker. */
   readonly reports: string;
-  /** A stream of {@connection Reply}s, from the caller. */
+  /** A stream of {@link Reply}s, from the caller. */
   readonly replies: string;
 }
 

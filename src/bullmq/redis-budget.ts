@@ -23,7 +23,7 @@ import { budgetKey } from './format.js';
 import { LEDGER_SCRIPT } from './ledger-script.js';
 import type { RedisConnection } from './redis-connection.js';
 
-/** How to set up a {@connection FleetBudget}. */
+/** How to set up a {@link FleetBudget}. */
 export type FleetBudgetOptions = Pick<BudgetOptions, 'usd' | 'warnAtUsd'>;
 
 /**

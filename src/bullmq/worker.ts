@@ -8,7 +8,7 @@ import { checkWhole, RedisConnection, type FleetOptions } from './redis-connecti
 import { RunLog } from './run-log.js';
 import { serveJob } from './serve-job.js';
 
-/** How to set up a {@connection FleetWorker}. */
+/** How to set up a {@link FleetWorker}. */
 export interface WorkerOptions extends FleetOptions {
   /** How many runs it takes at once. Keep it within the client's `maxProcesses`. Default 4. */
   readonly concurrency?: number | undefined;
@@ -22,7 +22,7 @@ export interface WorkerOptions extends FleetOptions {
   readonly onError?: ((error: ClaudeError) => void) | undefined;
 }
 
-/** Serves a fleet's queries on this machine. {@connection startWorker} makes one. */
+/** Serves a fleet's queries on this machine. {@link startWorker} makes one. */
 export interface FleetWorker extends AsyncDisposable {
   /**
    * Takes no more jobs, hands each run to another worker at its next step, and disconnects. A request or a tool that
@@ -51,7 +51,7 @@ function stopFetching(worker: Worker, working: Promise<void>): Promise<void> {
 }
 
 /**
- * Serves the queries of {@connection connectFleet} with this client. Its options decide what may run: a job can tighten
+ * Serves the queries of {@link connectFleet} with this client. Its options decide what may run: a job can tighten
  * them, and never sets the binary, the environment, flags or a bypass.
  *
  * @example
