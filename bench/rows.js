@@ -26,11 +26,11 @@ const growing = (title, work, usual, script = 'scaling') => ({
 });
 
 /** 8 runs of five requests, which cost $0.12 in all. */
-const batch = (title, work) => ({
+const batch = (title, work, capUsd = 120) => ({
   title,
-  target: 1.1,
+  target: work === 'into' ? undefined : 1.1,
   series: [
-    ['budget', work, 120],
+    ['budget', work, capUsd],
     ['budget', work],
   ],
   samples: 1,
@@ -94,6 +94,7 @@ export const TABLES = [
     rows: {
       farFromCap: batch('the cap is 1,000 times their cost', 'far'),
       stuckRun: batch('the same beside a run that is stuck', 'stuck'),
+      intoCap: batch('they run into a cap of $0.10, one request at a time', 'into', 0.1),
     },
   },
   {

@@ -23,5 +23,5 @@ const elapsedMs = performance.now() - start;
 stuck?.unsubscribe();
 await claude.close();
 const codes = outcomes.flatMap(({ reason }) => reason?.code ?? []);
-assert.deepEqual(codes, []);
+assert.deepEqual([...new Set(codes)], work === 'into' && budget ? ['budget'] : []);
 console.log(elapsedMs);

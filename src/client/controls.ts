@@ -1,4 +1,4 @@
-import { firstValueFrom, forkJoin, lastValueFrom, Observable, of, switchMap } from 'rxjs';
+import { firstValueFrom, forkJoin, lastValueFrom, Observable, switchMap } from 'rxjs';
 import { checkListedTools$ } from '../connection/check-listed-tools.js';
 import { awaitMcpServers$ } from '../connection/check-set-up.js';
 import type { Connection } from '../connection/connection.js';
@@ -122,8 +122,9 @@ export function createControls({ machine, view, loaded$, uuidOf, interrupt, isCl
     await move(options, mcpServers);
     try {
       await lastValueFrom(awaitMcpServers$(connection.request, { mcpServers }, []));
-      const status = await lastValueFrom(connection.request('mcp_status'));
-      await lastValueFrom(checkListedTools$({ mcpServers }, of(status)), { defaultValue: undefined });
+      const status$ = connection.request('mcp_status');
+      await lastValueFrom(checkListedTools$({ mcpServers }, status$), { defaultValue: undefined });
+      const status = await lastValueFrom(status$);
       view.showInfo({ mcpServers: status.mcpServers.map(({ name, status }) => ({ name, status })) });
     } catch (error) {
       await move({ ...options, mcpServers }, options.mcpServers);
