@@ -16,13 +16,20 @@ const { values, positionals } = parseArgs({ options: { usd: { type: 'string' } }
 const isSample = positionals.length === 0;
 const [instruction, ...names] = isSample ? [INSTRUCTION, ...Object.keys(FILES)] : positionals;
 if (!instruction || names.length === 0) throw new Error('Give an instruction, and then the files to edit.');
-const usd = Number(values.usd ?? 1);
+const usd = Number(values.usd ?? 2);
 const signal = ctrlC();
 
 await using folder = isSample ? await temporaryFolder(FILES) : undefined;
 await using model = isSample ? await scripted(script) : undefined;
 const cwd = folder?.path ?? process.cwd();
-const options: ClientOptions = { ...model?.options, cwd, tools: ['Read', 'Edit'], permissionMode: 'acceptEdits' };
+const options: ClientOptions = {
+  ...model?.options,
+  cwd,
+  tools: ['Read', 'Edit'],
+  permissionMode: 'acceptEdits',
+  // A request reserves the most that it can cost, so this is what lets four go at once under a small cap.
+  maxOutputTokens: 8000,
+};
 
 // For many machines, give `options` to the workers, and put a fleet and its budget on this line.
 const [source, budget] = [createClaude(options), createBudget({ usd })];

@@ -135,8 +135,10 @@ export class ModelResponse {
   }
 
   #grow(block: Block, text: string, isNew: boolean): void {
+    // Most parts have one block, and then share its string.
+    const isWholePart = block.part.text.length === block.text.length;
     block.text += text;
-    block.part.text += text;
+    block.part.text = isWholePart ? block.text : block.part.text + text;
     this.report({ type: 'added', part: block.part, text, isNew });
   }
 
