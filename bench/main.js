@@ -70,8 +70,9 @@ async function cellsOf(row) {
   const { title, target, isRate, needsRedis } = row;
   if (needsRedis && !redis) return [title, 'needs redis-server'];
   const figures = await medians(row);
-  if (!target) return [title, ...figures.map(show)];
+  if (figures.length === 1) return [title, show(figures[0])];
   const ratio = (figures[0] / figures[1]).toFixed(2);
+  if (!target) return [title, ...figures.map(show), ratio, 'none'];
   const isMet = isRate ? Number(ratio) >= target : Number(ratio) <= target;
   return [title, ...figures.map(show), ratio, `${isRate ? '≥' : '≤'} ${target}${isMet ? '' : ', **missed**'}`];
 }

@@ -147,7 +147,7 @@ export function adopt(draft: Draft, { sessionId, hasTranscript, hasMovedOn, save
   const changes = definedOnly({ model, effort, permissionMode });
   const shell = saved.shellCwd ? { cwd: saved.shellCwd, process: 0 } : undefined;
   const carried = { shell, sessionRules, directories, modeBeforePlan: modeBeforePlan ?? undefined };
-  const totalUsd = saved.turn === 'live' ? (saved.totalUsd ?? undefined) : undefined;
+  const totalUsd = saved.totalUsd ?? undefined;
   draft.resume = { ...draft.resume, ...carried, totalUsd, changes: { ...changes, ...before.changes } };
   const turn = turnFrom(draft, saved);
   const storedIds = [saved.prompt ?? [], saved.joined, saved.queue].flat().map(({ id }) => id);

@@ -135,3 +135,21 @@ test('what the CLI counted and a host that died never booked is booked by the ne
     [0.25, 0.5],
   ]);
 });
+
+test('it is still booked if the host in between was drained before it had a process', async () => {
+  const call = build.toolUse('Read');
+  const first = fakeClaude(concat([call, build.cost(0.25), build.toolResult(call), build.cost(0.5)], NEVER));
+  const { id } = first.session();
+  first.session({ id }).submit('Work');
+  const second = first.restart({ maxProcesses: 1 });
+  second.session().submit('Take the only slot');
+  second.session({ id }).resume();
+  await second.drain({ graceMs: 0 });
+
+  const budget = createBudget({});
+  const third = second.restart({ budget });
+  third.session({ id }).resume();
+  await third.close();
+
+  expect(budget.spentUsd).toBe(0.5);
+});
