@@ -12,7 +12,20 @@ export interface PortEvents {
 
 /** A channel for text: a `MessagePort`, a `Worker`, a `WebSocket` of a browser or of `ws`, or the like of them. */
 export type Port = PortEvents &
-  ({ postMessage(text: string): void; start?(): void } | { send(text: string): void; readonly readyState: number });
+  (
+    | {
+        /** Sends a message. */
+        postMessage(text: string): void;
+        /** Lets a `MessagePort` deliver what it has queued. */
+        start?(): void;
+      }
+    | {
+        /** Sends a message. */
+        send(text: string): void;
+        /** The state of the socket. */
+        readonly readyState: number;
+      }
+  );
 
 // It names the version of the packets, and tells them from whatever else the application sends on the same port.
 const PREFIX = 'rxclaude/1 ';
