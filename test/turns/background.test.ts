@@ -75,9 +75,10 @@ test("a command that the model leaves running is the session's: it outlives idle
   );
   const session = claude.session({ idleMs: 0 });
   const everyTurn = all(session.events$.pipe(turnResults()));
+  const firstOutput = firstValueFrom(session.events$.pipe(ofType('task_output')));
 
   expect(await answerTo(session, 'Serve')).toMatchObject({ text: 'Serving.' });
-  const output = await firstValueFrom(session.events$.pipe(ofType('task_output')));
+  const output = await firstOutput;
   expect([output.output.trim(), (await stateWhen(session)).status]).toEqual(['listening', 'background']);
   release(cwd);
   await firstValueFrom(session.events$.pipe(textDeltas()));
