@@ -188,11 +188,13 @@ function addProcessWork(work: Work, state: State, process: Process, means: Means
     );
   } else if (isResting(state) && process.tasks.length === 0) {
     const key = `${process.number} ${state.turnCount} ${phase.name}`;
+    // The turn that reports a task's end begins a moment after the task has left the list.
+    const restMs = process.hasHadTasks ? Math.max(idleMs, IDLE_WAIT_MS) : idleMs;
     // Without a transcript, the process holds the only copy of the conversation.
     if (rules.hasTranscript || (!resume.hasHistory && phase.name === 'idle'))
       work.set(`offer ${key}`, () => means.slotNeeded$.pipe(map(letGo)));
     if (rules.kind === 'session' && phase.name !== 'backingOff')
-      work.set(`rest ${key}`, () => after$(idleMs).pipe(map(letGo)));
+      work.set(`rest ${key}`, () => after$(restMs).pipe(map(letGo)));
   }
 
   for (const task of rules.kind === 'session' && process.stage === 'ready' ? process.tasks : []) {
