@@ -63,7 +63,7 @@ export function refuseProcess(draft: Draft, error: ErrorData): void {
   if (draft.phase.name !== 'starting') return;
   const { turn } = draft.phase;
   // Stored work stays stored, since the next host may be able to start a process.
-  const isTakenUp = draft.isHeld && draft.rules.hasTranscript && (turn.isResuming || draft.rules.kind === 'resume');
+  const isTakenUp = draft.isHeld && draft.rules.hasTranscript && (turn.isResuming || turn.prompt?.isTakenUp);
   if (isTakenUp && delayBeforeRetry(draft, turn, error) === undefined) suspend(draft, turn, error);
   else failAttempt(draft, error);
 }

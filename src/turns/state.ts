@@ -50,6 +50,8 @@ export interface Submitted {
   /** Its id on the wire and in the transcript. */
   readonly uuid: string;
   readonly message: UserMessage;
+  /** Set on one that was read from the store, whose caller is no longer there to give it again. */
+  readonly isTakenUp?: boolean | undefined;
 }
 
 export interface QueuedPrompt extends Submitted {

@@ -151,7 +151,8 @@ function apply(draft: Draft, input: Input): void {
     case 'taskWaitOver':
       return onTaskWaitOver(draft);
     case 'idleOverdue':
-      return isOutOfPrompts(draft) ? close(draft) : endBackground(draft);
+      if (isOutOfPrompts(draft)) return close(draft);
+      return phase.name === 'background' ? endBackground(draft) : changeProcess(draft, () => ({ isBusy: false }));
     case 'timedOut':
       return stop(draft, input.error);
     case 'letGo':

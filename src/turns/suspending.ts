@@ -152,7 +152,7 @@ export function adopt(draft: Draft, { sessionId, hasTranscript, hasMovedOn, save
   const turn = turnFrom(draft, saved);
   const storedIds = [saved.prompt ?? [], saved.joined, saved.queue].flat().map(({ id }) => id);
   draft.phase = turn ? { name: 'suspended', turn } : { name: 'suspended' };
-  draft.queue = saved.queue.map((prompt) => ({ ...prompt, delivery: undefined }));
+  draft.queue = saved.queue.map((prompt) => ({ ...prompt, delivery: undefined, isTakenUp: true }));
   draft.approvals = saved.approvals.map((approval) => ({ ...approval, live: undefined }));
   const resubmitted = own.filter(({ id }) => !storedIds.includes(id));
   draft.deferred = [...draft.deferred, ...resubmitted.map((prompt) => ({ type: 'submit' as const, prompt }))];

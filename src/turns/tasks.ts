@@ -34,8 +34,10 @@ export function onTaskFrame(draft: Draft, frame: SystemEvent): void {
   if (!tasks || tasks === draft.process?.tasks) return;
   const isUnknown = frame.subtype === 'task_notification' && tasks.length === draft.process?.tasks.length;
   for (const task of draft.rules.kind === 'session' ? (draft.process?.tasks ?? []) : []) {
-    const hasEnded = task.isBackground && !tasks.some(({ id }) => id === task.id);
-    if (hasEnded && task.isCommand && task.toolUseId) draft.outputs.push({ type: 'readOutput', task });
+    if (!task.isBackground || tasks.some(({ id }) => id === task.id)) continue;
+    if (task.isCommand && task.toolUseId) draft.outputs.push({ type: 'readOutput', task });
+    // The CLI says only a moment later that it is at work on the turn that reports this.
+    if (draft.process?.stage === 'ready') changeProcess(draft, () => ({ isBusy: true }));
   }
   const mayBeginTurn = isUnknown || tasks.some(({ isBackground }) => isBackground);
   changeProcess(draft, ({ hasHadTasks }) => ({ tasks, hasHadTasks: hasHadTasks || mayBeginTurn }));

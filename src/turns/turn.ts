@@ -21,7 +21,7 @@ import { turnOf, type ErrorData, type State, type Submitted, type Turn } from '.
 export function newTurn(draft: Draft, prompt?: Submitted): Turn {
   return {
     number: ++draft.turnCount,
-    prompt: prompt && { id: prompt.id, uuid: prompt.uuid, message: prompt.message },
+    prompt: prompt && { id: prompt.id, uuid: prompt.uuid, message: prompt.message, isTakenUp: prompt.isTakenUp },
     isAnnounced: !prompt,
     isSubmitted: !prompt,
     ...{ retries: 0, costUsd: 0, steps: 0, toolsRun: 0, toolsRefused: 0, joined: [], calls: [], stoppedTasks: [] },

@@ -102,6 +102,8 @@ function addPhaseWork(work: Work, state: State, { options, persistence, connecti
   const turn = turnOf(state);
   const { timeoutMs = Infinity, taskWaitMs = DEFAULT_TASK_WAIT_MS } = options;
   if (isOutOfPrompts(state)) work.set('idle', () => then(after$(IDLE_WAIT_MS), { type: 'idleOverdue' }));
+  else if (!turn && process?.stage === 'ready' && process.isBusy && !process.isInTurn && !process.tasks[0])
+    work.set(`idle ${state.turnCount}`, idleOverdue$);
   if (!turn || phase.name === 'suspended') return;
   const key = `${phase.name} ${turn.number} ${turn.retries}`;
   if (rules.kind === 'session' && timeoutMs !== Infinity) {
@@ -119,8 +121,7 @@ function addPhaseWork(work: Work, state: State, { options, persistence, connecti
     work.set(`${key} ${phase.uuid}`, notStarted$);
   } else if (phase.name === 'background') {
     const tasks = awaitedTasks(state).filter(({ isStopping }) => !isStopping);
-    if (tasks.length === 0)
-      work.set(`${key} idle`, () => then(deadline$(IDLE_WAIT_AFTER_TASKS_MS), { type: 'idleOverdue' }));
+    if (tasks.length === 0) work.set(`${key} idle`, idleOverdue$);
     else if (tasks.every(({ isCommand }) => isCommand))
       work.set(key, () => then(after$(taskWaitMs), { type: 'taskWaitOver' }));
   } else if (phase.name === 'checking') {
@@ -142,6 +143,8 @@ function addPhaseWork(work: Work, state: State, { options, persistence, connecti
     work.set(key, () => then(timer(phase.delayMs), { type: 'backoffOver' }));
   }
 }
+
+const idleOverdue$ = (): Observable<Message> => then(deadline$(IDLE_WAIT_AFTER_TASKS_MS), { type: 'idleOverdue' });
 
 const notStarted$ = (): Observable<Message> =>
   then(deadline$(START_MS), {
@@ -188,13 +191,11 @@ function addProcessWork(work: Work, state: State, process: Process, means: Means
     );
   } else if (isResting(state) && process.tasks.length === 0) {
     const key = `${process.number} ${state.turnCount} ${phase.name}`;
-    // The turn that reports a task's end begins a moment after the task has left the list.
-    const restMs = process.hasHadTasks ? Math.max(idleMs, IDLE_WAIT_MS) : idleMs;
     // Without a transcript, the process holds the only copy of the conversation.
     if (rules.hasTranscript || (!resume.hasHistory && phase.name === 'idle'))
       work.set(`offer ${key}`, () => means.slotNeeded$.pipe(map(letGo)));
     if (rules.kind === 'session' && phase.name !== 'backingOff')
-      work.set(`rest ${key}`, () => after$(restMs).pipe(map(letGo)));
+      work.set(`rest ${key}`, () => after$(idleMs).pipe(map(letGo)));
   }
 
   for (const task of rules.kind === 'session' && process.stage === 'ready' ? process.tasks : []) {

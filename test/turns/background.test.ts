@@ -6,7 +6,7 @@ import { expect, test } from 'vitest';
 import * as z from 'zod';
 import { call } from '../failure/support.js';
 import { all, bash, clisIn, outcomeOf, processesIn, realClaude, subagent } from '../support/client.js';
-import { answerTo, shownIn, stateWhen, until } from './support.js';
+import { answerTo, outline, shownIn, stateWhen, until } from './support.js';
 
 const BASH = { allowedTools: ['Bash'] };
 const inBackground = (command: string) => bash(command, { run_in_background: true });
@@ -91,6 +91,19 @@ test("a command that the model leaves running is the session's: it outlives idle
     'The server has died.',
     'The answer to the send.',
   ]);
+});
+
+test("a run that waits for the slot does not take it between a command's end and the turn that reports it", async () => {
+  const script = [inBackground(until('go')), 'Serving.', 'It has ended.', 'Next.'];
+  const { claude, cwd } = await realClaude(script, { ...BASH, maxProcesses: 1 });
+  const session = claude.session();
+  await answerTo(session, 'Serve');
+  const next = claude.ask('Next');
+
+  release(cwd);
+
+  expect((await next).text).toBe('Next.');
+  expect(outline(await stateWhen(session)).at(-1)).toBe('It has ended.');
 });
 
 test('an interrupt while only a subagent works stops it, and no request follows', async () => {

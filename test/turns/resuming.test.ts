@@ -68,6 +68,27 @@ test('a resume that cannot start a CLI leaves the approval and the queue stored'
   expect(logIn(cwd)).toEqual(['a']);
 });
 
+test('nor does a session that cannot start a CLI lose a queue that was stored with no turn', async () => {
+  const reply$ = new ReplaySubject<string>();
+  const { claude, model } = await realClaude((request) => (request.index === 0 ? reply$ : echo(request)));
+  const first = claude.session();
+  for (const prompt of ['one', 'two', 'three']) first.submit(prompt);
+  await expect.poll(() => model.requests.length).toBe(1);
+  const drained = claude.drain();
+  reply$.next('First.');
+  await drained;
+  const broken = successorOf(claude, NO_CLI);
+  const session = await reopened(broken, first.id);
+
+  session.resume();
+
+  expect(await stateWhen(session, ({ error }) => error)).toMatchObject({ status: 'suspended' });
+  await broken.drain();
+  const mended = await reopened(successorOf(claude), first.id);
+  mended.resume();
+  expect(outline(await turnsOver(mended, 2))).toEqual(['one', 'First.', 'two', 'Re: two', 'three', 'Re: three']);
+});
+
 test('a resume that fails keeps the prompts that had not started', async () => {
   const reply$ = new ReplaySubject<string>();
   const script = (request: ModelRequest) =>
