@@ -1,8 +1,9 @@
-import { BehaviorSubject, defer, map, Observable, of, race, Subscription, type Subscriber } from 'rxjs';
+import { BehaviorSubject, defer, Observable, of, Subscription, type Subscriber } from 'rxjs';
 import { ClaudeError, messageOf } from '../errors/claude-error.js';
 import { redact, secretsIn } from '../errors/redact.js';
 import { parser$ } from '../events/lazy-parser.js';
 import type { Parsed, Parser } from '../events/loaded-parser.js';
+import { withRepeatedDeltas } from '../events/repeated-deltas.js';
 import type { Command, ProcessControl, ProcessEvent, Spawn } from '../process/spawn.js';
 import type { FieldsOf, ReplyTo, RequestName } from './control-requests.js';
 import { exitError } from './exit-error.js';
@@ -80,19 +81,14 @@ export class Channel {
 
   /** Sends a control request on subscription, and emits its reply. */
   request<Name extends RequestName>(subtype: Name, ...[fields]: FieldsOf<Name>): Observable<ReplyTo<Name>> {
-    const reply$ = new Observable<ReplyTo<Name>>((subscriber) => {
+    return new Observable<ReplyTo<Name>>((subscriber) => {
       if (this.#goneBecause) return subscriber.error(this.#goneBecause);
       const request_id = `host-${++this.#requests}`;
       this.#asked.set(request_id, subscriber);
+      subscriber.add(() => this.#asked.delete(request_id));
       this.write({ type: 'control_request', request_id, request: { subtype, ...fields } });
-      return () => this.#asked.delete(request_id);
+      return deadline$(REPLY_MS).subscribe(() => subscriber.error(unanswered(subtype)));
     });
-    const overdue$ = deadline$(REPLY_MS).pipe(
-      map(() => {
-        throw unanswered(subtype);
-      }),
-    );
-    return race(reply$, overdue$);
   }
 
   /** Answers a request of the CLI. */
@@ -141,7 +137,7 @@ export class Channel {
     this.#parser = held;
     parser$.subscribe({
       next: (parse) => {
-        this.#parser = parse;
+        this.#parser = withRepeatedDeltas(parse);
         for (const incoming of held) this.#receive(incoming);
       },
       error: (error: unknown) => this.#reader?.schedule(() => this.#read({ type: 'lost', error })),

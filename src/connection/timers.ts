@@ -1,25 +1,25 @@
-import { asyncScheduler, concatMap, last, NEVER, Observable, range } from 'rxjs';
+import { asyncScheduler, NEVER, Observable } from 'rxjs';
 import { setKeepsAlive } from '../process/keep-alive.js';
 
-/** Emits after a delay that does not keep Node alive. `Infinity` is never. */
-export function after$(delayMs: number): Observable<void> {
-  if (delayMs === Infinity) return NEVER;
+function afterParts$(partMs: number, count: number): Observable<void> {
   return new Observable((subscriber) => {
-    const action = asyncScheduler.schedule(() => {
+    let left = count;
+    const action = asyncScheduler.schedule(function () {
+      // With the same delay, RxJS keeps the same timer.
+      if (--left > 0) return void this.schedule(undefined, partMs);
       subscriber.next();
       subscriber.complete();
-    }, delayMs);
+    }, partMs);
     // RxJS has no unreferenced timer, but its action holds Node's.
     setKeepsAlive((action as { id?: unknown }).id, false);
     return action;
   });
 }
 
+/** Emits after a delay that does not keep Node alive. `Infinity` is never. */
+export const after$ = (delayMs: number): Observable<void> => (delayMs === Infinity ? NEVER : afterParts$(delayMs, 1));
+
 export const DEADLINE_PARTS = 4;
 
 /** A deadline for the CLI. It passes in parts, so that a host whose event loop was blocked uses up only one of them. */
-export const deadline$ = (delayMs: number): Observable<void> =>
-  range(DEADLINE_PARTS).pipe(
-    concatMap(() => after$(delayMs / DEADLINE_PARTS)),
-    last(),
-  );
+export const deadline$ = (delayMs: number): Observable<void> => afterParts$(delayMs / DEADLINE_PARTS, DEADLINE_PARTS);
