@@ -31,6 +31,7 @@ export class ModelResponse {
     readonly place: ReplyPlace,
     private readonly paragraphs: Paragraphs | undefined,
     private readonly report: (change: ReplyChange) => void,
+    private readonly keepsText: boolean,
   ) {}
 
   get hasUnfinished(): boolean {
@@ -137,8 +138,11 @@ export class ModelResponse {
   #grow(block: Block, text: string, isNew: boolean): void {
     // Most parts have one block, and then share its string.
     const isWholePart = block.part.text.length === block.text.length;
-    block.text += text;
-    block.part.text = isWholePart ? block.text : block.part.text + text;
+    // Whether a block is blank decides what becomes of it, so its first word is always kept.
+    if (this.keepsText || isBlank(block.text)) {
+      block.text += text;
+      block.part.text = isWholePart ? block.text : block.part.text + text;
+    }
     this.report({ type: 'added', part: block.part, text, isNew });
   }
 

@@ -22,6 +22,9 @@ export class ReplyReader {
   #unnamedCount = 0;
   #changes: ReplyChange[] = [];
 
+  /** Whoever needs only what is `added` can spare the memory for the text so far, and must then ignore all else. */
+  constructor(private readonly options = { keepsText: true }) {}
+
   read(event: ClaudeEvent): readonly ReplyChange[] {
     this.#changes = [];
     if (event.type === 'stream_event') this.#stream(event);
@@ -80,7 +83,12 @@ export class ReplyReader {
     const paragraphs = parentId ? undefined : this.#paragraphs;
     const messageId = id ?? `${UNNAMED}${++this.#unnamedCount}`;
     const place = { messageId, parentId, isContinuation: paragraphs?.isContinuing ?? false };
-    const response = new ModelResponse(place, paragraphs, (change) => this.#changes.push(change));
+    const response = new ModelResponse(
+      place,
+      paragraphs,
+      (change) => this.#changes.push(change),
+      this.options.keepsText,
+    );
     this.#latest.set(parentId, response);
     return response;
   }

@@ -9,7 +9,7 @@ export const deltasOf =
   (kind: 'text' | 'thinking'): OperatorFunction<AnyEvent, string> =>
   (events$) =>
     defer(() => {
-      const readers = new PerRun(() => new ReplyReader());
+      const readers = new PerRun(() => new ReplyReader({ keepsText: false }));
       let lastPart: ReplyPart | undefined;
 
       function addedBy(event: ClaudeEvent): string {
