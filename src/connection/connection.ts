@@ -40,7 +40,7 @@ import type { Host } from './host.js';
 import { createInProcessServers, type InProcessServers } from './in-process-servers.js';
 import type { Mailbox } from './mailbox.js';
 import { toElicitationRequest, toPermissionRequest } from './questions.js';
-import { ranInputHooks, ranInputIn, type CallHookInput } from './ran-input.js';
+import { RAN_INPUT_ID, updatedInputIn, type CallHookInput } from './ran-input.js';
 import type { RateLimits } from './rate-limits.js';
 import { BudgetReservations } from './spending.js';
 import { createStallTimer } from './stall-timer.js';
@@ -138,7 +138,7 @@ export function createConnection(host: Host, plan: Plan, channel: Link, rateLimi
   const spending = new BudgetReservations({ id: host.newId(), rateLimits, request, options, onCost, onFault: fault });
   const isUnasked = unaskedSubagentText(launched);
   const output = createStructuredOutput(launched);
-  const userHooks = createUserHooks(mergeHooks(launched.hooks, output.hooks, ranInputHooks(launched)));
+  const userHooks = createUserHooks(mergeHooks(launched.hooks, output.hooks));
   const servers = createInProcessServers(launched, isStopping$.pipe(filter(Boolean)));
   const goAhead = new GoAhead({ host, spending, userHooks, options });
   const stall = createStallTimer(() => options().stallMs, host.pingGapMs, fault);
@@ -198,35 +198,38 @@ export function createConnection(host: Host, plan: Plan, channel: Link, rateLimi
 
   function onRequest(requestId: string, asked: CliRequest): void {
     if (asked.subtype === 'mcp_message') return answer(requestId, servers.answer$(asked.server_name, asked.message));
-    // A CLI that takes up a deferred call asks about it while the handshake is still under way.
-    const ready$ = status$.pipe(first(Boolean));
-    answer(requestId, ready$.pipe(switchMap(() => ask$(requestId, asked))));
+    if (!status$.value) {
+      // A CLI that takes up a deferred call asks about it while the handshake is still under way.
+      const later$ = status$.pipe(
+        first(Boolean),
+        tap(() => onRequest(requestId, asked)),
+      );
+      return answer(requestId, later$.pipe(ignoreElements()));
+    }
+    if (asked.subtype === 'hook_callback') return onHook(requestId, asked);
+    if (asked.subtype === 'elicitation')
+      return event$.next({ type: 'elicitation', requestId, request: toElicitationRequest(host.newId(), asked) });
+    if (asked.tool_name === STRUCTURED_OUTPUT) return channel.reply(requestId, { response: allow() });
+    event$.next({ type: 'permission', requestId, request: toPermissionRequest(host.newId(), asked) });
   }
 
-  /** Emits the answer to a request that host code decides. The others become events. */
-  function ask$(requestId: string, asked: Exclude<CliRequest, { subtype: 'mcp_message' }>): Observable<unknown> {
-    if (asked.subtype === 'elicitation') {
-      event$.next({ type: 'elicitation', requestId, request: toElicitationRequest(host.newId(), asked) });
-    } else if (asked.subtype === 'can_use_tool') {
-      if (asked.tool_name === STRUCTURED_OUTPUT) return of(allow());
-      event$.next({ type: 'permission', requestId, request: toPermissionRequest(host.newId(), asked) });
-    } else {
-      const hook = asked.input as HookInput;
-      if (!hook.agent_id) stall.onHook();
-      if (asked.callback_id !== GO_AHEAD_ID) return callHook$(asked.callback_id, hook, asked.tool_use_id ?? undefined);
+  function onHook(requestId: string, asked: Extract<CliRequest, { subtype: 'hook_callback' }>): void {
+    const hook = asked.input as HookInput;
+    const call = hook as CallHookInput;
+    const report = (input: Record<string, unknown> | undefined): void =>
+      input && event$.next({ type: 'inputChanged', hook: call, input });
+    if (!hook.agent_id) stall.onHook();
+    if (asked.callback_id === GO_AHEAD_ID) {
       keep(termsAfterGate(terms, hook.hook_event_name));
       event$.next({ type: 'gate', requestId, hook });
+    } else if (asked.callback_id === RAN_INPUT_ID) {
+      channel.reply(requestId, { response: {} });
+      report(call.tool_input);
+    } else {
+      const output$ = userHooks.call$(asked.callback_id, hook, asked.tool_use_id ?? undefined);
+      answer(requestId, output$.pipe(tap((answered) => report(updatedInputIn(hook, answered)))));
     }
-    return EMPTY;
   }
-
-  const callHook$ = (id: string, hook: HookInput, toolUseId: string | undefined): Observable<HookOutput> =>
-    userHooks.call$(id, hook, toolUseId).pipe(
-      tap((answered) => {
-        const ran = ranInputIn(hook, answered);
-        if (ran) event$.next({ type: 'inputChanged', ...ran });
-      }),
-    );
 
   function answer(requestId: string, response$: Observable<unknown>): void {
     const ended$ = merge(gone$, withdrawn$.pipe(filter((id) => id === requestId)));

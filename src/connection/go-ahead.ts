@@ -1,9 +1,10 @@
-import { concat, defer, EMPTY, ignoreElements, of, type Observable } from 'rxjs';
+import { concat, defer, EMPTY, map, of, switchMap, type Observable } from 'rxjs';
 import type { Frame } from '../events/claude-event.js';
 import type { HookEvent, HookInput, HookOutput } from '../options/hooks.js';
 import type { Options } from '../options/options.js';
 import { checkPrivacy } from '../options/privacy.js';
 import type { Host } from './host.js';
+import { RAN_INPUT_EVENTS, RAN_INPUT_ID } from './ran-input.js';
 import { agentOf } from './request-signs.js';
 import { STRUCTURED_OUTPUT } from '../options/structured-output-tool.js';
 import { WEB_TOOLS, type BudgetReservations } from './spending.js';
@@ -47,22 +48,20 @@ export class GoAhead {
 
   /** The `hooks` of `initialize`. The caller's come first, so that they have been called when the go-ahead is. */
   registrations(): Partial<Record<HookEvent, object[]>> {
-    const { registrations } = this.context.userHooks;
+    const { userHooks, spending } = this.context;
+    const all = { ...userHooks.registrations };
+    const add = (event: HookEvent, entry: object): unknown => (all[event] = [...(all[event] ?? []), entry]);
     const events: HookEvent[] = [...GATES, 'SubagentStart', 'SubagentStop'];
-    if (this.context.spending.hasBudgets) events.push(...BUDGET_EVENTS);
-    else if (registrations.Stop) events.push('Stop');
-    const entries = events.map((event) => {
+    if (spending.hasBudgets) events.push(...BUDGET_EVENTS);
+    else if (all.Stop) events.push('Stop');
+    // A sealed run loads no hooks from files.
+    for (const event of this.context.options().sealed ? [] : RAN_INPUT_EVENTS)
+      add(event, { hookCallbackIds: [RAN_INPUT_ID] });
+    for (const event of events) {
       const onFailure = GATES.includes(event) ? 'block' : undefined;
-      const matcher = MATCHERS[event];
-      return [
-        event,
-        [
-          ...(registrations[event] ?? []),
-          { matcher, hookCallbackIds: [GO_AHEAD_ID], timeout: GATE_TIMEOUT, onFailure },
-        ],
-      ];
-    });
-    return { ...registrations, ...(Object.fromEntries(entries) as object) };
+      add(event, { matcher: MATCHERS[event], hookCallbackIds: [GO_AHEAD_ID], timeout: GATE_TIMEOUT, onFailure });
+    }
+    return all;
   }
 
   observe(frame: Frame): void {
@@ -75,46 +74,68 @@ export class GoAhead {
    * it completes it may emit one answer, to give in place of `{}`.
    */
   conditions$(input: HookInput): Observable<HookOutput> {
-    const { host, spending, userHooks } = this.context;
+    const { spending, userHooks } = this.context;
     const agent = agentOf(input);
-    const nextTask$ = host.nextTask$.pipe(ignoreElements());
-    // A hook may start a run on the same budget, so nothing is reserved until the hooks are done.
-    const hooksDone$ = concat(nextTask$, userHooks.finished$(input));
-    const admission$ = concat(hooksDone$, spending.admit$(input));
-    const ifSentBack$ = defer(() => {
-      const isSentBack = userHooks.takeSentBack(input) || (!input.agent_id && spending.isSentBack);
-      return isSentBack ? concat(spending.settle$(agent), admission$) : spending.admitForSettingsHooks$(input);
-    });
     switch (input.hook_event_name) {
       case 'PreToolUse':
-        spending.onToolStart(input);
-        return concat(
-          nextTask$,
-          spending.hasBudgets && WEB_TOOLS.includes(input.tool_name)
-            ? concat(userHooks.finished$(input), spending.admitWebCall$(input))
-            : EMPTY,
-          defer(() => of(checkPrivacy(input, this.context.options()) ?? {})),
-        );
+        return this.#call$(input);
       case 'PostToolUse':
       case 'PostToolUseFailure':
         return spending.settleWebCall$(input.tool_use_id);
       case 'PostToolBatch':
-        if (this.#endsTurn(input)) return EMPTY;
-        return concat(spending.settle$(agent), admission$);
+        return this.#endsTurn(input) ? EMPTY : concat(spending.settle$(agent), this.#admission$(input));
       case 'Stop':
-        return concat(spending.standAside$(agent), hooksDone$, ifSentBack$);
+        return concat(spending.standAside$(agent), this.#ifSentBack$(input));
       case 'SubagentStop':
         // One with no type wrote a summary, which is settled at the gates of its own agent.
-        return input.agent_type ? concat(spending.settle$(agent), hooksDone$, ifSentBack$) : hooksDone$;
+        return input.agent_type
+          ? concat(spending.settle$(agent), this.#ifSentBack$(input))
+          : this.#afterHooks$(input, () => EMPTY);
       case 'SessionStart':
         return spending.standAside$(agent);
       case 'PostCompact':
-        return concat(spending.standAside$(agent), input.trigger === 'auto' ? admission$ : EMPTY);
+        return concat(spending.standAside$(agent), input.trigger === 'auto' ? this.#admission$(input) : EMPTY);
       default:
         // It is left over if the last turn was stopped just then.
         userHooks.takeSentBack(input);
-        return concat(spending.standAside$(agent), admission$);
+        return concat(spending.standAside$(agent), this.#admission$(input));
     }
+  }
+
+  #call$(call: HookInput<'PreToolUse'>): Observable<HookOutput> {
+    const { host, spending } = this.context;
+    const verdict = (): HookOutput => checkPrivacy(call, this.context.options()) ?? {};
+    spending.onToolStart(call);
+    if (!spending.hasBudgets || !WEB_TOOLS.includes(call.tool_name)) return host.nextTask$.pipe(map(verdict));
+    return this.#afterHooks$(call, () =>
+      concat(
+        spending.admitWebCall$(call),
+        defer(() => of(verdict())),
+      ),
+    );
+  }
+
+  /** A hook may start a run on the same budget, so nothing is reserved until the hooks are done. */
+  #afterHooks$<T>(input: HookInput, then: () => Observable<T>): Observable<T> {
+    const { host, userHooks } = this.context;
+    return host.nextTask$.pipe(
+      switchMap(() => userHooks.finished$(input)),
+      switchMap(then),
+    );
+  }
+
+  #admission$(input: HookInput): Observable<never> {
+    return this.#afterHooks$(input, () => this.context.spending.admit$(input));
+  }
+
+  #ifSentBack$(input: HookInput): Observable<HookOutput> {
+    const { spending, userHooks } = this.context;
+    return this.#afterHooks$(input, () => {
+      const isSentBack = userHooks.takeSentBack(input) || (!input.agent_id && spending.isSentBack);
+      return isSentBack
+        ? concat(spending.settle$(agentOf(input)), this.#admission$(input))
+        : spending.admitForSettingsHooks$(input);
+    });
   }
 
   /** Accepted structured output is the answer, and no request follows it. */

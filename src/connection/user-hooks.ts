@@ -1,14 +1,4 @@
-import {
-  BehaviorSubject,
-  defaultIfEmpty,
-  defer,
-  finalize,
-  first,
-  ignoreElements,
-  map,
-  tap,
-  type Observable,
-} from 'rxjs';
+import { BehaviorSubject, defaultIfEmpty, defer, finalize, first, map, tap, type Observable } from 'rxjs';
 import { ClaudeError, messageOf } from '../errors/claude-error.js';
 import { answerOf } from '../events/awaitable.js';
 import type { ResultEvent } from '../events/schemas/result.js';
@@ -42,8 +32,8 @@ export interface UserHooks {
   readonly registrations: Registrations;
   /** Emits the answer to a `hook_callback` request. */
   call$(id: string, input: HookInput, toolUseId: string | undefined): Observable<HookOutput>;
-  /** Completes once no hook is running for this event of this agent. */
-  finished$(input: HookInput): Observable<never>;
+  /** Emits once no hook is running for this event of this agent. */
+  finished$(input: HookInput): Observable<unknown>;
   /** Whether a hook has told this agent to go on, since this was last asked. */
   takeSentBack(input: HookInput): boolean;
   /** Adds why a hook stopped the turn, which the CLI's result does not say. */
@@ -100,7 +90,6 @@ export function createUserHooks(hooks: Hooks | undefined): UserHooks {
     finished$: ({ hook_event_name, agent_id }) =>
       running$.pipe(
         first((calls) => !calls.some((call) => call.hook_event_name === hook_event_name && call.agent_id === agent_id)),
-        ignoreElements(),
       ),
     takeSentBack: ({ agent_id }) => sentBack.delete(agent_id),
     explain(result) {

@@ -38,7 +38,7 @@ export function diskStorage(options: () => Options): Storage {
     journalPaths.set(id, path);
     try {
       if (clears(entry)) return rmSync(path, { force: true });
-      mkdirSync(dirname(path), { recursive: true, mode: 0o700 });
+      if (!existsSync(path)) mkdirSync(dirname(path), { recursive: true, mode: 0o700 });
       // The newline comes first, and so ends a line that a full disk cut short.
       appendFileSync(path, `\n${JSON.stringify(entry)}`, { mode: 0o600 });
     } catch (cause) {

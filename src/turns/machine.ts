@@ -86,7 +86,8 @@ export class TurnMachine {
       model: () => this.options.model,
       traceparent: () => traceparentOf(this.options.traceparent),
     });
-    this.report$.subscribe((report) => 'event' in report && this.#trace.observe(report.event));
+    if (setUp.options.tracer)
+      this.report$.subscribe((report) => 'event' in report && this.#trace.observe(report.event));
     this.closed$.subscribe((error) => this.#trace.end(error));
     this.questions = createQuestions(
       this.#state.rules.runId,
@@ -128,7 +129,7 @@ export class TurnMachine {
 
   #apply(message: Message): void {
     if (this.#isEnded) return this.#refuse(message);
-    const [state, ...outputs] = step(this.#state, { ...message, at: asyncScheduler.now(), chance: Math.random() });
+    const [state, ...outputs] = step(this.#state, { at: asyncScheduler.now(), chance: Math.random(), ...message });
     this.#state = state;
     if (message.type === 'held') this.#mayWrite = true;
     if (message.type === 'controlDone') this.#contexts.delete(message.id);

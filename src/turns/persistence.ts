@@ -139,7 +139,7 @@ export class Persistence {
     if (!state.rules.hasTranscript || sessionId === undefined || state.refusal) return;
     const { name, options, own } = this.setUp;
     const saved = savedOf(state);
-    this.store.save(sessionId, saved && { ...saved, setUp: (this.#storedSetUp ??= storedSetUpOf(name, options, own)) });
+    this.store.save(sessionId, saved && { setUp: (this.#storedSetUp ??= storedSetUpOf(name, options, own)), ...saved });
   }
 
   /** With a store, each step is saved before the next. So it is for a retry, which must find what has run. */

@@ -26,7 +26,8 @@ export const initialState = (rules: Rules, resume: ResumeState): State => ({
 
 /** All the rules of a conversation. It is pure: it has no clock, no ids and no I/O, and leaves `state` as it is. */
 export function step(state: State, input: Input): [State, ...Output[]] {
-  const draft: Draft = { ...state, outputs: [], at: input.at, chance: input.chance };
+  // The spread comes last. On Node 20, keys that follow one give each copy a shape of its own, which is slow to read.
+  const draft: Draft = { outputs: [], at: input.at, chance: input.chance, ...state };
   apply(draft, input);
   advance(draft);
   if (draft.isHeld && !needsHold(draft)) endHold(draft);
