@@ -60,7 +60,7 @@ interface Controlled {
   readonly isClosing: () => boolean;
 }
 
-const closed = (): ClaudeError => new ClaudeError('aborted', 'The session is closed.');
+export const closed = (): ClaudeError => new ClaudeError('aborted', 'The session is closed.');
 
 export function createControls({ machine, view, loaded$, uuidOf, interrupt, isClosing }: Controlled): SessionControls {
   let controls = 0;

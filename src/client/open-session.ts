@@ -36,7 +36,7 @@ import { resumedIdOf, type SetUp } from '../turns/persistence.js';
 import { isInterrupting } from '../turns/process.js';
 import type { Runtime } from '../turns/runtime.js';
 import { turnOf, type State } from '../turns/state.js';
-import { createControls } from './controls.js';
+import { closed, createControls } from './controls.js';
 import { suspendedId$ } from './run.js';
 import type { Scope } from './scope.js';
 import { history$, SessionView } from './session-view.js';
@@ -58,8 +58,6 @@ function uuidOf(id: string): string {
   const hex = createHash('sha256').update(id).digest('hex');
   return hex.replace(/^(.{8})(.{4}).(.{3}).(.{3})(.{12}).*/, '$1-$2-4$3-8$4-$5');
 }
-
-const closed = (): ClaudeError => new ClaudeError('aborted', 'The session is closed.');
 
 const isAtWork = ({ phase, queue, deferred, process, closing }: State): boolean =>
   !!(process ?? closing) ||

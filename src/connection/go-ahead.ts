@@ -1,5 +1,6 @@
 import { concat, defer, EMPTY, map, of, switchMap, type Observable } from 'rxjs';
 import type { Frame } from '../events/claude-event.js';
+import { toolResultsIn } from '../events/tool-results.js';
 import type { HookEvent, HookInput, HookOutput } from '../options/hooks.js';
 import type { Options } from '../options/options.js';
 import { checkPrivacy } from '../options/privacy.js';
@@ -65,8 +66,8 @@ export class GoAhead {
   }
 
   observe(frame: Frame): void {
-    if (frame.type !== 'user' || frame.parent_tool_use_id || typeof frame.message.content === 'string') return;
-    this.#hasToolFailed ||= frame.message.content.some((block) => block.type === 'tool_result' && block.is_error);
+    if (frame.type !== 'user' || frame.parent_tool_use_id) return;
+    this.#hasToolFailed ||= toolResultsIn(frame).some(({ is_error }) => is_error);
   }
 
   /**

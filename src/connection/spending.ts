@@ -24,6 +24,7 @@ import type { Budget, BudgetClaim } from '../budget/budget.js';
 import { toClaudeError } from '../errors/claude-error.js';
 import type { CostEvent, Frame } from '../events/claude-event.js';
 import type { ResultEvent } from '../events/schemas/result.js';
+import { toolResultsIn } from '../events/tool-results.js';
 import type { HookInput, HookOutput } from '../options/hooks.js';
 import type { Options } from '../options/options.js';
 import { STRUCTURED_OUTPUT } from '../options/structured-output-tool.js';
@@ -138,10 +139,8 @@ export class BudgetReservations {
     } else if (frame.type === 'stream_event' && frame.event.type === 'message_stop') {
       if (frame.abandoned_blocks) this.#onUngatedRequest(MAIN);
       else this.#onResponseEnd();
-    } else if (frame.type === 'user' && typeof frame.message.content !== 'string') {
-      for (const block of frame.message.content) {
-        if (block.type === 'tool_result') this.#onToolEnd(block.tool_use_id);
-      }
+    } else if (frame.type === 'user') {
+      for (const { tool_use_id } of toolResultsIn(frame)) this.#onToolEnd(tool_use_id);
     } else if (frame.type === 'conversation_reset') {
       this.#meter.reset();
     } else if (frame.type === 'system' && frame.subtype === 'status' && frame.status === 'requesting') {

@@ -3,6 +3,7 @@ import { classifyTurnError, observeSigns, signsAfterTurn } from '../errors/class
 import type { CostEvent, Frame, UnknownEvent } from '../events/claude-event.js';
 import type { AssistantEvent, UserEvent } from '../events/schemas/messages.js';
 import type { ResultEvent } from '../events/schemas/result.js';
+import { toolResultsIn } from '../events/tool-results.js';
 import { STRUCTURED_OUTPUT } from '../options/structured-output-tool.js';
 import { approvalFor, forgetCall, forgetUnstarted, remove } from './approvals.js';
 import {
@@ -153,18 +154,17 @@ function onMainMessage(draft: Draft, { message: { id: messageId, content } }: As
   });
 }
 
-function onToolResults(draft: Draft, { message: { content }, tool_result_meta }: UserEvent): void {
-  const ids =
-    typeof content === 'string'
-      ? []
-      : content.flatMap((block) => (block.type === 'tool_result' ? block.tool_use_id : []));
+function onToolResults(draft: Draft, frame: UserEvent): void {
+  const ids = toolResultsIn(frame).map(({ tool_use_id }) => tool_use_id);
   const isCutShort = draft.phase.name === 'suspending' && draft.process && isLeaving(draft.process);
   if (!isCutShort) forgetUnstarted(draft, ids);
   const done = draft.process?.calls.filter(({ id }) => ids.includes(id)) ?? [];
   if (done.length === 0) return;
   changeProcess(draft, ({ calls }) => ({ calls: calls.filter((call) => !done.includes(call)) }));
   for (const call of done) {
-    const wasRefused = tool_result_meta?.some(({ id, non_execution_kind }) => id === call.id && non_execution_kind);
+    const wasRefused = frame.tool_result_meta?.some(
+      ({ id, non_execution_kind }) => id === call.id && non_execution_kind,
+    );
     // Nobody denied a call that was cut short at its gate, and its approval must last until it is repeated.
     if (call.status === 'gated' && !isCutShort) audit(draft, call, 'denied');
     if (call.status === 'running')

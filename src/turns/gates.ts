@@ -4,11 +4,12 @@ import type { CallHookInput } from '../connection/ran-input.js';
 import { textOf } from '../events/text-of.js';
 import { STRUCTURED_OUTPUT } from '../options/structured-output-tool.js';
 import type { HookInput, HookOutput } from '../options/hooks.js';
-import { approvalFor, forgetCall, forgetUnstarted, putOffCall, remove, setCallStatus } from './approvals.js';
+import { forgetCall, forgetUnstarted, putOffCall, remove, setCallStatus } from './approvals.js';
 import { changed, changeProcess, changeTurn, errorData, type Draft } from './draft.js';
 import { join } from './frames.js';
 import * as say from './notes.js';
 import { interruptProcess, isInterrupting } from './process.js';
+import { followShell } from './shell.js';
 import { turnOf, type Gate, type LiveCall, type State } from './state.js';
 import { beginSuspending, noteStoppedSubagent } from './suspending.js';
 import { newTurn, stop } from './turn.js';
@@ -19,7 +20,6 @@ const KEPT_CALLS = 100;
 const MAX_REFUSED_CALLS = 20;
 
 const TASK_NEWS = '<task-notification>';
-const SHELL_TOOLS = ['Bash', 'PowerShell', 'Monitor'];
 
 const verdict = (permissionDecision: 'deny' | 'defer', permissionDecisionReason?: string): HookOutput =>
   ({ hookSpecificOutput: { hookEventName: 'PreToolUse', permissionDecision, permissionDecisionReason } }) as HookOutput;
@@ -36,8 +36,7 @@ function reply(draft: Draft, gate: Gate, response: HookOutput): void {
 export function onGate(draft: Draft, requestId: string, hook: HookInput): void {
   const gate = { requestId, hook };
   changeProcess(draft, ({ gates }) => ({ gates: [...gates, gate] }));
-  const leftCwd = followShell(draft, hook);
-  if (leftCwd && hook.hook_event_name !== 'PreToolUse') draft.notes = [...draft.notes, say.shellWasReset(leftCwd)];
+  const elsewhere = followShell(draft, hook);
   if (hook.hook_event_name === 'UserPromptSubmit') onPromptGate(draft, hook);
   if (hook.hook_event_name !== 'PreToolUse') return;
   const { tool_use_id: id, tool_name: name, tool_input: input, agent_id: agentId } = hook;
@@ -48,26 +47,10 @@ export function onGate(draft: Draft, requestId: string, hook: HookInput): void {
   if (turnOf(draft)?.calls.some((call) => call.id === id)) {
     return reply(draft, gate, verdict('deny', say.outcomeUnknown(summary)));
   }
-  // A command means something else in another folder.
-  const approval = approvalFor(draft, name, input);
-  const meantCwd = leftCwd ?? (approval && (approval.cwd ?? draft.resume.shell?.start));
-  if (meantCwd && meantCwd !== hook.cwd && SHELL_TOOLS.includes(name)) {
-    return reply(draft, gate, verdict('deny', say.notRunElsewhere(meantCwd)));
-  }
-  if (leftCwd) draft.notes = [...draft.notes, say.shellWasReset(leftCwd)];
+  if (elsewhere) return reply(draft, gate, verdict('deny', elsewhere));
   addCall(draft, hook);
   // It is on record before it may run.
   changeTurn(draft, ({ calls }) => ({ calls: [...calls.slice(1 - KEPT_CALLS), { id, summary, agentId }] }));
-}
-
-/** Gives the folder that the shell had moved to in an earlier process, if this one has begun in another. */
-function followShell(draft: Draft, { cwd, agent_id }: HookInput): string | undefined {
-  const { shell } = draft.resume;
-  const process = draft.processCount;
-  if (agent_id || (shell?.cwd === cwd && shell?.process === process)) return undefined;
-  const isNew = shell?.process !== process;
-  draft.resume = { ...draft.resume, shell: { cwd, process, start: isNew ? cwd : shell.start } };
-  return isNew && shell && shell.cwd !== shell.start && shell.cwd !== cwd ? shell.cwd : undefined;
 }
 
 /** The caller's hooks are asked beside the gate, so either can be the first to show a call. */

@@ -20,6 +20,7 @@ import {
 } from 'rxjs';
 import { ClaudeError, messageOf } from '../errors/claude-error.js';
 import type { ClaudeEvent } from '../events/claude-event.js';
+import { toolResultsIn } from '../events/tool-results.js';
 import { uuid } from '../options/checks.js';
 import { hasTranscript } from '../options/compile.js';
 import type { HookInput } from '../options/hooks.js';
@@ -70,10 +71,7 @@ export function resumedIdOf({ resume, forkSession }: Options): string | undefine
 
 function idsIn(event: ClaudeEvent): string[] {
   if (event.type === 'prompt') return [event.id];
-  const content = event.type === 'user' ? event.message.content : '';
-  return typeof content === 'string'
-    ? []
-    : content.flatMap((block) => (block.type === 'tool_result' ? block.tool_use_id : []));
+  return event.type === 'user' ? toolResultsIn(event).map(({ tool_use_id }) => tool_use_id) : [];
 }
 
 const storageError = (cause: unknown): ClaudeError =>

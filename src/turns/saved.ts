@@ -1,27 +1,21 @@
 import type { Options } from '../options/options.js';
 import type { SessionRule } from './resume-state.js';
-import {
-  turnOf,
-  type Approval,
-  type QueuedPrompt,
-  type StartedCall,
-  type State,
-  type Submitted,
-  type Task,
-  type UnstartedCall,
-} from './state.js';
+import { turnOf, type Approval, type QueuedPrompt, type State, type Submitted, type Task, type Turn } from './state.js';
+
+/** How far a turn has come. */
+type Progress = Pick<Turn, keyof typeof NO_PROGRESS>;
+
+export const NO_PROGRESS = { isSubmitted: false, steps: 0, toolsRun: 0, joined: [], calls: [], unstarted: [] } as const;
+
+export function progressOf({ isSubmitted, steps, toolsRun, joined, calls, unstarted }: Progress): Progress {
+  return { isSubmitted, steps, toolsRun, joined, calls, unstarted };
+}
 
 /** What another process needs to take a conversation up. It is flat, so that a step changes little of it. */
-export interface Saved {
+export interface Saved extends Progress {
   /** `live` means that a process was at work on the turn, so the transcript may lack its last steps. */
   readonly turn: 'none' | 'live' | 'paused';
   readonly prompt: Submitted | null;
-  readonly isSubmitted: boolean;
-  readonly steps: number;
-  readonly toolsRun: number;
-  readonly joined: readonly Submitted[];
-  readonly calls: readonly StartedCall[];
-  readonly unstarted: readonly UnstartedCall[];
   /** The CLI's running total, as far as it has been booked. */
   readonly totalUsd: number | null;
   readonly cutAt?: string | null;
@@ -53,12 +47,7 @@ export function savedOf(state: State): Saved | undefined {
   return {
     turn: turn ? (isPaused ? 'paused' : 'live') : 'none',
     prompt: turn?.prompt ?? null,
-    isSubmitted: turn?.isSubmitted ?? false,
-    steps: turn?.steps ?? 0,
-    toolsRun: turn?.toolsRun ?? 0,
-    joined: turn?.joined ?? NONE,
-    calls: turn?.calls ?? NONE,
-    unstarted: turn?.unstarted ?? NONE,
+    ...progressOf(turn ?? NO_PROGRESS),
     totalUsd: resume.totalUsd ?? null,
     cutAt: resume.cutAt ?? null,
     shellCwd: resume.shell && resume.shell.cwd !== resume.shell.start ? resume.shell.cwd : null,

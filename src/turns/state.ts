@@ -65,7 +65,7 @@ export interface QueuedPrompt extends Submitted {
 }
 
 /** A call that may have run, kept so that it is never run again. */
-export interface StartedCall {
+interface StartedCall {
   readonly id: string;
   /** Its tool and the start of its input, for a note to the model. */
   readonly summary: string;
@@ -73,7 +73,7 @@ export interface StartedCall {
 }
 
 /** A call that the main agent has written, and that has not reached its go-ahead, as when an earlier one holds it up. */
-export interface UnstartedCall {
+interface UnstartedCall {
   readonly id: string;
   readonly summary: string;
   readonly messageId: string;

@@ -5,7 +5,7 @@ import { bookHeldCost, changeTurn, emit, errorData, INTERRUPTED, type Draft } fr
 import type { Stored } from './messages.js';
 import { callNotRun, callStopped, summaryOf, taskStopped } from './notes.js';
 import { endProcess, isLeaving, killProcess } from './process.js';
-import { hasWork, type Saved } from './saved.js';
+import { hasWork, progressOf, type Saved } from './saved.js';
 import { turnOf, type ErrorData, type State, type Turn } from './state.js';
 import { close, endWaits, failOutsideTurn, finish, newTurn, pause } from './turn.js';
 
@@ -101,13 +101,12 @@ export function advanceWaiting(draft: Draft): void {
 
 function turnFrom(draft: Draft, saved: Saved): Turn | undefined {
   if (saved.turn === 'none') return undefined;
-  const { prompt, isSubmitted, steps, toolsRun, joined, calls, unstarted } = saved;
-  const stored = { isSubmitted, steps, toolsRun, joined, calls, unstarted, isLost: saved.turn === 'live' };
-  // The history shows a prompt that was submitted.
   return {
-    ...newTurn(draft, prompt ?? undefined),
-    ...stored,
-    isAnnounced: isSubmitted,
+    ...newTurn(draft, saved.prompt ?? undefined),
+    ...progressOf(saved),
+    isLost: saved.turn === 'live',
+    // The history shows a prompt that was submitted.
+    isAnnounced: saved.isSubmitted,
     isResuming: true,
     hasPaused: true,
   };

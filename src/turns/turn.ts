@@ -16,16 +16,17 @@ import {
 } from './draft.js';
 import { outcomeUnknown } from './notes.js';
 import { interruptProcess } from './process.js';
+import { NO_PROGRESS } from './saved.js';
 import { turnOf, type ErrorData, type State, type Submitted, type Turn } from './state.js';
 
 export function newTurn(draft: Draft, prompt?: Submitted): Turn {
   return {
+    ...NO_PROGRESS,
     number: ++draft.turnCount,
     prompt: prompt && { id: prompt.id, uuid: prompt.uuid, message: prompt.message, isTakenUp: prompt.isTakenUp },
     isAnnounced: !prompt,
     isSubmitted: !prompt,
-    ...{ retries: 0, costUsd: 0, steps: 0, toolsRun: 0, toolsRefused: 0, joined: [], calls: [], stoppedTasks: [] },
-    unstarted: [],
+    ...{ retries: 0, costUsd: 0, toolsRefused: 0, stoppedTasks: [] },
   };
 }
 
