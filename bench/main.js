@@ -24,7 +24,7 @@ const { REDIS_SERVER, startRedis } = await tsImport('../test/bullmq/redis.ts', i
 const call = (name, input) => ({ tools: [{ name, input }] });
 
 let requestCount = 0;
-const model = await startModel(({ prompt, step, tools }) => {
+const model = await startModel(({ prompt, prompts, step, tools, toolResults }) => {
   requestCount++;
   // It keeps every request, and a large heap here would slow the samples.
   model.requests.length = 0;
@@ -33,6 +33,8 @@ const model = await startModel(({ prompt, step, tools }) => {
   if (prompt === 'Hang') return { text: 'Never ends', fault: 'hang' };
   if (prompt === 'Steps') return { text: 'One more step.', wordDelayMs: 50, ...(step < 4 && echo) };
   if (prompt === 'Loop' && step < 50) return echo;
+  if (prompts[0].startsWith('Ask ') && toolResults.every(({ isError }) => isError))
+    return call('Bash', { command: `echo ${prompts[0].slice(4)} >> log` });
   if (prompt === 'tool' && step === 0) return call('mcp__host__look', {});
   return { text: 'Hello there.', ...(tools.includes('StructuredOutput') && call('StructuredOutput', { n: 1 })) };
 });

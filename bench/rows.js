@@ -72,6 +72,16 @@ export const TABLES = [
     },
   },
   {
+    heads: ['ms to first text', 'beside them', 'alone'],
+    rows: {
+      waiting: {
+        title: 'a query, while 200 sessions wait for approval',
+        series: [200, 0].map((count) => ['waiting', count]),
+        samples: 1,
+      },
+    },
+  },
+  {
     heads: ['µs of host CPU for', 'at ten times the size', 'at that size'],
     rows: {
       reducer: growing('a delta in `toConversation`, after messages', 'reducer', 200),

@@ -24,8 +24,8 @@ export interface Money {
   readonly bookedUsd: number;
   /** The sum of what its CLIs saved as they exited. */
   readonly savedUsd: number;
-  /** The API keys of the hosts that were killed, or drained with no grace. */
-  readonly cutOff: ReadonlySet<string>;
+  /** When each host was killed, or drained with no grace, by its API key. */
+  readonly cutOff: ReadonlyMap<string, number>;
   /** Whether each host could read the transcripts of those before it. */
   readonly sharesDisk: boolean;
 }
@@ -34,15 +34,21 @@ const responsesIn = (usd: number): number => Math.floor(usd / REPLY_USD + 1e-6);
 
 /** Every response that the model sent whole must be booked, but for the last one to a host that was cut off. */
 export function auditCost({ exchanges, prompts }: User, money: Money, { fault, note }: Service): void {
-  const finished = exchanges.filter(({ isFinished }) => isFinished).length;
-  const excused = [...money.cutOff].filter((key) => exchanges.findLast((each) => each.key === key)?.isFinished).length;
+  const finished = exchanges.filter(({ finishedAt }) => finishedAt).length;
+  /** By how many milliseconds each of those last responses ended ahead of its host, the least first. */
+  const leads = [...money.cutOff]
+    .flatMap(([key, cutAt]) => {
+      const finishedAt = exchanges.findLast((each) => each.key === key)?.finishedAt;
+      return finishedAt ? cutAt - finishedAt : [];
+    })
+    .sort((a, b) => a - b);
   const [booked, saved] = [responsesIn(money.bookedUsd), responsesIn(money.savedUsd)];
   const detail = `${prompts[0]?.id} had ${finished} responses, of which the CLI saved ${saved} and ${booked} are booked`;
-  if (booked > finished) fault('requests booked twice', detail);
-  if (booked < finished - excused || (booked < saved && money.sharesDisk)) return fault('requests not booked', detail);
-  for (let number = booked; number < finished; number++) {
-    note(
-      number < saved ? 'responses counted only on the disk of a dead host' : 'responses sent to a CLI that was ending',
-    );
+  if (booked > finished) return fault('requests booked twice', detail);
+  if (booked < finished - leads.length || (booked < saved && money.sharesDisk))
+    return fault('requests not booked', detail);
+  for (const leadMs of leads.slice(0, finished - booked)) {
+    const when = leadMs <= 0 ? 'after' : `up to ${Math.ceil(leadMs / 100) * 100} ms before`;
+    note(`responses not booked, which ended ${when} their host was cut off`);
   }
 }

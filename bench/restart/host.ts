@@ -1,10 +1,10 @@
 // The service that the restart soak kills. It keeps nothing of its own: commands come on stdin, and news goes to stdout.
 import { createInterface } from 'node:readline';
-import { concatAll, defer, delay, distinctUntilChanged, map, repeat, share } from 'rxjs';
+import { concatAll, defer, delay, distinctUntilChanged, map, noop, repeat, share } from 'rxjs';
 import { allow, createClaude, deny, ofType, type ClientOptions, type Conversation, type Session } from 'rxclaude';
 import { redisSessionStore } from 'rxclaude/bullmq';
 
-/** `respond` gives no receipt, so for prompts and answers alike, what a host has shown for this long counts as stored. */
+/** `submit` says when a prompt is stored. A request, or its answer, counts as stored once it has shown for this long. */
 const RECEIPT_MS = 250;
 
 export interface HostSetUp {
@@ -23,6 +23,7 @@ export type View = ReturnType<typeof viewOf>;
 
 export type HostNews =
   | { readonly type: 'view' | 'receipt'; readonly sessionId: string; readonly view: View }
+  | { readonly type: 'stored'; readonly sessionId: string; readonly id: string }
   | { readonly type: 'cost'; readonly sessionId: string; readonly id: string; readonly deltaUsd: number };
 
 function viewOf({ status, error, messages, queued, pendingPermissions }: Conversation) {
@@ -59,7 +60,11 @@ function open(sessionId: string): Session {
 
 function obey(command: HostCommand): void {
   const session = open(command.sessionId);
-  if (command.type === 'submit') session.submit(`Please do ${command.id}.`, { id: command.id, when: command.when });
+  if (command.type === 'submit') {
+    const { sessionId, id, when } = command;
+    // One that is turned away gets no receipt, and is sent again.
+    session.submit(`Please do ${id}.`, { id, when }).then(() => tell({ type: 'stored', sessionId, id }), noop);
+  }
   if (command.type === 'respond') session.respond(command.id, command.isAllowed ? allow() : deny('Not this one.'));
   if (command.type === 'close') void session.close();
 }

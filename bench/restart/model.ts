@@ -35,8 +35,8 @@ export interface Exchange extends Reading {
   /** The API key that it came with. */
   readonly key: string;
   readonly messages: unknown;
-  /** Whether all of the response was sent. */
-  isFinished?: boolean;
+  /** When the last of the response was sent, unless it was cut off. */
+  finishedAt?: number;
 }
 
 const blocksOf = (content: Block['content'] = []): Block[] =>
@@ -89,7 +89,7 @@ export async function startForgetfulModel(known: readonly Prompt[], onRequest: (
     const exchange: Exchange = { ...read(messages), key: String(incoming.headers['x-api-key']), messages };
     onRequest(exchange);
     await sendMessage(response, readRequest(0, incoming.headers, body), replyTo(exchange, known));
-    exchange.isFinished = response.writableEnded && !incoming.socket.destroyed;
+    if (response.writableEnded && !incoming.socket.destroyed) exchange.finishedAt = Date.now();
   });
   await once(server.listen(0, '127.0.0.1'), 'listening');
   return {

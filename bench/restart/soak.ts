@@ -36,6 +36,7 @@ interface Host {
   readonly key: string;
   readonly ending: Ending;
   requests: number;
+  endedAt?: number;
 }
 
 /** A bundle starts far sooner than TypeScript does. */
@@ -80,7 +81,7 @@ export async function soak({ tasks, seed, root, redisUrl }: SoakOptions) {
   /** The users at work, each with the timer that gives up on its task. */
   const active = new Map<User, NodeJS.Timeout>();
   const costs = new Map<string, HostNews & { type: 'cost' }>();
-  const cutOff = new Set<string>();
+  const cutOff = new Map<string, number>();
   const homes = new Set<string>();
   const exits: Promise<unknown>[] = [];
 
@@ -88,6 +89,7 @@ export async function soak({ tasks, seed, root, redisUrl }: SoakOptions) {
     if (ended.child.killed) return;
     const started = [...childrenOf(ended.child.pid!), ...pidsUnder(cwd)];
     trace(how, ended.key);
+    ended.endedAt = Date.now();
     ended.child.kill(how === 'kill' ? 'SIGKILL' : 'SIGTERM');
     exits.push(once(ended.child, 'exit').then(() => expectGone(() => started.filter(isRunning))));
   }
@@ -123,6 +125,7 @@ export async function soak({ tasks, seed, root, redisUrl }: SoakOptions) {
     // A budget counts an id once, too.
     if (news.type === 'cost') costs.set(news.id, costs.get(news.id) ?? news);
     else if (news.type === 'receipt') user?.onReceipt(news.view);
+    else if (news.type === 'stored') user?.onStored(news.id);
     else user?.onView(news.view);
     if (user?.isDone) release(user);
   }
@@ -177,10 +180,11 @@ export async function soak({ tasks, seed, root, redisUrl }: SoakOptions) {
     admitUsers();
     await once(child, 'close');
     if (!child.killed) throw new Error(`The host ${key} ended by itself.`);
+    const { endedAt = 0 } = host;
     host = undefined;
     // The last host is drained, whatever its plan.
     const how = child.signalCode === 'SIGKILL' ? 'kill' : ending.how === 'cut' ? 'cut' : 'drain';
-    if (how !== 'drain') cutOff.add(key);
+    if (how !== 'drain') cutOff.set(key, endedAt);
     note({ kill: 'hosts killed', cut: 'hosts drained with no grace', drain: 'hosts drained' }[how]);
     for (const user of users) user.onHostEnded(how);
   }
@@ -205,7 +209,7 @@ export async function soak({ tasks, seed, root, redisUrl }: SoakOptions) {
     'pairs of calls': prompts.flatMap(({ steps }) => steps).filter(({ length }) => length === 2).length,
     approvals: users.flatMap(({ calls }) => calls).filter(({ answer }) => answer !== 'none').length,
     'calls run': log.length,
-    'responses finished': users.flatMap(({ exchanges }) => exchanges).filter(({ isFinished }) => isFinished).length,
+    'responses finished': users.flatMap(({ exchanges }) => exchanges).filter(({ finishedAt }) => finishedAt).length,
   };
   return { faults, counts: { ...totals, ...counts } as Record<string, number> };
 }

@@ -65,8 +65,11 @@ export class User {
     }
   }
 
-  onReceipt({ prompts, requests }: View): void {
-    for (const id of prompts) this.#storedPrompts.add(id);
+  onStored(promptId: string): void {
+    this.#storedPrompts.add(promptId);
+  }
+
+  onReceipt({ requests }: View): void {
     for (const { id, command } of requests) this.#storedRequests.set(command, id);
     for (const [command, id] of this.#storedRequests) {
       if (this.#answered.has(command) && !requests.some((each) => each.id === id)) this.#storedAnswers.add(command);
@@ -75,7 +78,10 @@ export class User {
 
   /** A drain stores all that its host has shown. */
   onHostEnded(how: Ending['how']): void {
-    if (how !== 'kill' && this.view) this.onReceipt(this.view);
+    if (how !== 'kill' && this.view) {
+      this.onReceipt(this.view);
+      for (const id of this.view.prompts) this.onStored(id);
+    }
     this.view = undefined;
     for (const timer of this.#thinking.values()) clearTimeout(timer);
     this.#thinking.clear();
