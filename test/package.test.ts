@@ -260,13 +260,14 @@ test.for([
 });
 
 test('installed from a git URL, it builds itself and runs a query', { timeout: 300_000 }, async () => {
-  // npm installs the dev dependencies to build it. These two are 650 MB, and the build uses neither.
-  await npm(
-    source,
-    'pkg',
-    'delete',
-    ...['claude-code', 'claude-agent-sdk'].map((name) => `devDependencies.@anthropic-ai/${name}`),
+  // npm installs all the dev dependencies to build it. Most of them it does not use, and they take a minute.
+  const isForBuild = (name: string) =>
+    /^(@types\/|@exodus\/|rolldown$|typescript$)/.test(name) ||
+    (name in MANIFEST.peerDependencies && !name.startsWith('@anthropic-ai/'));
+  const devDependencies = Object.fromEntries(
+    Object.entries(MANIFEST.devDependencies).filter(([name]) => isForBuild(name)),
   );
+  writeFileSync(join(source, 'package.json'), JSON.stringify({ ...MANIFEST, devDependencies }));
   writeFileSync(join(source, '.git-ignored'), 'node_modules\n*.tgz\n');
   const git = 'git -c user.name=test -c user.email=test@localhost -c core.excludesFile=.git-ignored';
   await execa('sh', ['-c', `git init -q && ${git} add . && ${git} commit -qm Test`], { cwd: source });
