@@ -43,7 +43,8 @@ function suits(process: PooledProcess, { needs }: Wanted): boolean {
   const { start, atInitialize, isMovable } = process;
   if (start.needs.atStart !== needs?.atStart || (atInitialize ?? needs.atInitialize) !== needs.atInitialize)
     return false;
-  return start.needs.cwd === needs.cwd || (isMovable && needs.canMove);
+  if (start.needs.cwd !== needs.cwd) return isMovable && needs.canMove;
+  return start.awaitsFolder || start.needs.stamp === needs.stamp;
 }
 
 /** The processes of one client, and of its copies. */
@@ -173,13 +174,14 @@ export class Processes implements Pick<Runtime, 'connect$'> {
     }
   }
 
-  #borrow(pooled: Pooled, wanted: Wanted, isOnePrompt: boolean): Lease {
+  #borrow(pooled: Pooled, wanted: Wanted, isOnePrompt: boolean, isAhead = false): Lease {
     const { process, slot } = pooled;
     const { options, launch, needs = process.start.needs } = wanted;
     const isKept = isOnePrompt && canLeaveProcess(options);
     const loan: Loan = {
       needs,
       launch,
+      isAhead,
       sessionId: options.sealed && isOnePrompt ? (options.sessionId ?? this.host.newId()) : undefined,
       mayKeep: () => isKept && !this.#isClosed && isFitToKeep(process),
       keep: () => keep(pooled, this.#idle),
@@ -203,8 +205,9 @@ export class Processes implements Pick<Runtime, 'connect$'> {
     const { launch, needs } = wanted;
     const sessionId = this.host.newId();
     const isBare = needs.canStartBare;
-    const command = isBare ? bareCommand(wanted, sessionId, anyFolder) : aheadCommand(wanted, sessionId);
-    const start = { needs, launch, sessionId, isBare, awaitsFolder: anyFolder };
+    const awaitsFolder = anyFolder || needs.stamp === undefined;
+    const command = (isBare ? bareCommand : aheadCommand)(wanted, sessionId, awaitsFolder);
+    const start = { needs, launch, sessionId, isBare, awaitsFolder };
     const pooled = this.#pool(this.#slots.takeNow(), command, options, start);
     if (isBare) pooled.process.startBare();
     else this.#initializeAhead(pooled, wanted);
@@ -213,7 +216,7 @@ export class Processes implements Pick<Runtime, 'connect$'> {
 
   /** A connection that belongs to nobody makes the handshake, and answers the CLI until a run takes its place. */
   #initializeAhead(pooled: Pooled, wanted: Wanted): void {
-    const { connection } = this.#borrow(pooled, wanted, false);
+    const { connection } = this.#borrow(pooled, wanted, false, true);
     const end = (): void => this.#idle.end(pooled);
     connection.attach$({ mailbox: new Mailbox(end), options: () => wanted.options }).subscribe(({ type }) => {
       if (type === 'breach') end();

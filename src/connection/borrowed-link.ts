@@ -6,9 +6,11 @@ import {
   ignoreElements,
   map,
   merge,
+  of,
   race,
   Subject,
   Subscription,
+  switchMap,
   take,
   throwError,
   type Observable,
@@ -37,6 +39,8 @@ const HARMLESS_NOTICES =
 export interface Loan {
   readonly needs: Needs;
   readonly launch: StreamingLaunch;
+  /** Set for the handshake that is made before any run has come. */
+  readonly isAhead: boolean;
   /** What its frames are to show, where the process has another. */
   readonly sessionId: string | undefined;
   /** Whether the process may go on to another run. It is asked before the rewind, and again after. */
@@ -124,7 +128,12 @@ export class BorrowedLink implements Link {
     if (this.#lent.closed) return throwError(() => exitError(0, ''));
     this.#isSpoiled ||= !HARMLESS_REQUESTS.test(name);
     this.#hasSetVariables ||= name === 'apply_flag_settings';
-    if (name === 'initialize') return process.initialize$(fields, loan.needs, loan.launch);
+    if (name === 'initialize') {
+      const claimed$ = loan.isAhead ? EMPTY : process.claim$(loan.needs.cwd);
+      return process
+        .initialize$(fields, loan.needs, loan.launch)
+        .pipe(switchMap((reply) => concat(claimed$, of(reply))));
+    }
     const reply$ = channel.request(name, ...([fields] as FieldsOf<RequestName>));
     if (spentUsd === 0) return reply$;
     return reply$.pipe(

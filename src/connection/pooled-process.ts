@@ -102,13 +102,18 @@ export class PooledProcess {
     const hooks = JSON.stringify(fields.hooks);
     const earlier = this.#initialized;
     if (earlier?.hooks === hooks) return earlier.reply$;
-    const asked$ = earlier ? this.#rehook$(earlier, fields.hooks) : this.#first$(fields, needs, launch);
+    const asked$ = earlier ? this.#rehook$(earlier, fields.hooks) : this.#first$(fields, launch);
     this.#initialized = {
       atInitialize: needs.atInitialize,
       hooks,
       reply$: asked$.pipe(shareReplay({ bufferSize: 1, refCount: false })),
     };
     return this.#initialized.reply$;
+  }
+
+  /** Tells a process that waits for it which folder it works in. It then reads that, and the user's files, afresh. */
+  claim$(cwd: string): Observable<never> {
+    return this.start.awaitsFolder ? this.channel.request('claim_session', { cwd }).pipe(ignoreElements()) : EMPTY;
   }
 
   #rehook$({ reply$ }: Initialized, hooks: unknown): Observable<ReplyTo<'initialize'>> {
@@ -118,17 +123,14 @@ export class PooledProcess {
     );
   }
 
-  #first$(fields: Settings, { cwd }: Needs, launch: StreamingLaunch): Observable<ReplyTo<'initialize'>> {
+  #first$(fields: Settings, launch: StreamingLaunch): Observable<ReplyTo<'initialize'>> {
     const { channel, start } = this;
     if (!start.isBare) return channel.request('initialize', fields);
     const { settings, ...late } = fields;
     const { allowsHostTools, forwardSubagentText } = lateFlagsOf(launch);
     const rules = { permissions: structuredClone((settings as Settings).permissions) };
     addRules(rules, 'allow', [HOST_TOOLS_RULE]);
-    const rest$ = concat(
-      allowsHostTools ? channel.request('apply_flag_settings', { settings: rules }) : EMPTY,
-      start.awaitsFolder ? channel.request('claim_session', { cwd }) : EMPTY,
-    );
+    const rest$ = allowsHostTools ? channel.request('apply_flag_settings', { settings: rules }) : EMPTY;
     return channel.request('initialize', { ...late, forwardSubagentText }).pipe(
       // It has its settings from its launch.
       switchMap((reply) => concat(rest$.pipe(ignoreElements()), of({ ...reply, settings_applied: true }))),

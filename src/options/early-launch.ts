@@ -1,5 +1,5 @@
 // How a process is started before its run is known, and which runs it can then serve.
-import { existsSync, readFileSync, statSync } from 'node:fs';
+import { existsSync, statSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import { configDirOf } from '../disk/config-dir.js';
 import { environmentOf } from '../process/environment.js';
@@ -9,6 +9,7 @@ import { matchersOf } from './hooks.js';
 import { serverObjectOf } from './mcp-server.js';
 import type { Options } from './options.js';
 import type { Settings } from './settings.js';
+import { loadsProject, mayHaveKey, refusesClaim, stampOf } from './start-up-files.js';
 import { AWAIT_FLAGS, type StreamingLaunch } from './streaming-launch.js';
 
 export const HOST_TOOLS_RULE = `mcp__${HOST_SERVER}`;
@@ -28,6 +29,8 @@ export interface Needs {
   /** All that is fixed by its first `initialize`. A later one can replace the hooks. */
   readonly atInitialize: string;
   readonly cwd: string;
+  /** What stands for the files that a process reads as it starts. With none, a spare must wait to be told its folder. */
+  readonly stamp: string | undefined;
   /** Whether a process can start with no `initialize`. Otherwise that request has to bring its settings. */
   readonly canStartBare: boolean;
   /** Whether a process can start in another folder, and be moved to this one. */
@@ -39,7 +42,8 @@ export const canStartAhead = (options: Options): boolean =>
   !(options.resume ?? options.fromPr ?? options.files) &&
   !options.continue &&
   !options.worktree &&
-  matchersOf(options.hooks, 'InstructionsLoaded').length === 0;
+  matchersOf(options.hooks, 'InstructionsLoaded').length === 0 &&
+  !refusesClaim(options);
 
 /** The CLI counts `maxBudgetUsd` for a whole process. */
 export const canLeaveProcess = (options: Options): boolean =>
@@ -48,25 +52,21 @@ export const canLeaveProcess = (options: Options): boolean =>
 const settingsIn = ({ initialize }: StreamingLaunch): Settings & { env: Settings } =>
   initialize.settings as Settings & { env: Settings };
 
+const configDirIn = ({ launch: { command } }: Plan): string =>
+  resolve(command.cwd ?? '', configDirOf(environmentOf(command)));
+
 /** A bare process gets the variables that outrank the user's settings only once it is up. */
-function userSettingsCompete({ options, launch }: Plan): boolean {
-  const file = join(configDirOf(environmentOf(launch.command)), 'settings.json');
-  if (options.sealed || !existsSync(file)) return false;
-  try {
-    const text = readFileSync(file, 'utf8').replaceAll('\0', '');
-    return Object.keys(settingsIn(launch).env).some((name) => text.includes(`"${name}"`));
-  } catch {
-    return true;
-  }
-}
+const userSettingsCompete = (plan: Plan): boolean =>
+  !plan.options.sealed &&
+  mayHaveKey(join(configDirIn(plan), 'settings.json'), Object.keys(settingsIn(plan.launch).env));
 
 /** A bare process has its settings on its command line, where the caller's own must never be. */
 function canStartBare(plan: Plan): boolean {
-  const { settings, agent, mcpServers = {}, settingSources = [] } = plan.options;
+  const { settings, agent, mcpServers = {} } = plan.options;
   return (
     !(settings ?? agent) &&
     Object.values(mcpServers).every(serverObjectOf) &&
-    settingSources.every((source) => source === 'user') &&
+    !loadsProject(plan.options) &&
     !userSettingsCompete(plan)
   );
 }
@@ -116,23 +116,24 @@ export function needsOf(plan: Plan): Needs {
     ]),
     atInitialize: JSON.stringify([initialize, flags.filter(isLateFlag), tools, servers]),
     cwd,
+    stamp: stampOf(options, cwd, configDirIn(plan)),
     canStartBare: isBare,
     canMove: isBare && !BOUND_TO_FOLDER.some((key) => options[key as keyof Options]) && isFolder(),
   };
 }
 
 /** For a process that other runs than this one may use. */
-export const aheadCommand = (plan: Plan, sessionId: string): Command => ({
+export const aheadCommand = (plan: Plan, sessionId: string, awaitsFolder = false): Command => ({
   ...plan.launch.command,
-  args: [...sharedFlags(plan), `--session-id=${sessionId}`],
+  args: [...sharedFlags(plan), `--session-id=${sessionId}`, ...(awaitsFolder ? ['--await-claim'] : [])],
 });
 
 /** `--await-initialize` would put off most of the CLI's start-up until that request. */
 export function bareCommand(plan: Plan, sessionId: string, awaitsFolder: boolean): Command {
-  const command = aheadCommand(plan, sessionId);
+  const command = aheadCommand(plan, sessionId, awaitsFolder);
   const flags = command.args.filter((arg) => !isLateFlag(arg) && !AWAIT_FLAGS.includes(arg));
   const settings = JSON.stringify({ ...settingsIn(plan.launch), env: undefined });
-  return { ...command, args: [...flags, `--settings=${settings}`, ...(awaitsFolder ? ['--await-claim'] : [])] };
+  return { ...command, args: [...flags, `--settings=${settings}`] };
 }
 
 /** What a bare process must be told in place of the flags that it lacks. */

@@ -1,6 +1,6 @@
 import { execFileSync } from 'node:child_process';
-import { existsSync } from 'node:fs';
-import { join } from 'node:path';
+import { existsSync, mkdirSync, rmSync, writeFileSync } from 'node:fs';
+import { dirname, join } from 'node:path';
 import { createBudget, createClaude, defineTool, type ClientOptions, type Command, type QueryOptions } from 'rxclaude';
 import { fakeClaude, type ModelScript } from 'rxclaude/testing';
 import { expect, onTestFinished, test, vi } from 'vitest';
@@ -86,6 +86,48 @@ test('the pool follows runs that each have a folder of their own', async () => {
   for (const cwd of folders) served.push(await play({ cwd }));
 
   expect(served).toEqual(['cold', 'warm', 'warm']);
+});
+
+const write = (path: string, text: string) => (
+  mkdirSync(dirname(path), { recursive: true }),
+  writeFileSync(path, text)
+);
+
+test.for([{}, { settingSources: ['user', 'project'] }] satisfies ClientOptions[])(
+  'a spare for a repository shows the model the files as they are when its run comes, with %o',
+  async (options) => {
+    const [cwd, configDir] = [folderWith({ 'CLAUDE.md': 'Old' }), folderWith()];
+    execFileSync('git', ['init', '--quiet', '--initial-branch=old'], { cwd });
+    const { play, model } = await warmClaude(() => 'Hi', { ...options, cwd, configDir });
+    // The time that a cold run takes is enough for the spare to be up.
+    await realClaude(['Hi']).then(({ claude }) => claude.ask('Go'));
+
+    execFileSync('git', ['checkout', '--quiet', '-b', 'a-new-branch'], { cwd });
+    for (const folder of [cwd, configDir]) write(join(folder, 'CLAUDE.md'), 'New');
+    write(join(configDir, 'skills/late/SKILL.md'), '---\ndescription: Came late\n---\nGo');
+
+    expect([await play(), JSON.stringify(model.requests.at(-1)?.body)]).toEqual([
+      'warm',
+      expect.stringContaining('a-new-branch'),
+    ]);
+  },
+);
+
+test('a spare is not used past a change of the settings or of its folder, nor for a project that it could not take on', async () => {
+  const configDir = folderWith({ 'settings.json': JSON.stringify({ permissions: { allow: ['Bash'] } }) });
+  const { claude, play, cwd } = await warmClaude(({ step }) => (step === 0 ? bash('mkdir made') : 'Hi'), { configDir });
+
+  write(join(configDir, 'settings.json'), JSON.stringify({ permissions: { deny: ['Bash(mkdir *)'] } }));
+  expect([await play(), await play(), existsSync(join(cwd, 'made'))]).toEqual(['cold', 'warm', false]);
+
+  const project = {
+    cwd: folderWith({ '.claude/settings.json': '{ "env": { "A": "1" } }' }),
+    settingSources: ['project' as const],
+  };
+  expect([await play(project), await play(project), await play(project)]).toEqual(['cold', 'cold', 'cold']);
+
+  rmSync(cwd, { recursive: true });
+  await expect(claude.ask('Go')).rejects.toMatchObject({ code: 'invalid_options' });
 });
 
 test("the user's own MCP server starts in the folder of each run", async () => {
