@@ -44,6 +44,8 @@ async function carryOut(session: ServedSession, command: Command, settings: Serv
       throw new Refusal(409, 'The prompt is no longer waiting.');
     case 'respond':
       if (respond(session, state, command, settings)) return;
+      // A drained session still shows its requests, and this throws there.
+      if (state.pendingPermissions.some(({ id }) => id === command.id)) session.resume();
       throw new Refusal(409, 'The request is no longer pending.');
     case 'interrupt':
       return session.interrupt({ keepQueued: command.keepQueued });
@@ -65,7 +67,9 @@ async function replyTo(session: ServedSession, command: Command, settings: Serve
     return { status: 204 };
   } catch (error) {
     if (!(error instanceof ClaudeError)) return replyToRefusal(error);
-    return { status: 422, error: publicError(error.toJSON(), settings).message, code: error.code };
+    // The browser sends it again, and by then the next host may be up.
+    const status = error.code === 'aborted' ? 503 : 422;
+    return { status, error: publicError(error.toJSON(), settings).message, code: error.code };
   }
 }
 

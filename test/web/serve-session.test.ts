@@ -1,6 +1,8 @@
 import { allow, deny } from 'rxclaude/operators';
-import { build } from 'rxclaude/testing';
+import { build, fakeClaude } from 'rxclaude/testing';
+import { serveSession } from 'rxclaude/web';
 import { describe, expect, onTestFinished, test, vi } from 'vitest';
+import { pendingIn } from '../turns/support.js';
 import { served, URL } from './support.js';
 
 const { prompt, text, textDelta } = build;
@@ -256,4 +258,22 @@ describe('a decision', () => {
     expect((await post({ type: 'respond', id: request.id, decision: allow() })).status).toBe(409);
     expect(session.respond).not.toHaveBeenCalled();
   });
+});
+
+test('a drained session has the browser send its answer or prompt again, for the next host', async () => {
+  const claude = fakeClaude([build.permissionRequest('Bash')]);
+  const session = claude.session();
+  session.submit('Work');
+  const { id } = await pendingIn(session);
+  await claude.drain();
+  const headers = { 'content-type': 'application/json' };
+  const post = (command: object) =>
+    serveSession(session)(new Request(URL, { method: 'POST', headers, body: JSON.stringify(command) }));
+
+  const replies = await Promise.all([
+    post({ type: 'respond', id, decision: allow() }),
+    post({ type: 'submit', id: 'next', prompt: 'More' }),
+  ]);
+
+  expect(replies.map(({ status }) => status)).toEqual([503, 503]);
 });
