@@ -1,6 +1,13 @@
 // What is stored in Redis, as docs/fleet.md lists it. A change that older data does not fit needs a new version.
 import * as z from 'zod';
-import type { BudgetClaim, ClaudeErrorData, ClaudeEvent, DecidedBy, PermissionDecision } from '../index.js';
+import type {
+  BudgetClaim,
+  ClaudeErrorData,
+  ClaudeEvent,
+  DecidedBy,
+  PermissionDecision,
+  ResultEvent,
+} from '../index.js';
 
 /** A job of release 0.1.0 has no version. Its caller ignores the reports that it does not know. */
 export const JOB_VERSION = 2;
@@ -65,6 +72,8 @@ export type Report =
   | { type: 'start'; approvals: readonly string[]; sessionId?: string }
   /** The worker is closing, and has put the job back into the queue. */
   | { type: 'handOver' }
+  /** What a worker's attempt has used, for the result that a later one gives. */
+  | { type: 'paused'; soFar: ResultEvent }
   | { type: 'event'; event: ClaudeEvent }
   | { type: 'admit'; id: string; kind: string; claim?: BudgetClaim | undefined }
   | { type: 'release'; id: string }

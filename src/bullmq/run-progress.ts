@@ -1,5 +1,5 @@
 import type { ClaudeError, ResultEvent } from '../index.js';
-import { roundUsd } from '../internal.js';
+import { mergeResults, roundUsd } from '../internal.js';
 import type { Report } from './format.js';
 
 /** What the reports of a run have shown so far, over all its workers. */
@@ -8,6 +8,8 @@ export class RunProgress {
   costUsd = 0;
   hasPrompt = false;
   result: ResultEvent | undefined;
+  /** The results of the attempts that were handed over, as one. */
+  soFar: ResultEvent | undefined;
   /** How many workers have died of it. */
   deaths = 0;
   /** Whether the latest worker has it from one that died. */
@@ -30,6 +32,7 @@ export class RunProgress {
     }
     if (report.type === 'start') this.startedAs = report.sessionId;
     if (report.type === 'handOver') this.#hasWorker = false;
+    if (report.type === 'paused') this.soFar = mergeResults(this.soFar, report.soFar);
     if (report.type !== 'event') return;
     const { event } = report;
     if (event.type === 'system' && event.subtype === 'init') this.#sessionId = event.session_id;

@@ -16,6 +16,7 @@ import {
   GATE_TIMEOUT,
   hasTranscript,
   invalidOptions,
+  mergeResults,
   messageOf,
   resolveOptions,
   roundUsd,
@@ -79,10 +80,12 @@ async function run(context: JobContext, log: RunLog, data: unknown): Promise<und
   const options = resolveOptions(own, accepted, 'query');
   const knownId = progress.startedAs ?? job.sessionId;
   const saved = await planAttempt(store, knownId, options, progress, log.signal);
+  const leftUsd = usdLeft(options, progress.costUsd);
   const asksCaller = typeof own.onPermission !== 'function';
   const given: QueryOptions = {
     ...accepted,
-    maxBudgetUsd: usdLeft(options, progress.costUsd),
+    // A stored turn knows what it has spent.
+    maxBudgetUsd: saved ? options.maxBudgetUsd : leftUsd,
     budget: [...(await fleetBudgets(context, job)), callerBudget(log)],
     // The leases bound this hook, and a timeout of the CLI's own would block a call that was only slow.
     hooks: { PreToolUse: [{ hooks: [callerHook(log)], timeout: GATE_TIMEOUT }] },
@@ -110,7 +113,9 @@ async function run(context: JobContext, log: RunLog, data: unknown): Promise<und
   );
   await event$.pipe(asksCaller ? askCaller : identity).forEach((event) => {
     // To the caller it is one run, which has never paused.
+    if (event.type === 'suspended' && event.soFar) log.report({ type: 'paused', soFar: event.soFar });
     if (event.type === 'suspended' || event.type === 'resumed') return;
+    if (event.type === 'result') return log.report({ type: 'event', event: mergeResults(progress.soFar, event) });
     if (event.type === 'prompt' && progress.hasPrompt) return;
     log.report({
       type: 'event',

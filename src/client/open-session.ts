@@ -32,9 +32,11 @@ import { abortOf } from '../process/aborted.js';
 import { dataOf } from '../turns/draft.js';
 import { TurnMachine } from '../turns/machine.js';
 import type { Message, Report, Stored } from '../turns/messages.js';
-import { resumedIdOf, type SetUp } from '../turns/persistence.js';
+import { resumedIdOf, type Reload, type SetUp } from '../turns/persistence.js';
 import { isInterrupting } from '../turns/process.js';
+import { checkAnswer } from '../turns/questions.js';
 import type { Runtime } from '../turns/runtime.js';
+import { promptsIn, type Saved } from '../turns/saved.js';
 import { turnOf, type State } from '../turns/state.js';
 import { closed, createControls } from './controls.js';
 import { suspendedId$ } from './run.js';
@@ -100,9 +102,13 @@ export function openSession(
   const senders = new Map<string, Pick<Observer<ClaudeEvent>, 'next' | 'error' | 'complete'>>();
   let isAskedToClose = false;
 
-  const show$ = (id: string | undefined): Observable<unknown> =>
-    history$(machine.persistence.store.storage, id, options).pipe(tap((history) => view.load(history, machine.state)));
-  const reload$ = defer(() => show$(machine.state.resume.sessionId));
+  function show$(id: string | undefined, saved?: Saved): Observable<ClaudeEvent[]> {
+    for (const prompt of promptsIn(saved)) view.promptIds.set(prompt.uuid, prompt.id);
+    return history$(machine.persistence.store.storage, id, options).pipe(
+      tap((history) => view.load(history, machine.state)),
+    );
+  }
+  const reload$: Reload = ({ sessionId, saved }) => show$(sessionId, saved);
   const machine: TurnMachine = new TurnMachine(runtime, { ...given, options }, { isNew: isFresh, reload$ });
 
   /** What callers ask for waits for the history, and keeps its order and its async context. */
@@ -149,6 +155,7 @@ export function openSession(
       // One that never ran may be submitted again.
       if (report.isUnstarted) view.promptIds.delete(uuidOf(report.promptId));
       if (report.isUnsent) view.markUnsent(report.promptId);
+      if (report.isUnsent && report.error?.code === 'storage') view.takeBack(report.promptId);
       if (report.error) sender?.error(machine.errorOf(report.error));
       else sender?.complete();
     } else if (report.type === 'error') {
@@ -167,9 +174,6 @@ export function openSession(
   });
 
   function finishLoading(stored?: Stored): void {
-    const { saved } = stored ?? {};
-    for (const { id, uuid } of [saved?.prompt ?? [], saved?.joined ?? [], saved?.queue ?? []].flat())
-      view.promptIds.set(uuid, id);
     view.showInfo({
       model: machine.options.model,
       permissionMode: machine.options.permissionMode,
@@ -185,12 +189,11 @@ export function openSession(
     if (isFresh || !hasTranscript(options))
       return options.resume ? show$(undefined).pipe(map(() => undefined)) : of(undefined);
     const isTakenUp = options.resume !== undefined && !options.forkSession;
-    return machine.persistence.open$(firstId).pipe(
-      tap(({ saved }) =>
-        [saved?.prompt ?? [], saved?.joined ?? []].flat().forEach(({ id, uuid }) => view.promptIds.set(uuid, id)),
-      ),
-      switchMap((stored) => show$(isTakenUp ? undefined : stored.sessionId).pipe(map(() => stored))),
-    );
+    return machine.persistence
+      .open$(firstId)
+      .pipe(
+        switchMap((stored) => show$(isTakenUp ? undefined : stored.sessionId, stored.saved).pipe(map(() => stored))),
+      );
   }
 
   concat(free$.pipe(ignoreElements()), defer(load$)).subscribe({
@@ -210,6 +213,13 @@ export function openSession(
     post({ type: 'interrupt', keepQueued });
     await reached((state) => state.deferred.length === 0 && !turnOf(state)?.isCancelled && !isInterrupting(state));
   }
+
+  const respond: Session['respond'] = (id, answer) => {
+    if (!machine.state.refusal) return machine.questions.respond(id, answer);
+    // That shows why, and the request stays pending for a session that has what the run had.
+    machine.post({ type: 'resume' });
+    return false;
+  };
 
   async function close(): Promise<void> {
     isAskedToClose = true;
@@ -272,10 +282,11 @@ export function openSession(
       post({ type: 'resume' });
     },
     respond(id, answer) {
-      if (!machine.state.refusal) return machine.questions.respond(id, answer);
-      // That shows why, and the request stays pending for a session that has what the run had.
-      post({ type: 'resume' });
-      return false;
+      if (loaded$.isStopped) return respond(id, answer);
+      // What is pending is not known yet.
+      checkAnswer(answer);
+      whenLoaded(() => respond(id, answer));
+      return true;
     },
     interrupt,
     close,

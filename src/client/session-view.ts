@@ -85,6 +85,15 @@ export class SessionView {
     if (this.lastUuid === this.uuidOf(id)) this.lastUuid = this.#uuidBeforePrompt;
   }
 
+  /** Forgets the last prompt, which was never sent, so that it may be submitted again. The error stays. */
+  takeBack(promptId: string): void {
+    const { error } = this.current;
+    this.#builder.apply({ type: 'rewound', promptId });
+    for (const ids of [this.unsentIds, this.#shownIds]) ids.delete(promptId);
+    this.promptIds.delete(this.uuidOf(promptId));
+    if (error) this.showError(error);
+  }
+
   wasRewound(id: string): boolean {
     return this.#shownIds.has(id) && !this.current.messages.some((message) => message.id === id);
   }

@@ -36,7 +36,10 @@ export interface Session<Output = unknown> extends SessionControls, AsyncDisposa
   submit(prompt: Prompt, options?: SubmitOptions): Promise<void>;
   /** Takes back a prompt that waits. False when it has started, or is unknown. */
   cancel(id: string): Promise<boolean>;
-  /** Answers a permission request or an elicitation. False when it is no longer pending, and nothing is sent. */
+  /**
+   * Answers a permission request or an elicitation. False when it is no longer pending, and nothing is sent.
+   * Before the history has been read that cannot be known: it gives true, and the answer waits.
+   */
   respond(id: string, answer: PermissionDecision | ElicitationAnswer): boolean;
   /** Ends the running turn as interrupted, and drops the queued prompts unless they are kept, to run next. */
   interrupt(options?: { readonly keepQueued?: boolean | undefined }): Promise<void>;

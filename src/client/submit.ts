@@ -5,6 +5,7 @@ import type { Prompt } from '../events/prompt.js';
 import { textOf } from '../events/text-of.js';
 import { needsHold } from '../turns/advance.js';
 import type { TurnMachine } from '../turns/machine.js';
+import { idUsed } from '../turns/turn.js';
 import type { SessionView } from './session-view.js';
 import type { SubmitOptions } from './session.js';
 
@@ -15,8 +16,8 @@ function enqueue(machine: TurnMachine, view: SessionView, prompt: Prompt, { id, 
     throw invalidOptions('"when" must be "next-step" or "next-turn".');
   const queued = { id, uuid: view.uuidOf(id), message: toUserMessage(prompt, machine.options) };
   if (view.promptIds.has(queued.uuid)) {
-    // The transcript keeps what was rewound, and the CLI drops a prompt whose id it has.
-    if (view.wasRewound(id)) throw invalidOptions(`The prompt ${id} was rewound. Give its replacement a new id.`);
+    if (view.wasRewound(id)) throw idUsed(id);
+    if (machine.state.phase.name === 'suspended') machine.post({ type: 'resume' });
     return;
   }
   view.promptIds.set(queued.uuid, id);

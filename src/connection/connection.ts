@@ -7,6 +7,7 @@ import {
   finalize,
   first,
   ignoreElements,
+  map,
   merge,
   mergeMap,
   Observable,
@@ -69,6 +70,8 @@ export type ConnectionEvent =
   | { readonly type: 'withdrawn'; readonly requestId: string }
   /** The input that a call runs with, which a hook may have changed. */
   | { readonly type: 'inputChanged'; readonly hook: CallHookInput; readonly input: Record<string, unknown> }
+  /** A hook has deferred a subagent's call, which the CLI is told to deny. */
+  | { readonly type: 'deferred'; readonly hook: CallHookInput }
   /** The work under way cannot go on. The process stays usable. */
   | { readonly type: 'fault'; readonly error: ClaudeError }
   /** The process cannot be trusted or used. */
@@ -98,6 +101,8 @@ export interface Connection {
   readonly request: Request;
   /** Completes once the process has this trace context, for the turns that follow. */
   readonly setTraceparent$: (traceparent: string | undefined) => Observable<never>;
+  /** Why this prompt must not be sent, if it must not. */
+  refusalOf(message: UserMessage): ClaudeError | undefined;
   /** `joins` lets the prompt into the running turn. */
   send(uuid: string, message: UserMessage, joins: boolean): void;
   reply(requestId: string, response: object): void;
@@ -119,7 +124,6 @@ export interface Connection {
 export function createConnection(host: Host, plan: Plan, channel: Link, rateLimits: RateLimits): Connection {
   const { options: launched, launch } = plan;
   const event$ = new Subject<ConnectionEvent>();
-  const stderr$ = new Subject<string>();
   const mirror$ = new Subject<MirrorFrame>();
   /** The latest of `ready`, `breach` and `gone`. */
   const status$ = new BehaviorSubject<ConnectionEvent | undefined>(undefined);
@@ -227,8 +231,21 @@ export function createConnection(host: Host, plan: Plan, channel: Link, rateLimi
       report(call.tool_input);
     } else {
       const output$ = userHooks.call$(asked.callback_id, hook, asked.tool_use_id ?? undefined);
-      answer(requestId, output$.pipe(tap((answered) => report(updatedInputIn(hook, answered)))));
+      const reported$ = output$.pipe(tap((answered) => report(updatedInputIn(hook, answered))));
+      answer(requestId, reported$.pipe(map((answered) => (hook.agent_id ? withoutDefer(call, answered) : answered))));
     }
+  }
+
+  /** The CLI would lose a subagent's deferred call, and report the subagent as done. */
+  function withoutDefer(hook: CallHookInput, answered: HookOutput): HookOutput {
+    const specific = answered.hookSpecificOutput;
+    if (specific?.permissionDecision !== 'defer') return answered;
+    event$.next({ type: 'deferred', hook });
+    const denial = {
+      permissionDecision: 'deny',
+      permissionDecisionReason: 'This call was put off, and was not run.',
+    } as const;
+    return { ...answered, hookSpecificOutput: { ...specific, ...denial } };
   }
 
   function answer(requestId: string, response$: Observable<unknown>): void {
@@ -254,7 +271,6 @@ export function createConnection(host: Host, plan: Plan, channel: Link, rateLimi
   });
 
   function start({ mailbox }: ConnectionUser): void {
-    stderr$.subscribe((text) => options().stderr?.(text));
     const notify$ = (fields: FieldsOf<'mcp_message'>[0]): Observable<unknown> =>
       onErrorResumeNext(request('mcp_message', fields));
     servers.notification$.pipe(mergeMap(notify$), takeUntil(gone$)).subscribe();
@@ -274,7 +290,7 @@ export function createConnection(host: Host, plan: Plan, channel: Link, rateLimi
     channel.start({
       schedule: (task) => mailbox.postLine(task),
       onFrame,
-      onStderr: (text) => stderr$.next(text),
+      onStderr: (text) => options().stderr?.(text),
       onGone,
     });
   }
@@ -291,9 +307,8 @@ export function createConnection(host: Host, plan: Plan, channel: Link, rateLimi
     servers,
     request,
     setTraceparent$: traceparentSetter(launch, request),
+    refusalOf: (message) => checkCommand(message, commands),
     send(uuid, message, joins) {
-      const refusal = checkCommand(message, commands);
-      if (refusal) return fault(refusal);
       spending.onSend(message.content);
       if (!joins) stall.start();
       channel.write(toUserFrame(uuid, message, joins));

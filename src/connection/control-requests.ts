@@ -64,6 +64,7 @@ interface InitializeReply extends Catalog {
 }
 
 interface SettingsReply {
+  readonly applied?: { readonly model?: string; readonly effort?: string | null };
   readonly effective?: Rates & { readonly env?: NodeJS.ProcessEnv; readonly enabledPlugins?: Settings };
   readonly sources?: readonly { readonly source: string; readonly settings?: Settings }[];
   readonly errors?: readonly { readonly path?: string; readonly message: string }[];

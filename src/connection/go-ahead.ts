@@ -9,7 +9,7 @@ import { RAN_INPUT_EVENTS, RAN_INPUT_ID } from './ran-input.js';
 import { agentOf } from './request-signs.js';
 import { STRUCTURED_OUTPUT } from '../options/structured-output-tool.js';
 import { WEB_TOOLS, type BudgetReservations } from './spending.js';
-import type { UserHooks } from './user-hooks.js';
+import { GATE_TIMEOUT, type UserHooks } from './user-hooks.js';
 
 export const GO_AHEAD_ID = 'go-ahead';
 
@@ -30,9 +30,6 @@ const MATCHERS: Partial<Record<HookEvent, string>> = {
   PostToolUse: WEB_TOOLS.join('|'),
   PostToolUseFailure: WEB_TOOLS.join('|'),
 };
-
-/** Three weeks, in seconds. A run may wait long for its budget, and a timeout here would crash the CLI's session. */
-export const GATE_TIMEOUT = 2_000_000;
 
 export interface GoAheadContext {
   readonly host: Host;

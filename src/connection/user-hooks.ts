@@ -1,4 +1,4 @@
-import { BehaviorSubject, defaultIfEmpty, defer, finalize, first, map, tap, type Observable } from 'rxjs';
+import { BehaviorSubject, defaultIfEmpty, defer, finalize, first, map, raceWith, tap, type Observable } from 'rxjs';
 import { ClaudeError, messageOf } from '../errors/claude-error.js';
 import { answerOf } from '../events/awaitable.js';
 import type { ResultEvent } from '../events/schemas/result.js';
@@ -12,6 +12,7 @@ import {
   type Hooks,
 } from '../options/hooks.js';
 import { runHostCode } from './host-code.js';
+import { after$ } from './timers.js';
 
 /** Where a broken hook must let nothing through. Elsewhere blocking does harm: in `Stop` it buys another request. */
 const GUARDS: readonly HookEvent[] = [
@@ -40,18 +41,35 @@ export interface UserHooks {
   explain(result: ResultEvent): ResultEvent;
 }
 
-function register(hooks: Hooks | undefined): { registrations: Registrations; callbacks: Map<string, HookCallback> } {
+/** Three weeks, in seconds. A timeout at a gate would crash the CLI's session. */
+export const GATE_TIMEOUT = 2_000_000;
+/** The CLI's own default, in seconds. */
+const DEFAULT_TIMEOUT = 600;
+
+interface Registered {
+  readonly callback: HookCallback;
+  /** Finite where the host keeps the time, in place of the CLI. */
+  readonly timeoutMs: number;
+}
+
+function register(hooks: Hooks | undefined): { registrations: Registrations; callbacks: Map<string, Registered> } {
   const registrations: Registrations = {};
-  const callbacks = new Map<string, HookCallback>();
+  const callbacks = new Map<string, Registered>();
   for (const event of HOOK_EVENTS) {
     for (const { hooks: given, matcher, timeout, onFailure } of matchersOf(hooks, event)) {
+      const isTimedHere = event === 'PostToolBatch';
       const hookCallbackIds = given.map((callback) => {
         const id = `hook-${callbacks.size}`;
-        callbacks.set(id, callback);
+        callbacks.set(id, { callback, timeoutMs: isTimedHere ? (timeout ?? DEFAULT_TIMEOUT) * 1000 : Infinity });
         return id;
       });
       const failure = onFailure ?? (GUARDS.includes(event) ? 'block' : undefined);
-      (registrations[event] ??= []).push({ matcher, hookCallbackIds, timeout, onFailure: failure });
+      (registrations[event] ??= []).push({
+        matcher,
+        hookCallbackIds,
+        timeout: isTimedHere ? GATE_TIMEOUT : timeout,
+        onFailure: failure,
+      });
     }
   }
   return { registrations, callbacks };
@@ -73,12 +91,19 @@ export function createUserHooks(hooks: Hooks | undefined): UserHooks {
     registrations,
     call$: (id, input, toolUseId) =>
       defer(() => {
-        const callback = callbacks.get(id);
-        if (!callback) throw new Error(`No hook has the id ${id}.`);
+        const registered = callbacks.get(id);
+        if (!registered) throw new Error(`No hook has the id ${id}.`);
+        const { callback, timeoutMs } = registered;
+        const overdue$ = after$(timeoutMs).pipe(
+          map(() => {
+            throw new Error(`it took over ${timeoutMs / 1000} s`);
+          }),
+        );
         const call = { ...input };
         running$.next([...running$.value, call]);
         return runHostCode((signal) => answerOf(() => callback(input, toolUseId, { signal }))).pipe(
           defaultIfEmpty(undefined),
+          raceWith(overdue$),
           map((output) => completed(output ?? {}, input)),
           tap({
             next: (output) => note(output, input),

@@ -116,13 +116,16 @@ function changesFrom(event: ClaudeEvent): SignChanges | undefined {
   if (event.type === 'assistant' && !event.parent_tool_use_id) {
     if (event.error) return { apiError: event.error, apiStatus: event.api_error_status ?? undefined };
     if (FAILED_COMMAND.includes(event.local_command_outcome?.kind ?? '')) return { hasCommandFailed: true };
-    const hasOutput = event.message.content.some((block) => !block.type.includes('thinking'));
+    const hasOutput = event.message.content.some((block) =>
+      block.type === 'text' ? /\S/.test(block.text) : !block.type.includes('thinking'),
+    );
     return { ...RECOVERED, ...(hasOutput && { hasOutput }) };
   }
   if (event.type === 'rate_limit_event') {
     const { status, resetsAt } = event.rate_limit_info;
     return { limitResetsAtSeconds: status === 'rejected' ? (resetsAt ?? undefined) : undefined };
   }
+  if (event.type === 'retry') return { hasCommandFailed: undefined };
   if (event.type !== 'system') return undefined;
   if (event.subtype === 'api_retry') {
     return {
@@ -130,6 +133,9 @@ function changesFrom(event: ClaudeEvent): SignChanges | undefined {
       lastWaitMs: event.attempt === event.max_retries ? event.retry_delay_ms : undefined,
     };
   }
+  // A skill that runs in a subagent of its own is such a task.
+  if (event.subtype === 'task_notification' && event.ambient && event.status === 'failed')
+    return { hasCommandFailed: true };
   if (event.subtype === 'informational' && event.prevent_continuation) return { blockedBecause: event.content };
   if (event.subtype === 'notification' && event.key === 'stop-hook-block-cap')
     return { stopHookOverridden: event.text };
@@ -162,7 +168,7 @@ function reportsSuccess(signs: Signs, { is_error, subtype, terminal_reason }: Re
 
 /** A command's own request, as that of `/compact`, reports its failure only in words. */
 function codeOfCommandFailure(said: string): ErrorCode {
-  const [, detail] = /^Error during \w+: (.*)/s.exec(said) ?? [];
+  const [, detail] = /^(?:Error during \w+: |(?=API Error: ))(.*)/s.exec(said) ?? [];
   if (detail === undefined) return 'command_failed';
   if (SPEND_LIMIT.test(detail)) return 'billing';
   const [, status] = /^API Error: \D*\b([45]\d\d)\b/.exec(detail) ?? [];
@@ -172,8 +178,11 @@ function codeOfCommandFailure(said: string): ErrorCode {
 
 /** The ways in which the CLI reports success for a turn that has no finished answer. */
 function hiddenError(signs: Signs, result: ResultEvent): ClaudeError | undefined {
-  const text = result.result ?? '';
-  if (signs.hasCommandFailed) return advised(codeOfCommandFailure(text), text.trim() || 'The command failed.');
+  const text = result.result?.trim() ?? '';
+  const isCommand = !result.num_turns && !result.origin;
+  if (isCommand && signs.hasCommandFailed) return advised(codeOfCommandFailure(text), text || 'The command failed.');
+  if (isCommand && text.startsWith('NOTE: this skill ended without a final reply'))
+    return new ClaudeError('incomplete', 'The skill ended with no reply.');
   if (result.stop_reason === 'pause_turn') {
     return new ClaudeError('incomplete', 'The API paused the turn before its end. Resume the session to go on.');
   }

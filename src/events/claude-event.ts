@@ -64,6 +64,8 @@ export interface TaskOutputEvent extends RunEvent {
 /** The turn is stored and its process ends. It has no `result` yet, and its permission requests stay pending. */
 export interface SuspendedEvent extends RunEvent {
   type: 'suspended';
+  /** The CLI's results up to the pause, as one, with the tokens that they used. */
+  soFar?: ResultEvent;
 }
 
 /** A suspended turn goes on. */

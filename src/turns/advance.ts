@@ -9,17 +9,25 @@ import { join } from './frames.js';
 import { answerGates } from './gates.js';
 import { CONTINUE, RESUME } from './notes.js';
 import { endProcess, isInterrupting, isLeaving, isResting, stopTasks, wantProcess } from './process.js';
-import { turnOf, type State } from './state.js';
+import { turnOf, type ErrorData, type State } from './state.js';
 import { advanceSuspending, advanceWaiting, beginSuspending, cutShort, suspend } from './suspending.js';
-import { announce, close, finish, newTurn } from './turn.js';
+import { announce, close, newTurn, refusePrompt } from './turn.js';
 
 /** Whether it needs to be the conversation's one writer. A process writes to the transcript until it has exited. */
-export function needsHold({ phase, queue, deferred, process, controls, isHeld, closing }: State): boolean {
+export function needsHold(state: State): boolean {
+  const { phase, queue, deferred, process, controls, isHeld, closing } = state;
   if (isHeld && (closing || (process && (process.isBusy || isLeaving(process))))) return true;
   if (closing) return false;
   if (deferred.length > 0 || controls.some(({ isExclusive }) => isExclusive)) return true;
-  return phase.name !== 'suspended' && (phase.name !== 'idle' || queue.length > 0 || !!process?.isInTurn);
+  return (
+    phase.name !== 'suspended' && (phase.name !== 'idle' || queue.length > 0 || !!process?.isInTurn || hasWoken(state))
+  );
 }
+
+/** A subagent that has left a command running is set to work again when that ends, which may be after its turn. */
+const hasWoken = (state: State): boolean =>
+  state.process?.stage === 'ready' &&
+  awaitedTasks(state).some(({ isCommand, isStopping }) => !isCommand && !isStopping);
 
 /** Applies the rules until none changes anything. */
 export function advance(draft: Draft): void {
@@ -98,11 +106,13 @@ function takeNextPrompt(draft: Draft): void {
     const begun = newTurn(draft, started);
     draft.phase = { name: 'running', turn: { ...begun, hasHadTasks: awaitedTasks(draft).length > 0 } };
     announce(draft);
+  } else if (phase.name === 'idle' && hasWoken(draft)) {
+    draft.phase = { name: 'background', turn: { ...newTurn(draft), hasHadTasks: true }, isReported: true };
   } else if (phase.name === 'idle' && queue[0] && !queue[0].delivery && mayBegin(draft)) {
     draft.queue = queue.slice(1);
     const begun = newTurn(draft, queue[0]);
     draft.phase = { name: 'starting', turn: { ...begun, isAnnounced: !!queue[0].isAnnounced } };
-    if (queue[0].error) return finish(draft, queue[0].error, { endsOnlyTurn: true });
+    if (queue[0].error) return refusePrompt(draft, queue[0].error);
     // Where a turn of the CLI's own may slip in first, this one is announced only when it starts.
     if (!process?.hasHadTasks) announce(draft);
   }
@@ -116,11 +126,12 @@ const isCompaction = (message: UserMessage | undefined): boolean =>
   message?.isLiteral === false && /^\s*\/compact\b/.test(textOf(message.content));
 
 /** Writes what a turn that is `starting` needs: its prompt, or a word to go on. */
-export function sendPrompt(draft: Draft, newUuid: string): void {
+export function sendPrompt(draft: Draft, newUuid: string, refusal?: ErrorData): void {
   const { phase, process } = draft;
   if (phase.name !== 'starting' || process?.stage !== 'ready' || process.isRetired) return;
   const { turn } = phase;
-  const prompt = !turn.isSubmitted || isCompaction(turn.prompt?.message) ? turn.prompt : undefined;
+  const prompt = !turn.isSubmitted || turn.isForked || isCompaction(turn.prompt?.message) ? turn.prompt : undefined;
+  if (prompt && refusal) return refusePrompt(draft, refusal);
   // Nothing can join a turn ahead of its first request, so a steering prompt that waits is itself the word to go on.
   const steering = prompt ? undefined : draft.queue.find(({ when, delivery }) => when && !delivery);
   if (steering) draft.queue = changed(draft.queue, (each) => each === steering, { delivery: 'started' });

@@ -25,7 +25,7 @@ import { afterFrame } from './resume-state.js';
 import { turnOf, type LiveCall, type QueuedPrompt, type Submitted } from './state.js';
 import { beginSuspending } from './suspending.js';
 import { onTaskFrame } from './tasks.js';
-import { announce, failAttempt, failOutsideTurn, finish, pause } from './turn.js';
+import { announce, failAttempt, failOutsideTurn, finish, idUsed, pause, refusePrompt } from './turn.js';
 
 export function onFrame(draft: Draft, frame: Frame | UnknownEvent): void {
   if (frame.type === 'command_lifecycle') onLifecycle(draft, frame.command_uuid, frame.state);
@@ -87,7 +87,10 @@ function onLifecycle(draft: Draft, uuid: string, state: string): void {
     changeTurn(draft, () => ({ isSubmitted: true }));
     return pause(draft, 'starting');
   }
-  if (!draft.process?.error) failAttempt(draft, errorData('incomplete', 'Claude Code ended the turn with no result.'));
+  if (draft.process?.error) return;
+  if (phase.name === 'sent' && state === 'completed' && uuid === phase.turn.prompt?.uuid)
+    return refusePrompt(draft, dataOf(idUsed(phase.turn.prompt.id)));
+  failAttempt(draft, errorData('incomplete', 'Claude Code ended the turn with no result.'));
 }
 
 /** News of a prompt that the CLI has, and that is still in the queue. */
@@ -190,10 +193,13 @@ export function onResult(draft: Draft, given: ResultEvent, cost: CostEvent): voi
   const isAfterStop = phase.name === 'stopping' && (turn?.lastCost !== undefined || given.origin !== undefined);
   if (!turn || !isOurs || (isAfterStop && !given.num_turns) || draft.process?.error) {
     if (cost.deltaUsd > 0) book(draft, cost);
-    return;
+    if (phase.name !== 'suspending' || !given.num_turns) return;
+    // The CLI lists the calls that were put off as denied.
+    const earlier = mergeResults(phase.turn.result ?? phase.turn.earlier, { ...given, permission_denials: [] });
+    return changeTurn(draft, () => ({ result: undefined, earlier }));
   }
   bookHeldCost(draft);
-  const result = mergeResults(turn.result, given);
+  const result = mergeResults(turn.result ?? turn.earlier, given);
   changeTurn(draft, () => ({ result, lastCost: cost }));
   if (draft.phase.name === 'stopping') {
     // An answer that was whole before the stop took hold stands.
@@ -220,7 +226,12 @@ export function onResult(draft: Draft, given: ResultEvent, cost: CostEvent): voi
 /** All the work of a turn that had tasks is over. */
 export function endBackground(draft: Draft): void {
   const { phase } = draft;
-  if (phase.name !== 'background' || !phase.turn.result) return;
+  if (phase.name !== 'background') return;
+  if (!phase.turn.result) {
+    // A subagent woke and was stopped, and the main agent had nothing to say.
+    if (!phase.turn.prompt) draft.phase = { name: 'idle' };
+    return;
+  }
   const unfinished = phase.turn.stoppedTasks.find(({ wasMoved }) => wasMoved);
   if (!unfinished) {
     draft.phase = { name: 'checking', turn: phase.turn, result: phase.turn.result };

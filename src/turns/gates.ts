@@ -12,6 +12,7 @@ import { interruptProcess, isInterrupting } from './process.js';
 import { followShell } from './shell.js';
 import { turnOf, type Gate, type LiveCall, type State } from './state.js';
 import { beginSuspending, noteStoppedSubagent } from './suspending.js';
+import { commandsHolding } from './tasks.js';
 import { newTurn, stop } from './turn.js';
 
 /** The transcript is written in order, so the results of the latest calls vouch for those before them. */
@@ -111,6 +112,14 @@ const isJoining = (state: State, { hook }: Gate): boolean =>
   state.queue.some(({ when, delivery }) => when && delivery === 'queued') &&
   !hook.prompt.startsWith(TASK_NEWS);
 
+/** After a deferred call the CLI prompts itself. Nothing can join that request, so the turn is taken up afresh. */
+const passesSteering = ({ phase, queue }: State, { hook }: Gate): boolean =>
+  hook.hook_event_name === 'UserPromptSubmit' &&
+  phase.name === 'running' &&
+  phase.uuid === undefined &&
+  !!phase.turn.isResuming &&
+  queue.some(({ when, delivery }) => when && !delivery);
+
 /** Answers each gate whose answer is known by now. */
 export function answerGates(draft: Draft): void {
   for (const gate of draft.process?.gates ?? []) {
@@ -118,9 +127,10 @@ export function answerGates(draft: Draft): void {
       // Until the CLI has taken the interrupt, even a refusal would let it go on to its next step.
       if (draft.process?.stage === 'settling') refuse(draft, gate);
     } else if (!leadsToWork(gate) || isJoining(draft, gate)) {
-      if (gate.cleared) reply(draft, gate, gate.cleared);
+      if (gate.cleared && commandsHolding(draft, gate).length === 0) reply(draft, gate, gate.cleared);
     } else if (turnOf(draft) && draft.isHeld && draft.phase.name !== 'checking') {
       if (draft.drain) beginSuspending(draft, 'suspended');
+      else if (passesSteering(draft, gate)) beginSuspending(draft, 'waiting');
       if (draft.phase.name === 'suspending') putOff(draft, gate);
       else if (gate.cleared && (draft.phase.name !== 'stopping' || gate.hook.agent_id)) allow(draft, gate);
     }

@@ -29,7 +29,7 @@ import type { Options } from '../options/options.js';
 import { traceparentOf, untraced, type RunTrace } from '../options/tracer.js';
 import { dataOf, isSilent, promptIdOf } from './draft.js';
 import type { Message, Output, Report } from './messages.js';
-import { Persistence, rulesOf, type SetUp } from './persistence.js';
+import { Persistence, rulesOf, type Reload, type SetUp } from './persistence.js';
 import { isLeaving, isResting } from './process.js';
 import { createQuestions, type Questions } from './questions.js';
 import { initialResumeState, launchOptions } from './resume-state.js';
@@ -63,11 +63,10 @@ export class TurnMachine {
   #isEnded = false;
   #redact = (text: string): string => text;
 
-  /** `reload$` is subscribed to when another writer has added to the conversation. */
   constructor(
     private readonly runtime: Runtime,
     setUp: SetUp,
-    { isNew, reload$ = EMPTY }: { readonly isNew: boolean; readonly reload$?: Observable<unknown> },
+    { isNew, reload$ = () => of([]) }: { readonly isNew: boolean; readonly reload$?: Reload },
   ) {
     const { host, storageOf } = runtime;
     this.#state = initialState(rulesOf(host.newId(), setUp), initialResumeState(setUp.options));
@@ -239,7 +238,8 @@ export class TurnMachine {
 
   #process$(): Observable<Message> {
     const { persistence } = this;
-    const launched = (): Options => launchOptions(persistence.setUp.options, this.#state.resume);
+    const launched = (): Options =>
+      launchOptions(persistence.setUp.options, this.#state.resume, turnOf(this.#state)?.costUsd);
     const isOnePrompt = persistence.setUp.kind === 'query' && !!turnOf(this.#state)?.prompt?.message.isLiteral;
     const lease$ = concat(
       defer(() => persistence.restore$(launched().resume)),

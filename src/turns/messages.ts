@@ -15,6 +15,8 @@ export interface Stored {
   readonly hasTranscript: boolean;
   /** Whether another writer has added to it since this one last held it. */
   readonly hasMovedOn: boolean;
+  /** The prompts of its history, where that has been read again. */
+  readonly promptUuids?: readonly string[];
   readonly saved?: Saved | undefined;
   /** The rules, with the stored run's guards. */
   readonly rules: Rules;
@@ -43,8 +45,8 @@ type FromWork =
   | { readonly type: 'storageFailed'; readonly error: ErrorData }
   | { readonly type: 'spawned' }
   | { readonly type: 'idFreed' }
-  /** The prompt may be written. `uuid` is a new one, for a prompt that cannot go under its own. */
-  | { readonly type: 'admitted'; readonly uuid: string }
+  /** The prompt may be written, unless `refusal` says why not. `uuid` is a new one, for one that cannot go under its own. */
+  | { readonly type: 'admitted'; readonly uuid: string; readonly refusal?: ErrorData | undefined }
   | { readonly type: 'gateCleared'; readonly requestId: string; readonly output: HookOutput }
   /** The answer is stored and may go to the CLI, unless `refusal` says why its changed input may not run. */
   | { readonly type: 'answerCleared'; readonly id: string; readonly refusal?: string | undefined }

@@ -38,6 +38,9 @@ import type { Rules, State, Turn } from './state.js';
 /** What a journal holds: the state of a conversation, or after `/clear` the id under which it went on. */
 export type JournalRecord = (Saved & { readonly setUp: StoredSetUp }) | { readonly clearedTo: string };
 
+/** Shows a history that another writer has added to, and emits it. */
+export type Reload = (stored: Stored) => Observable<readonly ClaudeEvent[]>;
+
 /** How a conversation is set up. */
 export interface SetUp {
   readonly kind: Rules['kind'];
@@ -92,14 +95,14 @@ export class Persistence {
   lastUuid: string | undefined;
   #storedSetUp: StoredSetUp | undefined;
 
-  /** `isNew` is for a conversation whose id nobody else knows yet. `reload$` shows a history that has moved on. */
+  /** `isNew` is for a conversation whose id nobody else knows yet. */
   constructor(
     public setUp: SetUp,
     public isNew: boolean,
     storageOf: (options: () => Options) => Storage,
     newId: () => string,
     private readonly state: () => State,
-    private readonly reload$: Observable<unknown>,
+    private readonly reload$: Reload,
   ) {
     this.store = new ConversationStore(
       storageOf(() => this.setUp.options),
@@ -111,11 +114,7 @@ export class Persistence {
   /** Reads what is stored under a session's id, without holding it. */
   open$(id: string): Observable<Stored> {
     return this.#record$(id).pipe(
-      switchMap((record) => {
-        // `resume` asks for that very history.
-        const isCleared = record && 'clearedTo' in record && !this.setUp.options.resume;
-        return isCleared ? this.open$(record.clearedTo) : this.#takeUp$(id, record);
-      }),
+      switchMap((record) => (this.#leadsOn(record) ? this.open$(record.clearedTo) : this.#takeUp$(id, record))),
     );
   }
 
@@ -178,15 +177,31 @@ export class Persistence {
     return id === undefined && options.continue && !options.forkSession ? this.store.storage.latestId$() : of(id);
   }
 
+  /** A session follows a `/clear`. The option `resume` asks for that very history. */
+  #leadsOn(record: JournalRecord | undefined): record is { readonly clearedTo: string } {
+    const { id, resume } = this.setUp.options;
+    return record !== undefined && 'clearedTo' in record && id !== undefined && !resume;
+  }
+
   #lockAndRead$(id: string): Observable<Stored | undefined> {
-    const isOutdated = ({ hasMovedOn, saved }: Stored): boolean =>
-      hasMovedOn || (this.state().phase.name === 'suspended' && !(saved && hasWork(saved)));
-    const read$ = this.#record$(id).pipe(
-      switchMap((record) => this.#takeUp$(id, record)),
-      switchMap((stored) => concat(isOutdated(stored) ? this.reload$.pipe(ignoreElements()) : EMPTY, of(stored))),
-      tap(({ saved }) => this.store.startFrom(id, saved !== undefined)),
+    const read$ = (record: JournalRecord | undefined): Observable<Stored> =>
+      this.#takeUp$(id, record).pipe(
+        switchMap((stored) => this.#showIfOutdated$(stored)),
+        tap(({ saved }) => this.store.startFrom(id, saved !== undefined)),
+      );
+    const readOrFollow$ = this.#record$(id).pipe(
+      switchMap((record) => (this.#leadsOn(record) ? this.#lockAndRead$(record.clearedTo) : read$(record))),
     );
-    return this.store.hold$(id).pipe(switchMap((isTakenNow) => (isTakenNow ? read$ : of(undefined))));
+    return this.store.hold$(id).pipe(switchMap((isTakenNow) => (isTakenNow ? readOrFollow$ : of(undefined))));
+  }
+
+  #showIfOutdated$(stored: Stored): Observable<Stored> {
+    const { hasMovedOn, saved } = stored;
+    const hasEnded = this.state().phase.name === 'suspended' && !(saved && hasWork(saved));
+    if (!hasMovedOn && !hasEnded) return of(stored);
+    const promptUuidsIn = (history: readonly ClaudeEvent[]): string[] =>
+      history.flatMap((event) => (event.type === 'prompt' ? event.id : []));
+    return this.reload$(stored).pipe(map((history) => ({ ...stored, promptUuids: promptUuidsIn(history) })));
   }
 
   #record$(id: string): Observable<JournalRecord | undefined> {

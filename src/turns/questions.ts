@@ -40,6 +40,11 @@ export interface Questions {
 const isElicitationAnswer = (answer: unknown): answer is ElicitationAnswer =>
   ['accept', 'decline', 'cancel'].includes((answer as Partial<ElicitationAnswer> | undefined)?.action ?? '');
 
+export function checkAnswer(answer: PermissionDecision | ElicitationAnswer): void {
+  if (isElicitationAnswer(answer) || answer?.behavior === 'allow' || answer?.behavior === 'deny') return;
+  throw invalidOptions('A decision must come from allow(), deny() or answer(), or be the answer to an elicitation.');
+}
+
 /** It keeps Node alive, since a turn that waits for a person may have no process that would. */
 const held$ = (holdMs: number): Observable<unknown> => timer(Math.max(Math.min(holdMs, MAX_TIMER_MS), 0));
 
@@ -116,11 +121,7 @@ export function createQuestions(
       response$?.next(answer);
       return response$ !== undefined;
     }
-    if (answer?.behavior !== 'allow' && answer?.behavior !== 'deny') {
-      throw invalidOptions(
-        'A decision must come from allow(), deny() or answer(), or be the answer to an elicitation.',
-      );
-    }
+    checkAnswer(answer);
     // A policy given as an option is final, so nothing else can answer for it.
     return typeof options().onPermission !== 'function' && (permissions.get(id)?.settle(answer, 'respond') ?? false);
   }

@@ -1,4 +1,5 @@
 import { dirname, join } from 'node:path';
+import { roundUsd } from '../budget/usd.js';
 import type { ClaudeErrorData } from '../errors/claude-error.js';
 import type { Frame } from '../events/claude-event.js';
 import type { PermissionDecision, PermissionMode } from '../events/permissions.js';
@@ -111,13 +112,15 @@ const NOT_TAKEN_UP: Options = {
   sessionId: undefined,
 };
 
-/** The options for the next process. */
-export function launchOptions(given: Options, state: ResumeState): Options {
+/** The options for the next process. `spentUsd` is what earlier ones have spent on the turn that it goes on with. */
+export function launchOptions(given: Options, state: ResumeState, spentUsd = 0): Options {
   const options = {
     ...currentOptions(given, state),
     ...(state.isCleared && NOT_TAKEN_UP),
     resumeSessionAt: state.cutAt,
   };
+  // The CLI counts it for each process, and takes no 0.
+  if (options.maxBudgetUsd) options.maxBudgetUsd = Math.max(roundUsd(options.maxBudgetUsd - spentUsd), 0.000001);
   if (given.resumeSessionAt !== state.cutAt) options.resumeDropsTurn = undefined;
   // The connection enters plan mode from there, so that an approved plan goes back to it.
   if (options.permissionMode === 'plan')

@@ -5,11 +5,25 @@ import { turnOf, type Approval, type QueuedPrompt, type State, type Submitted, t
 /** How far a turn has come. */
 type Progress = Pick<Turn, keyof typeof NO_PROGRESS>;
 
-export const NO_PROGRESS = { isSubmitted: false, steps: 0, toolsRun: 0, joined: [], calls: [], unstarted: [] } as const;
+export const NO_PROGRESS = {
+  isSubmitted: false,
+  isForked: false,
+  costUsd: 0,
+  steps: 0,
+  toolsRun: 0,
+  joined: [],
+  calls: [],
+  unstarted: [],
+} as const;
 
-export function progressOf({ isSubmitted, steps, toolsRun, joined, calls, unstarted }: Progress): Progress {
-  return { isSubmitted, steps, toolsRun, joined, calls, unstarted };
+export function progressOf(turn: Progress): Progress {
+  const { isSubmitted, isForked, costUsd, steps, toolsRun, joined, calls, unstarted } = turn;
+  return { isSubmitted, isForked, costUsd, steps, toolsRun, joined, calls, unstarted };
 }
+
+/** The prompts that a stored conversation has taken, and that have not had their whole turn. */
+export const promptsIn = (saved: Saved | undefined): Submitted[] =>
+  saved ? [saved.prompt ?? [], saved.joined, saved.queue].flat() : [];
 
 /** What another process needs to take a conversation up. It is flat, so that a step changes little of it. */
 export interface Saved extends Progress {

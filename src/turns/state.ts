@@ -93,6 +93,8 @@ export interface Turn {
   readonly isSubmitted: boolean;
   /** The process that its prompt was written to. A process drops an id that it has seen. */
   readonly sentTo?: number;
+  /** Set when its command runs in a subagent of its own, which leaves the main agent nothing to continue. */
+  readonly isForked: boolean;
   /** Set from a suspension until the model has been told of it. */
   readonly isResuming?: boolean;
   /** Set once it has been put down, after which the CLI's count of its requests is short. */
@@ -120,6 +122,8 @@ export interface Turn {
   readonly stoppedTasks: readonly (StoppedTask & { readonly wasMoved: boolean })[];
   /** The CLI's results so far, as one. */
   readonly result?: ResultEvent | undefined;
+  /** The results of its attempts before a pause or a retry, whose tokens the last result must count. */
+  readonly earlier?: ResultEvent | undefined;
   /** The cost that came with its last result, held back so that a cap cannot cut off what is paid for. */
   readonly lastCost?: CostEvent | undefined;
 }
@@ -130,6 +134,8 @@ export interface Task {
   readonly isCommand: boolean;
   readonly description: string;
   readonly toolUseId?: string | undefined;
+  /** The subagent that started it. */
+  readonly agentId?: string | undefined;
   readonly isBackground: boolean;
   /** Whether the model asked for it to run in the background. Otherwise the CLI moves it there at its timeout. */
   readonly isByChoice?: boolean;

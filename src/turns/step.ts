@@ -10,7 +10,7 @@ import type { Input, Output } from './messages.js';
 import { endProcess, isInterrupting, isResting, killProcess, onInterruptDone, onlyAwaitsPerson } from './process.js';
 import { withChanges, type ResumeState } from './resume-state.js';
 import type { ErrorData, Rules, State } from './state.js';
-import { adopt, beginSuspending } from './suspending.js';
+import { adopt, beginSuspending, onDeferred } from './suspending.js';
 import { onTaskWaitOver } from './tasks.js';
 import { close, dropDeferred, dropQueue, failOutsideTurn, finish, onInspected, pause, stop } from './turn.js';
 
@@ -116,6 +116,8 @@ function apply(draft: Draft, input: Input): void {
       return onWithdrawn(draft, input.requestId);
     case 'inputChanged':
       return onInputChanged(draft, input.hook, input.input);
+    case 'deferred':
+      return onDeferred(draft, input.hook);
     case 'fault':
       return onFault(draft, dataOf(input.error));
     case 'breach':
@@ -125,7 +127,7 @@ function apply(draft: Draft, input: Input): void {
 
     // From the work of a phase
     case 'admitted':
-      return sendPrompt(draft, input.uuid);
+      return sendPrompt(draft, input.uuid, input.refusal);
     case 'gateCleared':
       return onGateCleared(draft, input.requestId, input.output);
     case 'answerCleared':

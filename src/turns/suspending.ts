@@ -1,12 +1,13 @@
 // Putting a turn down without losing it, for a drain or while a person thinks, and taking it up again.
+import type { CallHookInput } from '../connection/ran-input.js';
 import { definedOnly } from '../events/defined-only.js';
-import { putOffApprovals, withdrawUnless } from './approvals.js';
+import { putOffApprovals, putOffCall, withdrawUnless } from './approvals.js';
 import { bookHeldCost, changeTurn, emit, errorData, INTERRUPTED, type Draft } from './draft.js';
 import type { Stored } from './messages.js';
 import { callNotRun, callStopped, summaryOf, taskStopped } from './notes.js';
 import { endProcess, isLeaving, killProcess } from './process.js';
-import { hasWork, progressOf, type Saved } from './saved.js';
-import { turnOf, type ErrorData, type State, type Turn } from './state.js';
+import { hasWork, progressOf, promptsIn, type Saved } from './saved.js';
+import { turnOf, type ErrorData, type State, type Submitted, type Turn } from './state.js';
 import { close, endWaits, failOutsideTurn, finish, newTurn, pause } from './turn.js';
 
 function suspendedError({ resume: { sessionId } }: State): ErrorData {
@@ -29,6 +30,14 @@ export function beginSuspending(draft: Draft, then: 'waiting' | 'suspended'): vo
   if (!turn || !draft.rules.hasTranscript || ['suspending', 'suspended', 'stopping'].includes(phase.name)) return;
   draft.phase = { name: 'suspending', turn: { ...turn, isResuming: true, hasPaused: true }, then };
   bookHeldCost(draft);
+}
+
+/** The main agent is asked to repeat the call on the resume, as for a subagent's approval. */
+export function onDeferred(draft: Draft, { tool_use_id, tool_name, tool_input }: CallHookInput): void {
+  beginSuspending(draft, 'suspended');
+  if (draft.phase.name !== 'suspending') return;
+  putOffCall(draft, tool_use_id);
+  note(draft, callNotRun(summaryOf(tool_name, tool_input)));
 }
 
 /** Ends the process with whatever still runs in it, and notes that for the model. */
@@ -60,7 +69,8 @@ export function advanceSuspending(draft: Draft): void {
   const isDone = !process?.isBusy && (process?.tasks.length === 0 || !draft.drain);
   if (isDone || draft.drain === 'overdue' || process?.stage !== 'ready') cutShort(draft);
   if (draft.process) return;
-  const turn = { ...turnOf(draft)!, result: undefined };
+  const { result, earlier } = turnOf(draft)!;
+  const turn = { ...turnOf(draft)!, result: undefined, earlier: result ?? earlier };
   if (draft.drain || phase.then === 'suspended') suspend(draft, turn);
   else draft.phase = { name: 'waiting', turn };
 }
@@ -70,7 +80,7 @@ export function suspend(draft: Draft, turn: Turn | undefined, failure?: ErrorDat
   // A run that never got a process has no id from the CLI yet.
   draft.resume = { ...draft.resume, sessionId: draft.resume.sessionId ?? draft.rules.runId };
   draft.phase = turn ? { name: 'suspended', turn } : { name: 'suspended' };
-  emit(draft, { type: 'suspended' });
+  emit(draft, { type: 'suspended', ...(turn?.earlier && { soFar: turn.earlier }) });
   const error = failure ?? suspendedError(draft);
   if (draft.drain || draft.rules.kind !== 'session') return close(draft, error);
   endWaits(draft, error);
@@ -112,13 +122,23 @@ function turnFrom(draft: Draft, saved: Saved): Turn | undefined {
   };
 }
 
+/** A sender may have given the same prompt to another writer too. Such a one ends here. */
+function isNew(draft: Draft, { id, uuid }: Submitted, { saved, promptUuids }: Stored): boolean {
+  if (promptsIn(saved).some((prompt) => prompt.id === id)) return false;
+  if (!promptUuids?.includes(uuid)) return true;
+  draft.outputs.push({ type: 'ended', promptId: id });
+  return false;
+}
+
 /** Takes on what the store holds, which another writer may have changed. */
-export function adopt(draft: Draft, { sessionId, hasTranscript, hasMovedOn, saved, rules, refusal }: Stored): void {
+export function adopt(draft: Draft, stored: Stored): void {
+  const { sessionId, hasTranscript, hasMovedOn, saved, rules, refusal } = stored;
   const wasSuspended = draft.phase.name === 'suspended';
   const { resume: before } = draft;
   draft.rules = rules;
   draft.refusal = refusal;
-  const isStored = before.isStored || hasTranscript;
+  const wasCleared = before.sessionId !== undefined && sessionId !== before.sessionId;
+  const isStored = hasTranscript || (before.isStored && !wasCleared);
   const cutAt = saved?.cutAt ?? (hasTranscript ? undefined : before.cutAt);
   draft.resume = { ...before, sessionId: sessionId ?? before.sessionId, isStored, cutAt };
   // A process that was started for a new conversation knows nothing of what another writer has made of it.
@@ -127,7 +147,10 @@ export function adopt(draft: Draft, { sessionId, hasTranscript, hasMovedOn, save
   else if (hasMovedOn || isStored !== before.isStored) endProcess(draft);
   if (!wasSuspended && draft.phase.name !== 'idle') return;
 
-  const own = wasSuspended ? [] : draft.queue;
+  const own = wasSuspended ? [] : draft.queue.filter((prompt) => isNew(draft, prompt, stored));
+  draft.deferred = draft.deferred.filter(
+    (command) => command.type !== 'submit' || isNew(draft, command.prompt, stored),
+  );
   withdrawUnless(draft, saved?.approvals.map(({ request }) => request.id) ?? []);
   const stillPending = draft.approvals;
   draft.notes = [...new Set([...(saved?.notes ?? []), ...(saved?.tasks.map(taskStopped) ?? [])])];
@@ -149,12 +172,10 @@ export function adopt(draft: Draft, { sessionId, hasTranscript, hasMovedOn, save
   const totalUsd = saved.totalUsd ?? undefined;
   draft.resume = { ...draft.resume, ...carried, totalUsd, changes: { ...changes, ...before.changes } };
   const turn = turnFrom(draft, saved);
-  const storedIds = [saved.prompt ?? [], saved.joined, saved.queue].flat().map(({ id }) => id);
   draft.phase = turn ? { name: 'suspended', turn } : { name: 'suspended' };
   draft.queue = saved.queue.map((prompt) => ({ ...prompt, delivery: undefined, isTakenUp: true }));
   draft.approvals = saved.approvals.map((approval) => ({ ...approval, live: undefined }));
-  const resubmitted = own.filter(({ id }) => !storedIds.includes(id));
-  draft.deferred = [...draft.deferred, ...resubmitted.map((prompt) => ({ type: 'submit' as const, prompt }))];
+  draft.deferred = [...draft.deferred, ...own.map((prompt) => ({ type: 'submit' as const, prompt }))];
   if ((!wasSuspended || hasMovedOn) && rules.kind === 'session') emit(draft, { type: 'suspended' });
   // The history was read again, and these are shown on top of it once more.
   for (const { request, answer } of hasMovedOn ? stillPending : []) if (!answer) emit(draft, { ...request });

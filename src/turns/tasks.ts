@@ -2,7 +2,7 @@
 import type { SystemEvent } from '../events/schemas/system.js';
 import { awaitedTasks, changeProcess, changeTurn, emit, type Draft } from './draft.js';
 import { stopTask } from './process.js';
-import type { Process, Task } from './state.js';
+import type { Gate, Process, State, Task } from './state.js';
 
 function tasksAfter({ tasks, calls }: Process, frame: SystemEvent): readonly Task[] {
   const known = (id: string): Task | undefined => tasks.find((task) => task.id === id);
@@ -21,15 +21,19 @@ function tasksAfter({ tasks, calls }: Process, frame: SystemEvent): readonly Tas
       ...inBackground,
     ];
   }
-  if (frame.subtype !== 'task_started' || (frame as { ambient?: boolean }).ambient) return tasks;
+  if (frame.subtype !== 'task_started' || frame.ambient) return tasks;
   const { task_id: id, tool_use_id: toolUseId, task_type, description } = frame;
   const call = calls.find((each) => each.id === toolUseId);
   const isByChoice = call?.name !== 'Bash' || call.input.run_in_background === true;
   const task = { id, description, isCommand: task_type === 'local_bash', isBackground: false, ...known(id) };
-  return [...tasks.filter((each) => each.id !== id), { ...task, toolUseId, isByChoice }];
+  return [...tasks.filter((each) => each.id !== id), { ...task, toolUseId, agentId: call?.agentId, isByChoice }];
 }
 
 export function onTaskFrame(draft: Draft, frame: SystemEvent): void {
+  if (frame.subtype === 'task_started' && frame.ambient && frame.task_type === 'local_agent')
+    changeTurn(draft, ({ prompt, steps, calls }) =>
+      prompt?.message.isLiteral === false && steps + calls.length === 0 ? { isForked: true } : {},
+    );
   const tasks = draft.process && tasksAfter(draft.process, frame);
   if (!tasks || tasks === draft.process?.tasks) return;
   const isUnknown = frame.subtype === 'task_notification' && tasks.length === draft.process?.tasks.length;
@@ -47,10 +51,26 @@ export function onTaskFrame(draft: Draft, frame: SystemEvent): void {
   changeTurn(draft, ({ calls }) => ({ calls: calls.filter(({ agentId }) => agentId !== frame.task_id) }));
 }
 
+/** The CLI ends the commands of a subagent in the foreground when that stops, so it is held for those that were moved. */
+export function commandsHolding({ process }: State, { hook }: Gate): Task[] {
+  const tasks = hook.hook_event_name === 'SubagentStop' ? (process?.tasks ?? []) : [];
+  if (tasks.some(({ id, isBackground }) => id === hook.agent_id && isBackground)) return [];
+  return tasks.filter(
+    ({ agentId, isByChoice, isBackground }) => agentId === hook.agent_id && isBackground && !isByChoice,
+  );
+}
+
+/** The commands whose wait `taskWaitMs` bounds: those that alone hold up the turn, or a subagent. */
+export function commandsWaitedFor(state: State): Task[] {
+  const all = state.phase.name === 'background' ? awaitedTasks(state).filter(({ isStopping }) => !isStopping) : [];
+  if (all.length > 0 && all.every(({ isCommand }) => isCommand)) return all;
+  return (state.process?.gates ?? [])
+    .flatMap((gate) => commandsHolding(state, gate))
+    .filter(({ isStopping }) => !isStopping);
+}
+
 export function onTaskWaitOver(draft: Draft): void {
-  if (draft.phase.name !== 'background') return;
-  for (const { id, description, isByChoice, isStopping } of awaitedTasks(draft)) {
-    if (isStopping) continue;
+  for (const { id, description, isByChoice } of commandsWaitedFor(draft)) {
     changeTurn(draft, ({ stoppedTasks }) => ({
       stoppedTasks: [...stoppedTasks, { id, description, wasMoved: !isByChoice }],
     }));

@@ -1,6 +1,6 @@
 // How a turn begins, is stopped, is tried again and ends.
 import { createBackoff } from '../errors/backoff.js';
-import { ClaudeError } from '../errors/claude-error.js';
+import { ClaudeError, invalidOptions } from '../errors/claude-error.js';
 import type { ResultEvent } from '../events/schemas/result.js';
 import { withdrawQuestions } from './approvals.js';
 import {
@@ -10,6 +10,7 @@ import {
   changeProcess,
   changeTurn,
   emit,
+  errorData,
   INTERRUPTED,
   isSilent,
   type Draft,
@@ -26,7 +27,7 @@ export function newTurn(draft: Draft, prompt?: Submitted): Turn {
     prompt: prompt && { id: prompt.id, uuid: prompt.uuid, message: prompt.message, isTakenUp: prompt.isTakenUp },
     isAnnounced: !prompt,
     isSubmitted: !prompt,
-    ...{ retries: 0, costUsd: 0, toolsRefused: 0, stoppedTasks: [] },
+    ...{ retries: 0, toolsRefused: 0, stoppedTasks: [] },
   };
 }
 
@@ -115,7 +116,11 @@ export function failAttempt(draft: Draft, error: ErrorData): void {
     return finish(draft, error);
   }
   bookHeldCost(draft);
-  changeTurn(draft, ({ result }) => ({ error, result: turn.hasHadTasks ? result : undefined }));
+  changeTurn(draft, ({ result, earlier }) => ({
+    error,
+    result: turn.hasHadTasks ? result : undefined,
+    earlier: result ?? earlier,
+  }));
   pause(draft, 'backingOff');
 }
 
@@ -123,7 +128,10 @@ export function failAttempt(draft: Draft, error: ErrorData): void {
 export function pause(draft: Draft, next: 'backingOff' | 'starting'): void {
   const turn = turnOf(draft);
   if (!turn) return;
-  if (turn.isLost && turn.isSubmitted) {
+  if (turn.isForked && turn.toolsRun > 0) {
+    const error = turn.error ?? errorData('incomplete', 'The command was stopped before its end.');
+    finish(draft, notRetried(error, 'a skill that runs in a subagent of its own can only start over'));
+  } else if (turn.isLost && turn.isSubmitted) {
     draft.phase = { name: 'recovering', turn, next };
   } else if (next === 'starting' || !turn.error) {
     draft.phase = { name: 'starting', turn: { ...turn, isLost: false, error: undefined } };
@@ -180,6 +188,14 @@ const standInResult = (session_id: string): ResultEvent => ({
   total_cost_usd: 0,
   session_id,
 });
+
+/** The transcript keeps what was rewound, and the CLI drops a prompt whose id it has. */
+export const idUsed = (id: string): ClaudeError =>
+  invalidOptions(`The prompt ${id} was rewound. Give its replacement a new id.`);
+
+/** Fails a turn whose prompt cannot be sent. The later prompts of a duplex run may well be. */
+export const refusePrompt = (draft: Draft, error: ErrorData): void =>
+  finish(draft, error, { endsOnlyTurn: draft.rules.kind === 'duplex' });
 
 /** The one way in which a turn ends. */
 export function finish(draft: Draft, error: ErrorData | undefined, { endsOnlyTurn = false } = {}): void {

@@ -20,6 +20,8 @@ import { refusalOfChange$ } from '../connection/changed-input.js';
 import type { Connection } from '../connection/connection.js';
 import { after$, deadline$ } from '../connection/timers.js';
 import { ClaudeError, toClaudeError } from '../errors/claude-error.js';
+import { definedOnly } from '../events/defined-only.js';
+import type { ResultEvent } from '../events/schemas/result.js';
 import type { HookOutput } from '../options/hooks.js';
 import type { Options } from '../options/options.js';
 import type { RunTrace } from '../options/tracer.js';
@@ -31,7 +33,8 @@ import type { Message } from './messages.js';
 import type { Persistence } from './persistence.js';
 import { isQuiet, isResting, onlyAwaitsPerson } from './process.js';
 import type { Questions } from './questions.js';
-import { turnOf, type Gate, type Process, type State, type Task } from './state.js';
+import { commandsWaitedFor } from './tasks.js';
+import { turnOf, type Gate, type Process, type State, type Task, type Turn } from './state.js';
 
 const DEFAULT_IDLE_MS = 300_000;
 const DEFAULT_TASK_WAIT_MS = 600_000;
@@ -79,17 +82,24 @@ export const timedOut = (timeoutMs: number): ClaudeError =>
 
 export function workOf(state: State, means: Means): Work {
   const { persistence, questions, connection } = means;
-  const { process, resume } = state;
+  const { process, resume, rules } = state;
+  const { timeoutMs } = means.options;
   const work: Work = new Map();
   if (needsHold(state)) work.set(`hold ${state.holdCount}`, () => persistence.hold$());
   if (needsHold(state) && !state.isHeld && state.drain === 'overdue')
     work.set(`last hold ${state.holdCount}`, () =>
       then(deadline$(LAST_HOLD_MS), { type: 'holdFailed', error: DRAINED }),
     );
+  if (needsHold(state) && !state.isHeld && rules.kind === 'session' && timeoutMs !== undefined)
+    work.set(`hold timeout ${state.holdCount}`, () =>
+      then(after$(timeoutMs), { type: 'holdFailed', error: timedOut(timeoutMs).toJSON() }),
+    );
   if (resume.idIs === 'unusable') work.set('free the id', () => then(persistence.setAside$(), { type: 'idFreed' }));
   if (process) work.set(`process ${process.number}`, () => means.process$);
   for (const { request, answer, askedAt } of state.approvals) {
-    if (!answer) work.set(`ask ${request.id}`, () => questions.permission$(request, askedAt));
+    // An answer that waits for the hold may be turned away, and the request is then put again.
+    const isAnswered = answer ?? state.deferred.some((each) => each.type === 'answer' && each.id === request.id);
+    if (!isAnswered) work.set(`ask ${request.id}`, () => questions.permission$(request, askedAt));
   }
   for (const { request } of state.elicitations) work.set(`ask ${request.id}`, () => questions.elicitation$(request));
   addPhaseWork(work, state, means);
@@ -112,26 +122,25 @@ function addPhaseWork(work: Work, state: State, { options, persistence, connecti
     );
   }
 
+  if (turn.hasHadTasks && commandsWaitedFor(state).length > 0)
+    work.set(`${key} commands`, () => then(after$(taskWaitMs), { type: 'taskWaitOver' }));
+
   if (phase.name === 'starting' && process?.stage === 'ready' && !process.isRetired) {
     const traced$ = defer(() => connection?.setTraceparent$(trace.traceparent()) ?? EMPTY);
+    const admitted = (): Message => ({
+      type: 'admitted',
+      uuid: newId(),
+      refusal: turn.prompt && connection?.refusalOf(turn.prompt.message)?.toJSON(),
+    });
     work.set(`${key} ${process.number} ${turn.isSubmitted}`, () =>
-      then(concat(traced$, persistence.saved$), { type: 'admitted', uuid: newId() }).pipe(orFault),
+      concat(traced$, persistence.saved$, of(undefined)).pipe(map(admitted), orFault),
     );
   } else if (phase.name === 'sent' && !process?.isInTurn) {
     work.set(`${key} ${phase.uuid}`, notStarted$);
   } else if (phase.name === 'background') {
-    const tasks = awaitedTasks(state).filter(({ isStopping }) => !isStopping);
-    if (tasks.length === 0) work.set(`${key} idle`, idleOverdue$);
-    else if (tasks.every(({ isCommand }) => isCommand))
-      work.set(key, () => then(after$(taskWaitMs), { type: 'taskWaitOver' }));
+    if (awaitedTasks(state).every(({ isStopping }) => isStopping)) work.set(`${key} idle`, idleOverdue$);
   } else if (phase.name === 'checking') {
-    const checked$ = connection?.checkOutput$(phase.result) ?? of(phase.result);
-    work.set(key, () =>
-      concat(persistence.saved$, checked$).pipe(
-        map((result): Message => ({ type: 'checked', result })),
-        orFault,
-      ),
-    );
+    work.set(key, () => concat(persistence.saved$, check$(turn, phase.result, connection)).pipe(orFault));
   } else if (phase.name === 'recovering') {
     work.set(`${key} ${phase.next}`, () =>
       persistence.inspect$(turn).pipe(
@@ -142,6 +151,30 @@ function addPhaseWork(work: Work, state: State, { options, persistence, connecti
   } else if (phase.name === 'backingOff') {
     work.set(key, () => then(timer(phase.delayMs), { type: 'backoffOver' }));
   }
+}
+
+/** The commands that change an option, which the conversation's next process must be started with. */
+const OPTION_COMMANDS = ['model', 'effort'] as const;
+
+function check$(
+  { prompt, joined }: Turn,
+  result: ResultEvent,
+  connection: Connection | undefined,
+): Observable<Message> {
+  const checked = (result: ResultEvent): Message => ({ type: 'checked', result });
+  // In a turn that the CLI began by itself, nobody has asked for an output.
+  const isUnasked = !prompt && joined.length === 0 && result.structured_output === undefined;
+  if (!connection || isUnasked) return of(checked(result));
+  const option = OPTION_COMMANDS.find((name) => name === result.local_command);
+  const change$ = option
+    ? connection.request('get_settings').pipe(
+        map(({ applied }): Message => ({
+          type: 'change',
+          changes: definedOnly({ [option]: applied?.[option] ?? undefined }),
+        })),
+      )
+    : EMPTY;
+  return concat(change$, connection.checkOutput$(result).pipe(map(checked)));
 }
 
 const idleOverdue$ = (): Observable<Message> => then(deadline$(IDLE_WAIT_AFTER_TASKS_MS), { type: 'idleOverdue' });
@@ -192,8 +225,15 @@ function addProcessWork(work: Work, state: State, process: Process, means: Means
   } else if (isResting(state) && process.tasks.length === 0) {
     const key = `${process.number} ${state.turnCount} ${phase.name}`;
     // Without a transcript, the process holds the only copy of the conversation.
-    if (rules.hasTranscript || (!resume.hasHistory && phase.name === 'idle'))
-      work.set(`offer ${key}`, () => means.slotNeeded$.pipe(map(letGo)));
+    const isOnlyCopy = !rules.hasTranscript && (resume.hasHistory || phase.name !== 'idle');
+    if (!isOnlyCopy) work.set(`offer ${key}`, () => means.slotNeeded$.pipe(map(letGo)));
+    else if (rules.kind === 'duplex' && phase.name === 'idle')
+      work.set(`offer ${key}`, () =>
+        after$(idleMs).pipe(
+          switchMap(() => means.slotNeeded$),
+          map(letGo),
+        ),
+      );
     if (rules.kind === 'session' && phase.name !== 'backingOff')
       work.set(`rest ${key}`, () => after$(idleMs).pipe(map(letGo)));
   }

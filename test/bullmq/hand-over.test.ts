@@ -56,7 +56,11 @@ test('a run goes through three workers as one stream, with a call in flight and 
   expect(events.find(({ type }) => type === 'permission_settled')).toMatchObject({ outcome: 'allowed', by: 'policy' });
   expect([...new Set(events.map(({ runId }) => runId))]).toEqual([expect.any(String)]);
   expect(model.requests.map(machineOf).join('')).toBe('abccc');
-  expect(await lastValueFrom(from(events).pipe(result()))).toMatchObject({ text: 'Both done.', costUsd: 0.012 });
+  expect(await lastValueFrom(from(events).pipe(result()))).toMatchObject({
+    text: 'Both done.',
+    costUsd: 0.012,
+    usage: { inputTokens: 2000 },
+  });
   expect(budget.spentUsd).toBe(0.012);
   const { messages } = await lastValueFrom(from(events).pipe(toConversation()));
   expect(

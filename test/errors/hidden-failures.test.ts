@@ -29,6 +29,7 @@ test('a turn with no finished answer fails with its cause, and the session goes 
     ['Hi', { status: 429, message: limit }, /^billing/],
     ['Hi', { text: 'So far', stopReason: 'pause_turn' }, /^incomplete: .*paused/],
     ['Hi', {}, /^incomplete: .*no text/],
+    ['Hi', { text: '\n\n' }, /^incomplete: .*no text/],
     ['Hi', { thinking: 'Hm' }, /^incomplete: .*no text/],
     [slash('compact'), 'A summary', /^completed/],
     ['Hi', 'Hello', /^completed/],

@@ -85,3 +85,9 @@ test('a warm process serves a run and is replaced, and an unused one expires for
     [1150, 301_150],
   ]);
 });
+
+test('a duplex run that has the only copy of its history gives up its slot after idleMs', () => {
+  const claude = fakeClaude(() => slowly(10), { maxProcesses: 1, persistSession: false, idleMs: 500 });
+  inVirtualTime(() => (watch(claude.duplex(concat(['a'], NEVER))), at(50, () => watch(claude.query('b')))));
+  expect(claude.runs.map(({ startedAt }) => startedAt)).toEqual([0, 510]);
+});

@@ -1,6 +1,6 @@
 import { readdirSync } from 'node:fs';
 import { createBudget, defineTool, result, takeWhileUnderBudget, type HookInput } from 'rxclaude';
-import { lastValueFrom } from 'rxjs';
+import { lastValueFrom, NEVER } from 'rxjs';
 import { expect, expectTypeOf, test, vi } from 'vitest';
 import * as z from 'zod';
 import { bash, realClaude, subagent } from '../support/client.js';
@@ -201,4 +201,23 @@ test('a budget that throws when it is charged stops the run, with that error', a
   await expect(claude.ask('Go')).rejects.toMatchObject({ message: 'The ledger is down', costUsd: 0.003 });
 
   expect(model.requests).toHaveLength(1);
+});
+
+test('a PostToolBatch hook that takes too long blocks, and the CLI does not crash', async () => {
+  const { claude } = await realClaude([bash('ls'), 'Done.']);
+  const hooks = { PostToolBatch: [{ timeout: 0.1, hooks: [() => NEVER] }] };
+
+  await expect(claude.ask('Go', { hooks })).rejects.toMatchObject({
+    code: 'blocked',
+    message: expect.stringContaining('0.1 s'),
+  });
+});
+
+test('a stderr callback that throws fails its own run, and not the host', async () => {
+  const { claude } = await realClaude([]);
+  const stderr = () => {
+    throw new Error('Broken logger');
+  };
+
+  await expect(claude.ask('Go', { resume: crypto.randomUUID(), stderr })).rejects.toThrow(/Broken logger/);
 });

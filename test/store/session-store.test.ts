@@ -10,6 +10,7 @@ import type { ModelScript } from '../../src/testing/model/start-model.js';
 import { BINARY, folderWith, MODEL, scriptedModel } from '../support/cli.js';
 import { bash, outcomeOf, subagent } from '../support/client.js';
 import { HAS_NAMESPACES } from '../support/namespace.js';
+import { outline, pendingIn, stateWhen, turnsOver } from '../turns/support.js';
 
 /** The least that a store can be. Its writes take a while, as those over a network do. */
 function minimalStore() {
@@ -220,4 +221,50 @@ test.for([
   expect(JSON.stringify(await firstValueFrom(session.state$))).toMatch(/one.*in-5.*three/);
   const fork = await claude.ask('aside', { resume: id, forkSession: true });
   expect((await claude.ask('again', { resume: fork.sessionId })).text).toBe('one twö 🙂 three aside again');
+});
+
+describe('a store that is down for a while', () => {
+  async function withOutages(script: ModelScript) {
+    const { store } = minimalStore();
+    const outage = { isOn: false };
+    const unlessDown = <T>(work: () => Promise<T>) => (outage.isOn ? Promise.reject(new Error('Down')) : work());
+    const flaky: SessionStore = {
+      append: (key, entries) => unlessDown(() => store.append(key, entries)),
+      load: (key) => unlessDown(() => store.load(key)),
+    };
+    return { outage, ...(await machines(script, flaky)) };
+  }
+
+  test('turns a prompt away, which then runs under the same id', async () => {
+    const { outage, machine } = await withOutages(recite);
+    const session = machine().session();
+    outage.isOn = true;
+    await expect(session.submit('One', { id: 'first' })).rejects.toMatchObject({ code: 'storage' });
+    await stateWhen(session, ({ error }) => error);
+    outage.isOn = false;
+
+    await session.submit('One', { id: 'first' });
+
+    expect(outline(await stateWhen(session, ({ status }) => status === 'idle'))).toEqual(['One', 'One']);
+  });
+
+  test('leaves a stored approval open to be answered again', async () => {
+    const { outage, machine, cwd } = await withOutages(({ index }) => (index < 2 ? bash('touch made') : 'Done.'));
+    const first = machine({ allowedTools: [] });
+    const before = first.session();
+    before.submit('Work');
+    const request = await pendingIn(before);
+    await first.drain();
+    const session = machine({ allowedTools: [] }).session({ id: before.id });
+    await stateWhen(session);
+    outage.isOn = true;
+    session.respond(request.id, allow());
+    await stateWhen(session, ({ error }) => error);
+    outage.isOn = false;
+
+    await expect.poll(() => session.respond(request.id, allow())).toBe(true);
+
+    await turnsOver(session, 1);
+    expect(existsSync(join(cwd, 'made'))).toBe(true);
+  });
 });

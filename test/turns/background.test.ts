@@ -2,6 +2,7 @@ import { existsSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { firstValueFrom, from, lastValueFrom, NEVER, ReplaySubject, tap } from 'rxjs';
 import { ofType, result, textDeltas, turnResults } from 'rxclaude';
+import type { ModelRequest } from 'rxclaude/testing';
 import { expect, test } from 'vitest';
 import * as z from 'zod';
 import { call } from '../failure/support.js';
@@ -169,3 +170,60 @@ test.for(['before', 'after'])(
     expect(answer.output).toEqual({ found: true });
   },
 );
+
+test('a subagent in the foreground is held for its moved command, which the CLI would end with it', async () => {
+  const script = ({ prompts, step }: ModelRequest) => {
+    if (prompts[0] !== 'Look') return step === 0 ? subagent('Look', false) : 'Done.';
+    return step === 0 ? bash(`${until('go')}; sleep 0.5; touch built`) : 'Still building.';
+  };
+  const [patient, hasty] = await Promise.all([1, 2].map(() => realClaude(script, { ...BASH, bashTimeoutMs: 500 })));
+  const hooks = { SubagentStop: [{ hooks: [() => release(patient!.cwd)] }] };
+
+  const [, stopped] = await Promise.all([
+    patient!.claude.ask('Go', { hooks }),
+    outcomeOf(hasty!.claude.query('Go', { taskWaitMs: 50 })),
+  ]);
+
+  expect([existsSync(join(patient!.cwd, 'built')), stopped.error?.code]).toEqual([true, 'incomplete']);
+});
+
+test("a session's subagent that wakes after its turn gets its go-ahead, and its report is a turn", async () => {
+  const { claude, cwd } = await realClaude(({ prompts, step, body }) => {
+    if (prompts[0] === 'Look')
+      return [inBackground(until('go')), 'Started.', bash('touch checked'), 'All good.'][step]!;
+    if (step === 0) return subagent('Look', true);
+    return JSON.stringify(body.messages).includes('All good.') ? 'It is checked.' : 'Waiting.';
+  }, BASH);
+  const session = claude.session();
+  await answerTo(session, 'Delegate');
+
+  release(cwd);
+
+  await stateWhen(session, (state) => state.status === 'idle' && outline(state).at(-1) === 'It is checked.');
+  expect(existsSync(join(cwd, 'checked'))).toBe(true);
+});
+
+test('an output that came before a subagent had ended outlasts a retry of the request that reports it', async () => {
+  const report$ = new ReplaySubject<string>();
+  const replies = [subagent('Look', true), call('StructuredOutput', { found: true }), { status: 500 }];
+  const { claude } = await realClaude(({ prompts }) =>
+    prompts[0] === 'Look' ? report$ : (replies.shift() ?? 'Nothing to add.'),
+  );
+  const options = { schema: z.object({ found: z.boolean() }), apiRetries: 0, retry: { initialMs: 0 } };
+
+  const events$ = claude.query('Go', options).pipe(tap(({ type }) => type === 'background' && report$.next('Gold.')));
+
+  expect((await lastValueFrom(events$.pipe(result()))).output).toEqual({ found: true });
+});
+
+test("the turn that reports a session's command needs no structured output", async () => {
+  const replies = [inBackground(until('go')), call('StructuredOutput', { found: true })];
+  const { claude, cwd } = await realClaude(() => replies.shift() ?? 'It has ended.', BASH);
+  const session = claude.session({ schema: z.object({ found: z.boolean() }) });
+  await answerTo(session, 'Go');
+  const turn = firstValueFrom(session.events$.pipe(turnResults()));
+
+  release(cwd);
+
+  expect(await turn).toMatchObject({ status: 'completed', text: 'It has ended.' });
+});

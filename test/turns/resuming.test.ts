@@ -2,13 +2,13 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { firstValueFrom, ReplaySubject } from 'rxjs';
-import { allow, defineTool, deny, ofType, slash, type Claude, type SessionOptions } from 'rxclaude';
-import type { ModelRequest } from 'rxclaude/testing';
+import { allow, defineTool, deny, ofType, slash, type Claude, type Hooks, type SessionOptions } from 'rxclaude';
+import type { ModelReply, ModelRequest } from 'rxclaude/testing';
 import { expect, test } from 'vitest';
 import * as z from 'zod';
 import { killClisIn, logIn } from '../failure/support.js';
-import { folderWith } from '../support/cli.js';
-import { all, bash, outcomeOf, realClaude } from '../support/client.js';
+import { folderWith, MODEL } from '../support/cli.js';
+import { all, bash, clisIn, outcomeOf, realClaude, subagent } from '../support/client.js';
 import { answerTo, outline, pendingIn, shownIn, stateWhen, successorOf, turnsOver } from './support.js';
 
 const NO_CLI = { binary: '/nonexistent/claude' };
@@ -196,4 +196,91 @@ test('a send to a suspended session ends when that closes, and submit says wheth
   const sent = outcomeOf(other.send('More'));
   await other.close();
   expect((await sent).error?.code).toBe('aborted');
+});
+
+test('an answer that is given as the session is opened waits for what is stored', async () => {
+  const { claude, cwd } = await realClaude(untilItRuns);
+  const { id, request } = await drainedAtApproval(claude);
+  const session = successorOf(claude).session({ id });
+
+  expect(session.respond(request.id, allow())).toBe(true);
+
+  await turnsOver(session, 1);
+  expect(logIn(cwd)).toEqual(['a']);
+});
+
+test('a handle that was open before the turn shows its prompt once, under its own id', async () => {
+  const { claude } = await realClaude(untilItRuns);
+  const id = crypto.randomUUID();
+  const session = await reopened(successorOf(claude), id);
+  claude.session({ id }).submit('Work', { id: 'first' });
+  await pendingIn(claude.session({ id }));
+  await claude.drain();
+
+  session.resume();
+
+  await pendingIn(session);
+  expect(await stateWhen(session)).toMatchObject({ messages: { 0: { id: 'first' } }, queued: [] });
+});
+
+test('maxBudgetUsd counts over pauses', async () => {
+  const { claude, model } = await realClaude(({ index }) => bash(index === 2 ? 'touch asks' : `echo ${index}`));
+  const { id, request } = await drainedAtApproval(claude, { maxBudgetUsd: 0.01 });
+  const session = await reopened(successorOf(claude), id);
+
+  session.respond(request.id, allow());
+
+  expect([(await turnsOver(session, 1)).error?.code, model.requests.length]).toEqual(['budget', 4]);
+});
+
+test('the tokens of a turn that gave up its process are all in its result', async () => {
+  const { claude, cwd } = await realClaude(untilItRuns);
+  const session = claude.session({ idleMs: 1 });
+  const answer = answerTo(session, 'Work');
+  const request = await pendingIn(session);
+  await expect.poll(() => clisIn(cwd)).toEqual([]);
+
+  session.respond(request.id, allow());
+
+  expect(await answer).toMatchObject({
+    costUsd: 0.009,
+    usage: { inputTokens: 1500 },
+    modelUsage: { [MODEL]: { costUSD: 0.009 } },
+  });
+});
+
+test('a steering prompt is in the first request after a call that a drain had deferred', async () => {
+  const reply$ = new ReplaySubject<ModelReply>();
+  const { claude, model, cwd } = await realClaude([reply$, 'Done.'], { allowedTools: ['Bash'] });
+  const before = claude.session();
+  before.submit('Work');
+  await expect.poll(() => model.requests.length).toBe(1);
+  const drained = claude.drain();
+  reply$.next(bash('echo a >> log'));
+  await drained;
+  const session = successorOf(claude).session({ id: before.id });
+
+  session.submit('Steer', { when: 'next-step' });
+
+  expect(outline(await turnsOver(session, 1))).toEqual(['Work', 'Bash: completed', 'Steer', 'Done.']);
+  expect([shownIn(model.requests[1]).includes('Steer'), model.requests.length, logIn(cwd)]).toEqual([true, 2, ['a']]);
+});
+
+test("a hook's defer of a subagent's call suspends the run too", async () => {
+  let isReady = false;
+  const hooks: Hooks = {
+    PreToolUse: [
+      { matcher: 'Bash', hooks: [() => (isReady ? {} : { hookSpecificOutput: { permissionDecision: 'defer' } })] },
+    ],
+  };
+  const script = [subagent('Look', false), bash('echo a >> log'), bash('echo a >> log'), 'Done.'];
+  const { claude, model, cwd } = await realClaude(script, { allowedTools: ['Bash'], hooks });
+  const { error } = await outcomeOf(claude.query('Work'));
+  expect([error?.code, logIn(cwd), model.requests.length]).toEqual(['suspended', [], 2]);
+  isReady = true;
+
+  await all(claude.resume(error!.sessionId!));
+
+  expect(shownIn(model.requests[2])).toMatch(/was not run.*echo a >> log/);
+  expect(logIn(cwd)).toEqual(['a']);
 });

@@ -78,3 +78,17 @@ test('a drain lets a rewind put its files back', async () => {
 
   expect(existsSync(join(cwd, 'a'))).toBe(false);
 });
+
+test('the id of a rewound prompt is refused by name after a restart too', async () => {
+  const { claude } = await realClaude(echo);
+  const before = claude.session();
+  for (const id of ['first', 'second']) before.submit(id, { id });
+  await turnsOver(before, 2);
+  await before.rewind('second');
+  await before.close();
+
+  const session = claude.session({ id: before.id });
+  session.submit('Edited', { id: 'second' });
+
+  expect((await stateWhen(session, ({ error }) => error)).error?.message).toContain('a new id');
+});

@@ -3,7 +3,7 @@ import { randomUUID } from 'node:crypto';
 import { existsSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { allow, deny, isPlan, slash, type ClaudeEvent } from 'rxclaude';
-import { filter, firstValueFrom, ReplaySubject } from 'rxjs';
+import { filter, firstValueFrom, NEVER, ReplaySubject } from 'rxjs';
 import { expect, test } from 'vitest';
 import { call } from '../failure/support.js';
 import { folderWith } from '../support/cli.js';
@@ -131,4 +131,44 @@ test("a session's command that ends during another writer's turn does not undo t
   await answerTo(session, 'three');
 
   expect(shownIn(model.requests.at(-1))).toContain('Second.');
+});
+
+test('a session that is open elsewhere follows a /clear too', async () => {
+  const { claude, model } = await realClaude(echo);
+  const id = randomUUID();
+  const [ours, theirs] = [claude.session({ id }), successorOf(claude).session({ id })];
+  await answerTo(theirs, 'Secret');
+  for (const prompt of [slash('clear'), 'Fresh']) await answerTo(ours, prompt);
+
+  await answerTo(theirs, 'Next');
+
+  expect(shownIn(model.requests.at(-1))).not.toContain('Secret');
+  expect([model.requests.at(-1)?.prompts.slice(-2), theirs.id]).toEqual([
+    [expect.stringContaining('Fresh'), 'Next'],
+    ours.id,
+  ]);
+});
+
+test('a prompt that its sender gives to two writers runs once, and shows once', async () => {
+  const { claude, model } = await realClaude(echo);
+  const id = randomUUID();
+  const [ours, theirs] = [claude.session({ id }), successorOf(claude).session({ id })];
+  await stateWhen(theirs);
+  await ours.submit('One', { id: 'first' });
+
+  await theirs.submit('One', { id: 'first' });
+  await answerTo(theirs, 'Two');
+
+  expect([outline(await stateWhen(theirs)), model.requests.length]).toEqual([['One', 'Re: One', 'Two', 'Re: Two'], 2]);
+});
+
+test("a session's timeoutMs bounds its wait for another writer", async () => {
+  const { claude, model } = await realClaude(() => NEVER);
+  const id = randomUUID();
+  claude.session({ id }).submit('Never ends');
+  await expect.poll(() => model.requests).toHaveLength(1);
+
+  await expect(answerTo(successorOf(claude).session({ id, timeoutMs: 200 }), 'Mine')).rejects.toMatchObject({
+    code: 'timeout',
+  });
 });

@@ -32,6 +32,8 @@ export const result = z.object({
   errors: z.array(z.string()).optional(),
   stop_reason: z.string().nullish(),
   api_error_status: z.number().nullish(),
+  /** For a slash command of the CLI's own, its name. */
+  local_command: z.string().optional(),
   startup_failure_reason: z.string().optional(),
   num_turns: z.number().optional(),
   duration_ms: z.number().optional(),

@@ -65,6 +65,7 @@ export const systemFrames = [
     status: open<'completed' | 'failed' | 'stopped'>(),
     summary: z.string().optional(),
     output_file: z.string().optional(),
+    ambient: z.boolean().optional(),
   }),
   system('background_tasks_changed', {
     tasks: z.array(

@@ -1,0 +1,67 @@
+// Slash commands and skills, whose turns do not go as a prompt's do.
+import { lastValueFrom, NEVER, of, toArray } from 'rxjs';
+import { slash, turnResults } from 'rxclaude';
+import type { ModelScript } from 'rxclaude/testing';
+import { expect, test } from 'vitest';
+import { killClisIn, logIn } from '../failure/support.js';
+import { folderWith } from '../support/cli.js';
+import { bash, clisIn, realClaude } from '../support/client.js';
+import { answerTo } from './support.js';
+
+const RETRY = { retry: { count: 2, initialMs: 0 } };
+
+function withForkedSkill(script: ModelScript) {
+  const cwd = folderWith({
+    '.claude/skills/apart/SKILL.md': '---\ndescription: Works apart\ncontext: fork\n---\nDo it',
+  });
+  return realClaude(script, { cwd, settingSources: ['project'], allowedTools: ['Bash'], apiRetries: 0 });
+}
+
+test.for([
+  [{ status: 500 }, 'server'],
+  [{}, 'incomplete'],
+] as const)('a forked skill whose model gives %o fails as %s', async ([reply, code]) => {
+  const { claude } = await withForkedSkill(() => reply);
+
+  await expect(claude.ask(slash('apart'))).rejects.toMatchObject({ code });
+});
+
+test('a retry runs a forked skill again, as long as none of its tools has run', async () => {
+  const { claude, model } = await withForkedSkill([{ status: 500 }, 'Done apart.']);
+
+  expect((await claude.ask(slash('apart'), RETRY)).text).toBe('Done apart.');
+  expect(model.requests[1]?.prompt).toContain('Do it');
+});
+
+test.for(['a crash', 'an API error'])('after %s it is not retried once a tool has run', async (fault) => {
+  const { claude, cwd } = await withForkedSkill(({ step }) => {
+    if (step === 0) return bash('echo x >> log');
+    return fault === 'a crash' ? (killClisIn(cwd), NEVER) : { status: 500 };
+  });
+
+  await expect(claude.ask(slash('apart'), RETRY)).rejects.toMatchObject({ retryable: false, toolsRan: true });
+  expect(logIn(cwd)).toEqual(['x']);
+});
+
+test('an unknown command fails its own turn, and leaves the process and its history', async () => {
+  const { claude, cwd } = await realClaude(({ prompts }) => prompts.join('+'), { persistSession: false });
+  const session = claude.session();
+  await answerTo(session, 'One');
+  const processes = clisIn(cwd);
+
+  await expect(answerTo(session, slash('nope'))).rejects.toMatchObject({ code: 'invalid_options' });
+  expect([(await answerTo(session, 'Two')).text, clisIn(cwd)]).toEqual(['One+Two', processes]);
+
+  const turns = await lastValueFrom(claude.duplex(of('One', slash('nope'), 'Two')).pipe(turnResults(), toArray()));
+  expect(turns.map(({ status }) => status)).toEqual(['completed', 'failed', 'completed']);
+});
+
+test('what /model and /effort have set carries over to the next process', async () => {
+  const { claude, model } = await realClaude(() => 'Fine.');
+  const session = claude.session({ idleMs: 0 });
+
+  for (const prompt of [slash('model', 'claude-opus-4-6'), slash('effort', 'low'), 'Go'])
+    await answerTo(session, prompt);
+
+  expect(model.requests.at(-1)).toMatchObject({ model: 'claude-opus-4-6', body: { output_config: { effort: 'low' } } });
+});
