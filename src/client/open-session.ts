@@ -29,6 +29,7 @@ import * as is from '../options/checks.js';
 import { compile, hasTranscript } from '../options/compile.js';
 import type { Options } from '../options/options.js';
 import { abortOf } from '../process/aborted.js';
+import { copyOf } from '../turns/approvals.js';
 import { dataOf } from '../turns/draft.js';
 import { TurnMachine } from '../turns/machine.js';
 import type { Message, Report, Stored } from '../turns/messages.js';
@@ -236,13 +237,14 @@ export function openSession(
     },
     events$: defer(() => {
       const { approvals, elicitations, closing } = machine.state;
-      const pending = closing ? [] : [...approvals.filter(({ answer }) => !answer), ...elicitations];
+      const unanswered = approvals.flatMap(({ request, answer }) => (answer ? [] : copyOf(request)));
+      const pending = closing ? [] : [...unanswered, ...elicitations.map(({ request }) => request)];
       const { runId } = machine.state.rules;
       // Live first, since a subscriber may answer a pending request as it gets it.
       return merge(
         events$,
         retained$,
-        pending.map(({ request }) => ({ ...request, runId })),
+        pending.map((request) => ({ ...request, runId })),
       );
     }),
     state$: merge(concat(loaded$.pipe(ignoreElements()), view.change$.pipe(startWith(undefined))), retained$).pipe(

@@ -21,6 +21,12 @@ export function forgetUnstarted(draft: Draft, toolUseIds: readonly string[]): vo
   changeTurn(draft, ({ unstarted }) => ({ unstarted: unstarted.filter(({ id }) => !toolUseIds.includes(id)) }));
 }
 
+/** A request as it is handed out. A policy may edit its input in place, which must not hide that it was changed. */
+export const copyOf = (request: PermissionRequest): PermissionRequest => ({
+  ...request,
+  input: structuredClone(request.input),
+});
+
 function replace(draft: Draft, approval: Approval, change: Partial<Approval>): Approval {
   const next = { ...approval, ...change };
   draft.approvals = draft.approvals.map((each) => (each === approval ? next : each));

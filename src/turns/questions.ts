@@ -22,6 +22,7 @@ import type { PermissionDecision, PermissionRequest } from '../events/permission
 import { MAX_TIMER_MS } from '../errors/backoff.js';
 import type { Options } from '../options/options.js';
 import type { RunTrace } from '../options/tracer.js';
+import { copyOf } from './approvals.js';
 import type { Message } from './messages.js';
 import type { State } from './state.js';
 
@@ -66,7 +67,7 @@ export function createQuestions(
       () =>
         new Observable<Message>((subscriber) => {
           const { onPermission = 'deny', holdMs = DEFAULT_HOLD_MS } = options();
-          const request = { ...asked, runId };
+          const request = { ...copyOf(asked), runId };
           const { id } = request;
           const pending = new PendingPermission(request, (decision, by = 'respond') => {
             if (decision) subscriber.next({ type: 'answer', id, decision, by });

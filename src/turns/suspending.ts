@@ -1,7 +1,7 @@
 // Putting a turn down without losing it, for a drain or while a person thinks, and taking it up again.
 import type { CallHookInput } from '../connection/ran-input.js';
 import { definedOnly } from '../events/defined-only.js';
-import { putOffApprovals, putOffCall, withdrawUnless } from './approvals.js';
+import { copyOf, putOffApprovals, putOffCall, withdrawUnless } from './approvals.js';
 import { bookHeldCost, changeTurn, emit, errorData, INTERRUPTED, type Draft } from './draft.js';
 import type { Stored } from './messages.js';
 import { callNotRun, callStopped, summaryOf, taskStopped } from './notes.js';
@@ -178,5 +178,5 @@ export function adopt(draft: Draft, stored: Stored): void {
   draft.deferred = [...draft.deferred, ...own.map((prompt) => ({ type: 'submit' as const, prompt }))];
   if ((!wasSuspended || hasMovedOn) && rules.kind === 'session') emit(draft, { type: 'suspended' });
   // The history was read again, and these are shown on top of it once more.
-  for (const { request, answer } of hasMovedOn ? stillPending : []) if (!answer) emit(draft, { ...request });
+  for (const { request, answer } of hasMovedOn ? stillPending : []) if (!answer) emit(draft, copyOf(request));
 }
