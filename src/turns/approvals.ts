@@ -105,7 +105,7 @@ export function onAnswerCleared(draft: Draft, id: string, changeRefusal: string 
 }
 
 /** Frees the CLI of the requests that it waits on. They stay pending, for the model to repeat their calls. */
-export function putOffApprovals(draft: Draft): boolean {
+export function putOffApprovals(draft: Draft): void {
   const asked = draft.approvals.filter(({ live }) => live);
   for (const approval of asked) {
     const { requestId, toolUseId } = approval.live!;
@@ -115,10 +115,10 @@ export function putOffApprovals(draft: Draft): boolean {
     draft.outputs.push({ type: 'reply', requestId, response: deny(PUT_OFF) });
   }
   for (const { request } of draft.elicitations) onElicitationAnswer(draft, request.id, { action: 'cancel' });
-  return asked.length > 0;
 }
 
 export function putOffCall(draft: Draft, toolUseId: string): void {
+  if (draft.phase.name === 'suspending') draft.phase = { ...draft.phase, putOff: [...draft.phase.putOff, toolUseId] };
   setCallStatus(draft, toolUseId, 'putOff');
   forgetCall(draft, toolUseId);
 }

@@ -1,5 +1,5 @@
 // What becomes of a turn when its process is ready, faulty or gone.
-import { isIdInUse, isIdUnknown } from '../connection/exit-error.js';
+import { isIdInUse, isIdUnknown, isUnclaimable } from '../connection/exit-error.js';
 import { keepUnanswered, withdrawLive } from './approvals.js';
 import { awaitedTasks, changeProcess, changeTurn, errorData, type Draft } from './draft.js';
 import { audit } from './frames.js';
@@ -76,7 +76,7 @@ function onFailedStart(draft: Draft, error: ErrorData): void {
   } else if (isIdUnknown(error) && resume.idIs === 'inUse') {
     // A CLI that is killed on its first request leaves a transcript that can be neither resumed nor created.
     draft.resume = { ...resume, isStored: false, idIs: 'unusable' };
-  } else {
+  } else if (!isUnclaimable(error)) {
     refuseProcess(draft, error);
   }
 }

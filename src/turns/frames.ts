@@ -195,7 +195,10 @@ export function onResult(draft: Draft, given: ResultEvent, cost: CostEvent): voi
     if (cost.deltaUsd > 0) book(draft, cost);
     if (phase.name !== 'suspending' || !given.num_turns) return;
     // The CLI lists the calls that were put off as denied.
-    const earlier = mergeResults(phase.turn.result ?? phase.turn.earlier, { ...given, permission_denials: [] });
+    const permission_denials = given.permission_denials?.filter(
+      ({ tool_use_id }) => !phase.putOff.includes(tool_use_id),
+    );
+    const earlier = mergeResults(phase.turn.result ?? phase.turn.earlier, { ...given, permission_denials });
     return changeTurn(draft, () => ({ result: undefined, earlier }));
   }
   bookHeldCost(draft);

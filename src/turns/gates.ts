@@ -112,9 +112,13 @@ const isJoining = (state: State, { hook }: Gate): boolean =>
   state.queue.some(({ when, delivery }) => when && delivery === 'queued') &&
   !hook.prompt.startsWith(TASK_NEWS);
 
-/** After a deferred call the CLI prompts itself. Nothing can join that request, so the turn is taken up afresh. */
-const passesSteering = ({ phase, queue }: State, { hook }: Gate): boolean =>
+/**
+ * After a deferred call the CLI prompts itself. Nothing can join that request, so the turn is taken up afresh,
+ * unless that would end a task.
+ */
+const passesSteering = ({ phase, queue, process }: State, { hook }: Gate): boolean =>
   hook.hook_event_name === 'UserPromptSubmit' &&
+  process?.tasks.length === 0 &&
   phase.name === 'running' &&
   phase.uuid === undefined &&
   !!phase.turn.isResuming &&
@@ -127,7 +131,8 @@ export function answerGates(draft: Draft): void {
       // Until the CLI has taken the interrupt, even a refusal would let it go on to its next step.
       if (draft.process?.stage === 'settling') refuse(draft, gate);
     } else if (!leadsToWork(gate) || isJoining(draft, gate)) {
-      if (gate.cleared && commandsHolding(draft, gate).length === 0) reply(draft, gate, gate.cleared);
+      const answer = gate.news ? { decision: 'block' as const, reason: gate.news.join('\n') } : gate.cleared;
+      if (gate.cleared && answer && commandsHolding(draft, gate).length === 0) reply(draft, gate, answer);
     } else if (turnOf(draft) && draft.isHeld && draft.phase.name !== 'checking') {
       if (draft.drain) beginSuspending(draft, 'suspended');
       else if (passesSteering(draft, gate)) beginSuspending(draft, 'waiting');
@@ -154,13 +159,14 @@ function putOff(draft: Draft, gate: Gate): void {
     // The CLI itself takes up a deferred call, with no request. It keeps only one, and runs it ahead of any other.
     // No prompt can join the request that follows it.
     const isAlone =
-      !phase.hasPutOff && draft.approvals.every(({ isTold }) => isTold) && !draft.queue.some(({ when }) => when);
+      phase.putOff.length === 0 &&
+      draft.approvals.every(({ isTold }) => isTold) &&
+      !draft.queue.some(({ when }) => when);
     const defers = isAlone && !hook.agent_id;
-    draft.phase = { ...phase, turn: turnOf(draft)!, hasPutOff: true };
     putOffCall(draft, hook.tool_use_id);
     return reply(draft, gate, defers ? verdict('defer') : verdict('deny', say.PUT_OFF));
   }
-  if (hook.hook_event_name === 'PostToolBatch' && !hook.agent_id && !phase.hasPutOff)
+  if (hook.hook_event_name === 'PostToolBatch' && !hook.agent_id && phase.putOff.length === 0)
     changeTurn(draft, ({ steps }) => ({ steps: steps + 1 }));
   // A blocked prompt is dropped and is sent again later. News of a task would be lost, so that stays in the history.
   const isDropped = hook.hook_event_name === 'UserPromptSubmit' && !hook.prompt.startsWith(TASK_NEWS);

@@ -36,7 +36,8 @@ type Phase =
       readonly name: 'suspending';
       readonly turn: Turn;
       readonly then: 'waiting' | 'suspended';
-      readonly hasPutOff?: boolean;
+      /** The calls that the CLI was told not to run. */
+      readonly putOff: readonly string[];
     }
   /** The turn has given up its process, and goes on when a person answers. */
   | { readonly name: 'waiting'; readonly turn: Turn }
@@ -160,6 +161,8 @@ export interface Gate {
   readonly hook: HookInput;
   /** Set once the budgets, the caller's hooks and the store are done with it, to what they have to say. */
   readonly cleared?: HookOutput;
+  /** For a subagent that is held for its commands, how they have ended. */
+  readonly news?: readonly string[];
 }
 
 /** One process of the CLI. */

@@ -7,7 +7,7 @@ import type { Stored } from './messages.js';
 import { callNotRun, callStopped, summaryOf, taskStopped } from './notes.js';
 import { endProcess, isLeaving, killProcess } from './process.js';
 import { hasWork, progressOf, promptsIn, type Saved } from './saved.js';
-import { turnOf, type ErrorData, type State, type Submitted, type Turn } from './state.js';
+import { turnOf, type Command, type ErrorData, type State, type Turn } from './state.js';
 import { close, endWaits, failOutsideTurn, finish, newTurn, pause } from './turn.js';
 
 function suspendedError({ resume: { sessionId } }: State): ErrorData {
@@ -28,7 +28,7 @@ export function beginSuspending(draft: Draft, then: 'waiting' | 'suspended'): vo
   const { phase } = draft;
   const turn = turnOf(draft);
   if (!turn || !draft.rules.hasTranscript || ['suspending', 'suspended', 'stopping'].includes(phase.name)) return;
-  draft.phase = { name: 'suspending', turn: { ...turn, isResuming: true, hasPaused: true }, then };
+  draft.phase = { name: 'suspending', turn: { ...turn, isResuming: true, hasPaused: true }, then, putOff: [] };
   bookHeldCost(draft);
 }
 
@@ -64,7 +64,7 @@ export function advanceSuspending(draft: Draft): void {
   if (phase.name !== 'suspending') return;
   for (const { live, request } of draft.approvals)
     if (live && request.agentId) noteStoppedSubagent(draft, request.agentId);
-  if (putOffApprovals(draft)) draft.phase = { ...phase, turn: turnOf(draft)!, hasPutOff: true };
+  putOffApprovals(draft);
   // Only a drain waits for commands. A hook that defers wants the process gone.
   const isDone = !process?.isBusy && (process?.tasks.length === 0 || !draft.drain);
   if (isDone || draft.drain === 'overdue' || process?.stage !== 'ready') cutShort(draft);
@@ -122,12 +122,14 @@ function turnFrom(draft: Draft, saved: Saved): Turn | undefined {
   };
 }
 
-/** A sender may have given the same prompt to another writer too. Such a one ends here. */
-function isNew(draft: Draft, { id, uuid }: Submitted, { saved, promptUuids }: Stored): boolean {
-  if (promptsIn(saved).some((prompt) => prompt.id === id)) return false;
-  if (!promptUuids?.includes(uuid)) return true;
+/** A sender may have given a prompt to another writer too. It then only sets going what is left of its turn. */
+function unlessTaken(draft: Draft, command: Command, { saved, promptUuids }: Stored): Command[] {
+  if (command.type !== 'submit') return [command];
+  const { id, uuid } = command.prompt;
+  if (promptsIn(saved).some((prompt) => prompt.id === id)) return [{ type: 'resume' }];
+  if (!promptUuids?.includes(uuid)) return [command];
   draft.outputs.push({ type: 'ended', promptId: id });
-  return false;
+  return [];
 }
 
 /** Takes on what the store holds, which another writer may have changed. */
@@ -147,15 +149,17 @@ export function adopt(draft: Draft, stored: Stored): void {
   else if (hasMovedOn || isStored !== before.isStored) endProcess(draft);
   if (!wasSuspended && draft.phase.name !== 'idle') return;
 
-  const own = wasSuspended ? [] : draft.queue.filter((prompt) => isNew(draft, prompt, stored));
-  draft.deferred = draft.deferred.filter(
-    (command) => command.type !== 'submit' || isNew(draft, command.prompt, stored),
+  const deferred = draft.deferred.flatMap((command) => unlessTaken(draft, command, stored));
+  const own = (wasSuspended ? [] : draft.queue).flatMap((prompt) =>
+    unlessTaken(draft, { type: 'submit', prompt }, stored),
   );
+  const { earlier } = (!hasMovedOn && turnOf(draft)) || {};
   withdrawUnless(draft, saved?.approvals.map(({ request }) => request.id) ?? []);
   const stillPending = draft.approvals;
   draft.notes = [...new Set([...(saved?.notes ?? []), ...(saved?.tasks.map(taskStopped) ?? [])])];
   draft.phase = { name: 'idle' };
-  draft.queue = own;
+  draft.queue = own.flatMap((command) => (command.type === 'submit' ? command.prompt : []));
+  draft.deferred = deferred;
   if (!saved || !hasWork(saved)) return;
   // A query that names the conversation brings a prompt of its own, which may replace a turn that the model has seen, and no more.
   if (rules.kind === 'query' || rules.kind === 'duplex') {
@@ -172,10 +176,10 @@ export function adopt(draft: Draft, stored: Stored): void {
   const totalUsd = saved.totalUsd ?? undefined;
   draft.resume = { ...draft.resume, ...carried, totalUsd, changes: { ...changes, ...before.changes } };
   const turn = turnFrom(draft, saved);
-  draft.phase = turn ? { name: 'suspended', turn } : { name: 'suspended' };
+  draft.phase = turn ? { name: 'suspended', turn: { ...turn, earlier } } : { name: 'suspended' };
   draft.queue = saved.queue.map((prompt) => ({ ...prompt, delivery: undefined, isTakenUp: true }));
   draft.approvals = saved.approvals.map((approval) => ({ ...approval, live: undefined }));
-  draft.deferred = [...draft.deferred, ...own.map((prompt) => ({ type: 'submit' as const, prompt }))];
+  draft.deferred = [...deferred, ...own];
   if ((!wasSuspended || hasMovedOn) && rules.kind === 'session') emit(draft, { type: 'suspended' });
   // The history was read again, and these are shown on top of it once more.
   for (const { request, answer } of hasMovedOn ? stillPending : []) if (!answer) emit(draft, copyOf(request));

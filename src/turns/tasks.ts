@@ -34,6 +34,7 @@ export function onTaskFrame(draft: Draft, frame: SystemEvent): void {
     changeTurn(draft, ({ prompt, steps, calls }) =>
       prompt?.message.isLiteral === false && steps + calls.length === 0 ? { isForked: true } : {},
     );
+  if (frame.subtype === 'task_notification') passNewsOn(draft, frame.task_id, frame.summary);
   const tasks = draft.process && tasksAfter(draft.process, frame);
   if (!tasks || tasks === draft.process?.tasks) return;
   const isUnknown = frame.subtype === 'task_notification' && tasks.length === draft.process?.tasks.length;
@@ -51,13 +52,20 @@ export function onTaskFrame(draft: Draft, frame: SystemEvent): void {
   changeTurn(draft, ({ calls }) => ({ calls: calls.filter(({ agentId }) => agentId !== frame.task_id) }));
 }
 
-/** The CLI ends the commands of a subagent in the foreground when that stops, so it is held for those that were moved. */
-export function commandsHolding({ process }: State, { hook }: Gate): Task[] {
-  const tasks = hook.hook_event_name === 'SubagentStop' ? (process?.tasks ?? []) : [];
-  if (tasks.some(({ id, isBackground }) => id === hook.agent_id && isBackground)) return [];
-  return tasks.filter(
-    ({ agentId, isByChoice, isBackground }) => agentId === hook.agent_id && isBackground && !isByChoice,
-  );
+/** The CLI ends the commands of a subagent in the foreground when that stops, so it is held for them. */
+export function commandsHolding(state: State, { hook }: Gate): Task[] {
+  const tasks = hook.hook_event_name === 'SubagentStop' ? awaitedTasks(state) : [];
+  if (tasks.some(({ id }) => id === hook.agent_id)) return [];
+  return tasks.filter(({ agentId, isCommand }) => isCommand && agentId === hook.agent_id);
+}
+
+/** A subagent that is held for a command is sent back to work with the news of its end. */
+function passNewsOn(draft: Draft, taskId: string, summary = 'A background command has ended.'): void {
+  const waitsForIt = (gate: Gate): boolean =>
+    commandsHolding(draft, gate).some(({ id, isStopping }) => id === taskId && !isStopping);
+  changeProcess(draft, ({ gates }) => ({
+    gates: gates.map((gate) => (waitsForIt(gate) ? { ...gate, news: [...(gate.news ?? []), summary] } : gate)),
+  }));
 }
 
 /** The commands whose wait `taskWaitMs` bounds: those that alone hold up the turn, or a subagent. */

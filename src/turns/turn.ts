@@ -100,8 +100,11 @@ export function stop(draft: Draft, reason: ErrorData): void {
   withdrawQuestions(draft, { sparesSubagents: willRetry });
 }
 
+/** A forked skill can only start over, which would run its tools again. */
+const cannotGoOn = ({ isForked, toolsRun }: Turn): boolean => isForked && toolsRun > 0;
+
 export function delayBeforeRetry({ rules, closing, chance }: Draft, turn: Turn, error: ErrorData): number | undefined {
-  if (!rules.retry || closing || turn.isStopped) return undefined;
+  if (!rules.retry || closing || turn.isStopped || cannotGoOn(turn)) return undefined;
   return createBackoff(rules.retry, () => chance)(ClaudeError.from(error), turn.retries + 1);
 }
 
@@ -128,9 +131,8 @@ export function failAttempt(draft: Draft, error: ErrorData): void {
 export function pause(draft: Draft, next: 'backingOff' | 'starting'): void {
   const turn = turnOf(draft);
   if (!turn) return;
-  if (turn.isForked && turn.toolsRun > 0) {
-    const error = turn.error ?? errorData('incomplete', 'The command was stopped before its end.');
-    finish(draft, notRetried(error, 'a skill that runs in a subagent of its own can only start over'));
+  if (cannotGoOn(turn)) {
+    finish(draft, errorData('incomplete', 'The forked skill was stopped after a tool had run, and cannot go on.'));
   } else if (turn.isLost && turn.isSubmitted) {
     draft.phase = { name: 'recovering', turn, next };
   } else if (next === 'starting' || !turn.error) {

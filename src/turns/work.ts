@@ -16,7 +16,6 @@ import {
   timer,
   type Observable,
 } from 'rxjs';
-import { refusalOfChange$ } from '../connection/changed-input.js';
 import type { Connection } from '../connection/connection.js';
 import { after$, deadline$ } from '../connection/timers.js';
 import { ClaudeError, toClaudeError } from '../errors/claude-error.js';
@@ -195,7 +194,10 @@ function addProcessWork(work: Work, state: State, process: Process, means: Means
   for (const approval of state.approvals) {
     const { request, live, answer } = approval;
     if (!live || !answer) continue;
-    const refusal$ = changedInput(approval) ? refusalOfChange$(connection, request.toolName) : of(undefined);
+    const input = changedInput(approval);
+    const refusal$ = input
+      ? defer(() => connection.refusalOfChange$({ toolName: request.toolName, toolUseId: live.toolUseId, input }))
+      : of(undefined);
     const cleared = (refusal: string | undefined): Message => ({ type: 'answerCleared', id: request.id, refusal });
     work.set(`answer ${live.requestId}`, () => concat(persistence.saved$, refusal$).pipe(map(cleared), orFault));
   }

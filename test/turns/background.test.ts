@@ -2,7 +2,6 @@ import { existsSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { firstValueFrom, from, lastValueFrom, NEVER, ReplaySubject, tap } from 'rxjs';
 import { ofType, result, textDeltas, turnResults } from 'rxclaude';
-import type { ModelRequest } from 'rxclaude/testing';
 import { expect, test } from 'vitest';
 import * as z from 'zod';
 import { call } from '../failure/support.js';
@@ -171,20 +170,32 @@ test.for(['before', 'after'])(
   },
 );
 
-test('a subagent in the foreground is held for its moved command, which the CLI would end with it', async () => {
-  const script = ({ prompts, step }: ModelRequest) => {
-    if (prompts[0] !== 'Look') return step === 0 ? subagent('Look', false) : 'Done.';
-    return step === 0 ? bash(`${until('go')}; sleep 0.5; touch built`) : 'Still building.';
-  };
-  const [patient, hasty] = await Promise.all([1, 2].map(() => realClaude(script, { ...BASH, bashTimeoutMs: 500 })));
-  const hooks = { SubagentStop: [{ hooks: [() => release(patient!.cwd)] }] };
+test.for(['moved', 'chosen'])(
+  'a subagent in the foreground is held for a %s command, and told of its end',
+  async (how) => {
+    const command = `${until('go')}; sleep 0.5; exit 7`;
+    const { claude, cwd } = await realClaude(
+      ({ prompts, step, body }) => {
+        const hasNews = JSON.stringify(body.messages).includes(
+          prompts[0] === 'Look' ? 'exit code 7' : 'The build failed.',
+        );
+        if (step === 0)
+          return prompts[0] === 'Look' ? (how === 'moved' ? bash : inBackground)(command) : subagent('Look', false);
+        return hasNews ? 'The build failed.' : 'Still building.';
+      },
+      { ...BASH, bashTimeoutMs: 500 },
+    );
+    const hooks = { SubagentStop: [{ hooks: [() => release(cwd)] }] };
 
-  const [, stopped] = await Promise.all([
-    patient!.claude.ask('Go', { hooks }),
-    outcomeOf(hasty!.claude.query('Go', { taskWaitMs: 50 })),
-  ]);
+    expect((await claude.ask('Go', { hooks })).text).toBe('The build failed.');
+  },
+);
 
-  expect([existsSync(join(patient!.cwd, 'built')), stopped.error?.code]).toEqual([true, 'incomplete']);
+test('that wait ends at taskWaitMs too', async () => {
+  const script = [subagent('Look', false), bash(until('never')), 'Still building.'];
+  const { claude } = await realClaude(({ index }) => script[index] ?? 'Done.', { ...BASH, bashTimeoutMs: 500 });
+
+  await expect(claude.ask('Go', { taskWaitMs: 50 })).rejects.toMatchObject({ code: 'incomplete' });
 });
 
 test("a session's subagent that wakes after its turn gets its go-ahead, and its report is a turn", async () => {

@@ -5,8 +5,8 @@ import type { ModelScript } from 'rxclaude/testing';
 import { expect, test } from 'vitest';
 import { killClisIn, logIn } from '../failure/support.js';
 import { folderWith } from '../support/cli.js';
-import { bash, clisIn, realClaude } from '../support/client.js';
-import { answerTo } from './support.js';
+import { bash, clisIn, realClaude, subagent } from '../support/client.js';
+import { answerTo, stateWhen } from './support.js';
 
 const RETRY = { retry: { count: 2, initialMs: 0 } };
 
@@ -39,7 +39,7 @@ test.for(['a crash', 'an API error'])('after %s it is not retried once a tool ha
     return fault === 'a crash' ? (killClisIn(cwd), NEVER) : { status: 500 };
   });
 
-  await expect(claude.ask(slash('apart'), RETRY)).rejects.toMatchObject({ retryable: false, toolsRan: true });
+  await expect(claude.ask(slash('apart'), RETRY)).rejects.toMatchObject({ toolsRan: true });
   expect(logIn(cwd)).toEqual(['x']);
 });
 
@@ -64,4 +64,15 @@ test('what /model and /effort have set carries over to the next process', async 
     await answerTo(session, prompt);
 
   expect(model.requests.at(-1)).toMatchObject({ model: 'claude-opus-4-6', body: { output_config: { effort: 'low' } } });
+});
+
+test('a forked skill that cannot be retried stops its subagents', async () => {
+  const { claude } = await withForkedSkill(({ prompts, step }) =>
+    prompts[0] === 'Look' ? NEVER : step === 0 ? subagent('Look', true) : { status: 500 },
+  );
+  const session = claude.session(RETRY);
+
+  await expect(answerTo(session, slash('apart'))).rejects.toMatchObject({ code: 'server' });
+
+  await stateWhen(session, ({ tasks }) => tasks.every(({ status }) => status !== 'running'));
 });

@@ -1,15 +1,25 @@
 // A turn that is taken up again must be the same turn: its folder, its options, its limits and its queue.
-import { existsSync } from 'node:fs';
+import { existsSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { firstValueFrom, ReplaySubject } from 'rxjs';
-import { allow, defineTool, deny, ofType, slash, type Claude, type Hooks, type SessionOptions } from 'rxclaude';
-import type { ModelReply, ModelRequest } from 'rxclaude/testing';
+import {
+  allow,
+  defineTool,
+  deny,
+  ofType,
+  slash,
+  type Claude,
+  type ClientOptions,
+  type Hooks,
+  type SessionOptions,
+} from 'rxclaude';
+import type { ModelMessage, ModelRequest } from 'rxclaude/testing';
 import { expect, test } from 'vitest';
 import * as z from 'zod';
 import { killClisIn, logIn } from '../failure/support.js';
 import { folderWith, MODEL } from '../support/cli.js';
 import { all, bash, clisIn, outcomeOf, realClaude, subagent } from '../support/client.js';
-import { answerTo, outline, pendingIn, shownIn, stateWhen, successorOf, turnsOver } from './support.js';
+import { answerTo, outline, pendingIn, shownIn, stateWhen, successorOf, turnsOver, until } from './support.js';
 
 const NO_CLI = { binary: '/nonexistent/claude' };
 const echo = ({ prompt }: ModelRequest) => `Re: ${prompt}`;
@@ -209,7 +219,7 @@ test('an answer that is given as the session is opened waits for what is stored'
   expect(logIn(cwd)).toEqual(['a']);
 });
 
-test('a handle that was open before the turn shows its prompt once, under its own id', async () => {
+test('a handle that was open before the turn takes it up when its prompt is given again, and shows that once', async () => {
   const { claude } = await realClaude(untilItRuns);
   const id = crypto.randomUUID();
   const session = await reopened(successorOf(claude), id);
@@ -217,9 +227,9 @@ test('a handle that was open before the turn shows its prompt once, under its ow
   await pendingIn(claude.session({ id }));
   await claude.drain();
 
-  session.resume();
+  session.submit('Work', { id: 'first' });
 
-  await pendingIn(session);
+  await firstValueFrom(session.events$.pipe(ofType('resumed')));
   expect(await stateWhen(session)).toMatchObject({ messages: { 0: { id: 'first' } }, queued: [] });
 });
 
@@ -233,8 +243,9 @@ test('maxBudgetUsd counts over pauses', async () => {
   expect([(await turnsOver(session, 1)).error?.code, model.requests.length]).toEqual(['budget', 4]);
 });
 
-test('the tokens of a turn that gave up its process are all in its result', async () => {
-  const { claude, cwd } = await realClaude(untilItRuns);
+test('the tokens and denials of a turn that gave up its process are all in its result', async () => {
+  const script = (request: ModelRequest) => (request.index === 0 ? bash('rm a') : untilItRuns(request));
+  const { claude, cwd } = await realClaude(script, { disallowedTools: ['Bash(rm *)'] });
   const session = claude.session({ idleMs: 1 });
   const answer = answerTo(session, 'Work');
   const request = await pendingIn(session);
@@ -243,27 +254,46 @@ test('the tokens of a turn that gave up its process are all in its result', asyn
   session.respond(request.id, allow());
 
   expect(await answer).toMatchObject({
-    costUsd: 0.009,
-    usage: { inputTokens: 1500 },
-    modelUsage: { [MODEL]: { costUSD: 0.009 } },
+    costUsd: 0.012,
+    usage: { inputTokens: 2000 },
+    modelUsage: { [MODEL]: { costUSD: 0.012 } },
+    permissionDenials: [{ tool_input: { command: 'rm a' } }],
   });
 });
 
-test('a steering prompt is in the first request after a call that a drain had deferred', async () => {
-  const reply$ = new ReplaySubject<ModelReply>();
-  const { claude, model, cwd } = await realClaude([reply$, 'Done.'], { allowedTools: ['Bash'] });
-  const before = claude.session();
+/** A session that is given a steering prompt after a drain has deferred its call. */
+async function steeredAfterDeferring(command: string, options: ClientOptions = {}) {
+  const reply$ = new ReplaySubject<ModelMessage>();
+  const real = await realClaude(({ index }) => (index === 0 ? reply$ : 'Done.'), {
+    allowedTools: ['Bash'],
+    ...options,
+  });
+  const before = real.claude.session();
   before.submit('Work');
-  await expect.poll(() => model.requests.length).toBe(1);
-  const drained = claude.drain();
-  reply$.next(bash('echo a >> log'));
+  await expect.poll(() => real.model.requests.length).toBe(1);
+  const drained = real.claude.drain();
+  reply$.next(bash(command));
   await drained;
-  const session = successorOf(claude).session({ id: before.id });
-
+  const session = successorOf(real.claude).session({ id: before.id });
   session.submit('Steer', { when: 'next-step' });
+  return { ...real, session };
+}
+
+test('a steering prompt is in the first request after a call that a drain had deferred', async () => {
+  const { session, model, cwd } = await steeredAfterDeferring('echo a >> log');
 
   expect(outline(await turnsOver(session, 1))).toEqual(['Work', 'Bash: completed', 'Steer', 'Done.']);
   expect([shownIn(model.requests[1]).includes('Steer'), model.requests.length, logIn(cwd)]).toEqual([true, 2, ['a']]);
+});
+
+test('but it does not end that call where it has moved to the background', async () => {
+  const { session, model, cwd } = await steeredAfterDeferring(`${until('go')}; echo a >> log`, { bashTimeoutMs: 500 });
+  await expect.poll(() => shownIn(model.requests.at(-1))).toContain('Steer');
+
+  writeFileSync(join(cwd, 'go'), '');
+
+  await turnsOver(session, 1);
+  expect(logIn(cwd)).toEqual(['a']);
 });
 
 test("a hook's defer of a subagent's call suspends the run too", async () => {
@@ -283,4 +313,17 @@ test("a hook's defer of a subagent's call suspends the run too", async () => {
 
   expect(shownIn(model.requests[2])).toMatch(/was not run.*echo a >> log/);
   expect(logIn(cwd)).toEqual(['a']);
+});
+
+test("so are those of a session's turn that a hook has deferred", async () => {
+  const answers = [{ hookSpecificOutput: { permissionDecision: 'defer' as const } }];
+  const { claude } = await realClaude([bash('ls'), 'Done.'], {
+    hooks: { PreToolUse: [{ hooks: [() => answers.shift()] }] },
+  });
+  const session = claude.session();
+  await outcomeOf(session.send('Work'));
+
+  session.resume();
+
+  expect(await turnsOver(session, 1)).toMatchObject({ costUsd: 0.006, usage: { inputTokens: 1000 } });
 });
