@@ -136,7 +136,9 @@ export function createControls({ machine, view, loaded$, uuidOf, interrupt, isCl
     setModel: (model) => change({ model }, () => request('set_model', { model })),
     setPermissionMode: (mode) => change({ permissionMode: mode }, () => request('set_permission_mode', { mode })),
     setEffort: (effort) =>
-      change({ effort }, () => request('apply_flag_settings', { settings: { effortLevel: effort } })),
+      change({ effort }, () =>
+        request('apply_flag_settings', { settings: { effortLevel: effort, env: { CLAUDE_CODE_EFFORT_LEVEL: '' } } }),
+      ),
     setMcpServers: (servers) =>
       change({ mcpServers: servers }, () => use((connection) => replaceServers(servers, connection))),
     rewind: (promptId, { files = false } = {}) =>

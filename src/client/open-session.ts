@@ -2,6 +2,7 @@ import { AsyncResource } from 'node:async_hooks';
 import { createHash } from 'node:crypto';
 import {
   AsyncSubject,
+  BehaviorSubject,
   concat,
   defer,
   distinctUntilChanged,
@@ -74,6 +75,8 @@ export interface OpenSession {
   /** Emits each id that the session has had. `/clear` gives it a new one. */
   readonly id$: Observable<string>;
   isClosing(): boolean;
+  /** Makes a later caller's signal close it too. */
+  closeOn(signal: Options['signal']): void;
 }
 
 /** Nothing is read or started until `free$` completes, since an earlier handle's process may still be writing. */
@@ -101,6 +104,7 @@ export function openSession(
   const loaded$ = new AsyncSubject<void>();
   /** The subscribers of `send`, by the ids of their prompts. */
   const senders = new Map<string, Pick<Observer<ClaudeEvent>, 'next' | 'error' | 'complete'>>();
+  const signals$ = new BehaviorSubject([options.signal ?? []].flat());
   let isAskedToClose = false;
 
   function show$(id: string | undefined, saved?: Saved): Observable<ClaudeEvent[]> {
@@ -116,9 +120,7 @@ export function openSession(
   const whenLoaded = (task: () => void): unknown => loaded$.subscribe(AsyncResource.bind(task));
   const post = (message: Message): unknown => whenLoaded(() => machine.post(message));
   const isClosing = (): boolean =>
-    isAskedToClose ||
-    machine.state.closing !== undefined ||
-    [options.signal ?? []].flat().some(({ aborted }) => aborted);
+    isAskedToClose || machine.state.closing !== undefined || signals$.value.some(({ aborted }) => aborted);
 
   function checkTakesWork(): void {
     scope.checkTakesWork();
@@ -128,7 +130,9 @@ export function openSession(
   // The client and the signals hold on to a session only while it works or is watched, so that an idle one can be freed.
   const tracked$ = new Observable<never>((subscriber) => {
     subscriber.add(scope.track({ ended$: suspendedId$(machine), post }));
-    subscriber.add(abortOf(options.signal).subscribe((error) => post({ type: 'close', error: dataOf(error) })));
+    subscriber.add(
+      signals$.pipe(switchMap(abortOf)).subscribe((error) => post({ type: 'close', error: dataOf(error) })),
+    );
   });
   const retained$ = tracked$.pipe(takeUntil(machine.closed$), share());
   let working: Subscription | undefined = retained$.subscribe();
@@ -299,5 +303,7 @@ export function openSession(
     map(({ resume }) => resume.sessionId ?? firstId),
     distinctUntilChanged(),
   );
-  return { session, closed$: machine.closed$, id$, isClosing };
+  const closeOn = (signal: Options['signal']): void =>
+    signals$.next([...new Set([signals$.value, signal ?? []].flat())]);
+  return { session, closed$: machine.closed$, id$, isClosing, closeOn };
 }

@@ -1,3 +1,4 @@
+import QuickLRU from 'quick-lru';
 import { defer, map, take, type Observable } from 'rxjs';
 import { budgetSpent, firstSpent } from '../budget/admit-all.js';
 import { traced } from '../commands/traced.js';
@@ -55,6 +56,8 @@ export class Processes implements Pick<Runtime, 'connect$'> {
   readonly #warm: WarmPool;
   /** The spares whose session ids have been given out. */
   readonly #promised = new WeakSet<Pooled>();
+  /** The folders that a spare has refused. Their runs start cold. */
+  readonly #unclaimable = new QuickLRU<string, true>({ maxSize: 1000 });
   #isClosed = false;
 
   constructor(
@@ -134,7 +137,8 @@ export class Processes implements Pick<Runtime, 'connect$'> {
     if (spent) throw budgetSpent(spent);
     const plan = { options, launch: streamingLaunch(options) };
     const isPooled = options.sealed === true || this.#warm.size > 0;
-    return { ...plan, needs: isPooled && canStartAhead(options) ? needsOf(plan) : undefined };
+    const needs = isPooled && canStartAhead(options) ? needsOf(plan) : undefined;
+    return { ...plan, needs: needs && this.#unclaimable.has(needs.cwd) ? undefined : needs };
   }
 
   /** The idle process that suits a run. Of several, one that has served before is the quickest. */
@@ -185,6 +189,7 @@ export class Processes implements Pick<Runtime, 'connect$'> {
       sessionId: options.sealed && isOnePrompt ? (options.sessionId ?? this.host.newId()) : undefined,
       mayKeep: () => isKept && !this.#isClosed && isFitToKeep(process),
       keep: () => keep(pooled, this.#idle),
+      onUnclaimable: () => this.#unclaimable.set(needs.cwd, true),
     };
     return { connection: this.#connection(wanted, new BorrowedLink(process, loan)), slot };
   }
@@ -218,10 +223,12 @@ export class Processes implements Pick<Runtime, 'connect$'> {
   #initializeAhead(pooled: Pooled, wanted: Wanted): void {
     const { connection } = this.#borrow(pooled, wanted, false, true);
     const end = (): void => this.#idle.end(pooled);
-    connection.attach$({ mailbox: new Mailbox(end), options: () => wanted.options }).subscribe(({ type }) => {
-      if (type === 'breach') end();
-      if (type === 'ready') pooled.process.prime();
-    });
+    connection
+      .attach$({ mailbox: new Mailbox(end), isAhead: true, options: () => wanted.options })
+      .subscribe(({ type }) => {
+        if (type === 'breach') end();
+        if (type === 'ready') pooled.process.prime();
+      });
   }
 
   #pool(slot: Slot, command: Command, options: Options, start: Start): Pooled {

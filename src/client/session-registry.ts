@@ -55,6 +55,10 @@ function isGuarded(session: Options, client: Options): boolean {
   return isDeepStrictEqual(own, tightened) && callbacksOf(client).every((callback) => kept.includes(callback));
 }
 
+/** A schema that is whichever one is the latest. Equal JSON Schemas can have different refinements. */
+const checkedBy = <Schema extends { readonly '~standard': unknown }>(latest: () => Schema): Schema =>
+  Object.create(latest(), { '~standard': { get: () => latest()['~standard'] } }) as Schema;
+
 /** The same options, whose callbacks call those of the latest caller. Equal code can close over another user. */
 function following(latest: () => Options, own: Options): Options {
   const options = latest();
@@ -81,8 +85,10 @@ function following(latest: () => Options, own: Options): Options {
     // The client's own stays as it is, since a spare serves only runs whose `trace` has seen it start.
     ...(own.trace && follow('trace')),
     ...(options.hooks && { hooks: Object.fromEntries(hooks) }),
+    ...(options.schema && { schema: checkedBy(() => latest().schema!) }),
     hostTools: options.hostTools?.map((tool, i) => ({
       ...tool,
+      input: checkedBy(() => latest().hostTools![i]!.input),
       run: (input, context) => latest().hostTools![i]!.run(input, context),
     })),
   };
@@ -116,6 +122,7 @@ export class SessionRegistry {
           `The session ${id} is open with other options. Close it first, or give only its id to the client that opened it.`,
         );
       }
+      if (own.signal) known.open.closeOn(own.signal);
       known.options = options;
       return known.open.session;
     }

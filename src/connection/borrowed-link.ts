@@ -1,16 +1,15 @@
 import {
   BehaviorSubject,
+  catchError,
   concat,
   defer,
   EMPTY,
   ignoreElements,
   map,
   merge,
-  of,
   race,
   Subject,
   Subscription,
-  switchMap,
   take,
   throwError,
   type Observable,
@@ -23,7 +22,7 @@ import { environmentOf } from '../process/environment.js';
 import type { ProcessControl } from '../process/spawn.js';
 import type { ChannelFrame, Link, Reader } from './channel.js';
 import type { FieldsOf, ReplyTo, RequestName } from './control-requests.js';
-import { exitError } from './exit-error.js';
+import { exitError, unclaimable } from './exit-error.js';
 import { less, ownCostText, ownResult } from './own-totals.js';
 import type { PooledProcess } from './pooled-process.js';
 import { deadline$ } from './timers.js';
@@ -46,6 +45,8 @@ export interface Loan {
   /** Whether the process may go on to another run. It is asked before the rewind, and again after. */
   mayKeep(): boolean;
   keep(): void;
+  /** The CLI refuses a folder whose own settings it would have had to start with. */
+  onUnclaimable(): void;
 }
 
 /**
@@ -128,12 +129,7 @@ export class BorrowedLink implements Link {
     if (this.#lent.closed) return throwError(() => exitError(0, ''));
     this.#isSpoiled ||= !HARMLESS_REQUESTS.test(name);
     this.#hasSetVariables ||= name === 'apply_flag_settings';
-    if (name === 'initialize') {
-      const claimed$ = loan.isAhead ? EMPTY : process.claim$(loan.needs.cwd);
-      return process
-        .initialize$(fields, loan.needs, loan.launch)
-        .pipe(switchMap((reply) => concat(claimed$, of(reply))));
-    }
+    if (name === 'initialize') return this.#initialize$(fields);
     const reply$ = channel.request(name, ...([fields] as FieldsOf<RequestName>));
     if (spentUsd === 0) return reply$;
     return reply$.pipe(
@@ -143,6 +139,23 @@ export class BorrowedLink implements Link {
         if (name === 'get_session_cost') return { text: ownCostText(String(text), spentUsd) };
         return typeof totalUsd === 'number' ? { session: { total_cost_usd: less(totalUsd, spentUsd) } } : reply;
       }),
+    );
+  }
+
+  /** The claim comes first, so that the reply lists the commands and agents that there are by now. */
+  #initialize$(fields: Settings): Observable<unknown> {
+    const { process, loan } = this;
+    const claims = process.start.awaitsFolder && !loan.isAhead;
+    const claimed$ = process.channel.request('claim_session', { cwd: loan.needs.cwd }).pipe(
+      ignoreElements(),
+      catchError(() => {
+        loan.onUnclaimable();
+        throw unclaimable();
+      }),
+    );
+    return concat(
+      claims ? claimed$ : EMPTY,
+      defer(() => process.initialize$(fields, loan.needs, loan.launch, claims)),
     );
   }
 

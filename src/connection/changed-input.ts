@@ -1,6 +1,7 @@
-import { catchError, map, of, type Observable } from 'rxjs';
+import { catchError, map, of, switchMap, type Observable } from 'rxjs';
 import { messageOf } from '../errors/claude-error.js';
-import type { Channel } from './channel.js';
+import type { Request } from './control-requests.js';
+import type { UserHooks } from './user-hooks.js';
 
 /** The other tools whose deny rules the CLI also applies to a tool's input. */
 const ALSO_RULED_BY: Readonly<Record<string, readonly string[]>> = {
@@ -19,9 +20,9 @@ const ALSO_RULED_BY: Readonly<Record<string, readonly string[]>> = {
  * The CLI runs the `updatedInput` of an approval without asking its deny rules again. This emits why the input of a
  * tool may therefore not be changed, or nothing.
  */
-export function refusalOfChange$(channel: Pick<Channel, 'request'>, toolName: string): Observable<string | undefined> {
+function ruleAgainst$(request: Request, toolName: string): Observable<string | undefined> {
   const prefixes = [toolName, ...(ALSO_RULED_BY[toolName] ?? [])].map((name) => `${name}(`);
-  return channel.request('list_permission_rules').pipe(
+  return request('list_permission_rules').pipe(
     map(({ state }) => {
       const denied = state?.rules?.find(
         ({ behavior, rule }) => behavior === 'deny' && prefixes.some((prefix) => rule.startsWith(prefix)),
@@ -32,3 +33,26 @@ export function refusalOfChange$(channel: Pick<Channel, 'request'>, toolName: st
     map((why) => why && `The approval changed this call's input, and ${why}. Change it in a PreToolUse hook instead.`),
   );
 }
+
+/** A call whose approval has changed its input. */
+export interface ChangedCall {
+  readonly toolName: string;
+  readonly toolUseId: string;
+  readonly input: Record<string, unknown>;
+}
+
+/** Nor does the CLI ask the `PreToolUse` hooks again. This emits why the call may not run, or nothing. */
+export const refusalOfChange$ = (
+  request: Request,
+  hooks: UserHooks,
+  call: ChangedCall,
+): Observable<string | undefined> =>
+  ruleAgainst$(request, call.toolName).pipe(
+    switchMap((refusal) =>
+      refusal
+        ? of(refusal)
+        : hooks
+            .objection$(call.toolUseId, call.input)
+            .pipe(map((why) => why && `A hook refused the input that the approval gave: ${why}`)),
+    ),
+  );

@@ -46,6 +46,8 @@ export function checkSettings({ effective, sources, errors = [] }: SettingsReply
   const sent = launch.initialize.settings as Settings;
   const guard = taken?.settings && droppedGuard(sent, taken.settings);
   if (guard) throw invalidOptions(`Claude Code would ignore ${guard} in "settings". Check its spelling and its form.`);
+  if (sent.hooks && effective?.disableAllHooks && !sent.disableAllHooks)
+    throw invalidOptions('The loaded settings have "disableAllHooks", which would switch off the hooks in "settings".');
   const dropped = taken && firstUnmet(withoutRuleLists({ sandbox: sent.sandbox }), taken.settings);
   if (dropped) throw invalidOptions(`Claude Code would ignore "${dropped}". Check its spelling and its value.`);
   for (const [name, value] of Object.entries(launch.unpinned)) {

@@ -33,6 +33,7 @@ import { mergeHooks, type HookInput, type HookOutput } from '../options/hooks.js
 import type { Options } from '../options/options.js';
 import { STRUCTURED_OUTPUT } from '../options/structured-output-tool.js';
 import type { RunTrace } from '../options/tracer.js';
+import { refusalOfChange$, type ChangedCall } from './changed-input.js';
 import type { ChannelFrame, Link } from './channel.js';
 import type { FieldsOf, Request } from './control-requests.js';
 import { GO_AHEAD_ID, GoAhead } from './go-ahead.js';
@@ -84,6 +85,8 @@ interface ConnectionUser {
   /** How much of the conversation's running total is booked, where the CLI may have counted more. */
   readonly bookedTotalUsd?: number | undefined;
   readonly trace?: RunTrace;
+  /** Set for whoever makes the handshake before any run has come. The run checks the set-up for itself. */
+  readonly isAhead?: boolean;
   /** Nearly all frames are these, and no rule is about them. */
   onStreamEvent?(frame: StreamEvent): void;
   /** The options as they stand now. */
@@ -108,6 +111,8 @@ export interface Connection {
   reply(requestId: string, response: object): void;
   /** Completes when this go-ahead may be given, and errors if it may not. It can emit an answer to give with it. */
   conditions$(hook: HookInput): Observable<HookOutput>;
+  /** Emits why a call may not run with the input that its approval gave it, or nothing. */
+  refusalOfChange$(call: ChangedCall): Observable<string | undefined>;
   /** Emits a turn's last result with its structured output validated, or with a `failure`. */
   checkOutput$(result: ResultEvent): Observable<ResultEvent>;
   /** Emits once the CLI has taken the interrupt. With `endsHostTools`, none runs until `settle$` has completed. */
@@ -270,11 +275,11 @@ export function createConnection(host: Host, plan: Plan, channel: Link, rateLimi
     return mode === launched.permissionMode ? EMPTY : request('set_permission_mode', { mode }).pipe(ignoreElements());
   });
 
-  function start({ mailbox }: ConnectionUser): void {
+  function start({ mailbox, isAhead }: ConnectionUser): void {
     const notify$ = (fields: FieldsOf<'mcp_message'>[0]): Observable<unknown> =>
       onErrorResumeNext(request('mcp_message', fields));
     servers.notification$.pipe(mergeMap(notify$), takeUntil(gone$)).subscribe();
-    handshake$(request, launch, goAhead.registrations(), launched)
+    handshake$(request, launch, goAhead.registrations(), isAhead ? undefined : launched)
       .pipe(switchMap((reply) => concat(spending.start$(reply, user?.bookedTotalUsd), enterMode$, of(reply))))
       .subscribe({
         next: (reply) => {
@@ -309,12 +314,13 @@ export function createConnection(host: Host, plan: Plan, channel: Link, rateLimi
     setTraceparent$: traceparentSetter(launch, request),
     refusalOf: (message) => checkCommand(message, commands),
     send(uuid, message, joins) {
-      spending.onSend(message.content);
+      spending.onSend(message);
       if (!joins) stall.start();
       channel.write(toUserFrame(uuid, message, joins));
     },
     reply: (requestId, response) => channel.reply(requestId, { response }),
     conditions$: (hook) => goAhead.conditions$(hook),
+    refusalOfChange$: (call) => refusalOfChange$(request, userHooks, call),
     checkOutput$: (result) => output.checkOutput$(result),
     interrupt$: (endsHostTools) =>
       defer(() => {

@@ -58,6 +58,7 @@ interface InitializeReply extends Catalog {
   readonly claude_code_version?: string;
   readonly account?: Account;
   readonly commands?: readonly KnownCommand[];
+  readonly available_output_styles?: readonly string[];
   readonly hooks_applied?: boolean;
   readonly settings_applied?: boolean;
   readonly mcp_servers_applied?: boolean;
@@ -65,7 +66,11 @@ interface InitializeReply extends Catalog {
 
 interface SettingsReply {
   readonly applied?: { readonly model?: string; readonly effort?: string | null };
-  readonly effective?: Rates & { readonly env?: NodeJS.ProcessEnv; readonly enabledPlugins?: Settings };
+  readonly effective?: Rates & {
+    readonly env?: NodeJS.ProcessEnv;
+    readonly enabledPlugins?: Settings;
+    readonly disableAllHooks?: boolean;
+  };
   readonly sources?: readonly { readonly source: string; readonly settings?: Settings }[];
   readonly errors?: readonly { readonly path?: string; readonly message: string }[];
 }

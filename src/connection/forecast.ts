@@ -2,9 +2,11 @@
 import { LARGEST_CONTEXT_TOKENS, priceCeiling, worstCaseUsd, type Price } from '../budget/worst-case.js';
 import type { Frame } from '../events/claude-event.js';
 import type { ModelUsage, ResultEvent } from '../events/schemas/result.js';
+import { textOf } from '../events/text-of.js';
 import type { HookInput } from '../options/hooks.js';
 import type { Options } from '../options/options.js';
 import { agentOf, isFromModel, MAIN } from './request-signs.js';
+import type { UserMessage } from './user-message.js';
 
 /** The models and subagents in the reply to `initialize`. */
 export interface Catalog {
@@ -62,8 +64,8 @@ const SUBAGENT_TOKENS = 40_000;
 /** Before the first response, the size of the context is only the CLI's estimate. */
 const ESTIMATE_FACTOR = 1.5;
 
-/** For the pages that a search or a fetch reads. */
-const WEB_TOKENS = 200_000;
+/** For the pages that a search or a fetch reads, the files of `@path`, or a skill. */
+const READ_TOKENS = 200_000;
 /** The most that fast mode has cost, in times the list price. Only Opus has it. */
 const FAST_FACTOR = 6;
 
@@ -124,10 +126,18 @@ export function maxUsdOf(forecast: Forecast, agent: string, options: Options): n
   return Math.max(...models.map((model) => worstCaseUsd(assumedPrice(forecast, model), size) * (markups[model] ?? 1)));
 }
 
-export const withPrompt = (forecast: Forecast, content: unknown): Forecast => ({
+export const withPrompt = (forecast: Forecast, { content, isLiteral }: UserMessage): Forecast => ({
   ...forecast,
-  promptTokens: tokensIn(content),
+  promptTokens: tokensIn(content) + (!isLiteral && textOf(content).includes('@') ? READ_TOKENS : 0),
 });
+
+/** No gate shows how long a skill is, or which model it names for its agent or for a subagent of its own. */
+function withSkill(forecast: Forecast, agent: string): Forecast {
+  const withUnknown = (models: readonly string[]): string[] => [...new Set([...models, ...UNKNOWN.models])];
+  const { models, inputTokens } = nextOf(forecast, agent);
+  const next = { models: withUnknown(models), inputTokens: inputTokens + READ_TOKENS };
+  return { ...withNext(forecast, agent, next), askedModels: withUnknown(forecast.askedModels) };
+}
 
 /** At a prompt, whose gate names no model and follows whatever a resume, a rewind or `setModel` has changed. */
 export function withSummary(forecast: Forecast, { model, totalTokens }: ContextSummary, options: Options): Forecast {
@@ -151,15 +161,22 @@ export function atGate(before: Forecast, input: HookInput, forcedModel?: string)
   const { model } = input as { model?: string };
   const forecast = model ? withNext(before, agent, { models: [model] }) : before;
   switch (input.hook_event_name) {
-    case 'UserPromptSubmit':
-      return grown(forecast, agent, Math.max(tokensIn(input.prompt), forecast.promptTokens));
-    case 'PostToolBatch':
-      return grown(forecast, agent, tokensIn(input.tool_calls));
+    case 'UserPromptSubmit': {
+      const prompted = grown(forecast, agent, Math.max(tokensIn(input.prompt), forecast.promptTokens));
+      return input.prompt.startsWith('/') ? withSkill(prompted, agent) : prompted;
+    }
+    case 'PostToolBatch': {
+      const answered = grown(forecast, agent, tokensIn(input.tool_calls));
+      return input.tool_calls.some(({ tool_name }) => tool_name === 'Skill') ? withSkill(answered, agent) : answered;
+    }
     case 'SubagentStart':
       // A fork, or a subagent that is taken up again, starts with a history.
       return withNext(forecast, agent, {
         models: subagentModels(forecast, input.agent_type, forcedModel),
-        inputTokens: SUBAGENT_TOKENS + forecast.promptTokens + (forecast.agents[MAIN]?.inputTokens ?? 0),
+        inputTokens:
+          SUBAGENT_TOKENS +
+          forecast.promptTokens +
+          Math.max(...[MAIN, agent].map((each) => forecast.agents[each]?.inputTokens ?? 0)),
       });
     default:
       return forecast;
@@ -167,7 +184,9 @@ export function atGate(before: Forecast, input: HookInput, forcedModel?: string)
 }
 
 /** Takes in a tool call that is about to run. */
-export function atToolCall(forecast: Forecast, { tool_name, tool_input }: HookInput<'PreToolUse'>): Forecast {
+export function atToolCall(forecast: Forecast, call: HookInput<'PreToolUse'>): Forecast {
+  const { tool_name, tool_input } = call;
+  if (tool_name === 'Skill') return withSkill(forecast, agentOf(call));
   if (tool_name !== 'Agent' && tool_name !== 'Task') return forecast;
   const asked = typeof tool_input.model === 'string' && tool_input.model !== 'inherit' ? [tool_input.model] : [];
   return {
@@ -179,7 +198,7 @@ export function atToolCall(forecast: Forecast, { tool_name, tool_input }: HookIn
 
 /** Takes in a call of a tool that asks the model itself, at worst the model of the agent that called it. */
 export const atWebCall = (forecast: Forecast, call: HookInput<'PreToolUse'>): Forecast =>
-  withNext(forecast, call.tool_use_id, { models: nextOf(forecast, agentOf(call)).models, inputTokens: WEB_TOKENS });
+  withNext(forecast, call.tool_use_id, { models: nextOf(forecast, agentOf(call)).models, inputTokens: READ_TOKENS });
 
 export function without(forecast: Forecast, agent: string): Forecast {
   if (!(agent in forecast.agents)) return forecast;
@@ -200,8 +219,7 @@ export function observeForecast(forecast: Forecast, frame: Frame): Forecast {
   }
   if (frame.type !== 'system') return forecast;
   if (frame.subtype === 'init') return withNext(forecast, MAIN, { models: [frame.model] });
-  if (frame.subtype === 'model_fallback') return withNext(forecast, MAIN, { models: [frame.fallback_model] });
-  return frame.subtype === 'task_notification' ? without(forecast, frame.task_id) : forecast;
+  return frame.subtype === 'model_fallback' ? withNext(forecast, MAIN, { models: [frame.fallback_model] }) : forecast;
 }
 
 function markupOf(price: Price, usage: ModelUsage): number {

@@ -2,10 +2,12 @@ import { compare, validate } from 'compare-versions';
 import { catchError, concat, EMPTY, ignoreElements, of, switchMap, tap, type Observable } from 'rxjs';
 import { ClaudeError, invalidOptions, messageOf } from '../errors/claude-error.js';
 import type { Options } from '../options/options.js';
+import { settingsOf } from '../options/settings.js';
 import type { StreamingLaunch } from '../options/streaming-launch.js';
 import { checkListedTools$ } from './check-listed-tools.js';
 import { awaitMcpServers$, checkDirectories$, checkPlugins$, checkSettings, serversInFiles } from './check-set-up.js';
 import type { ReplyTo, Request } from './control-requests.js';
+import { isUnclaimable } from './exit-error.js';
 import { hasCommand, isCalled } from './user-message.js';
 
 /** The oldest release of the CLI that has all that the protocol needs. */
@@ -27,14 +29,19 @@ function checkHandshake({ claude_code_version: version, hooks_applied, settings_
     throw invalidOptions('Claude Code did not take "settings". Check the type of each key.');
 }
 
-function checkNames({ agents, commands }: InitializeReply, { agent, agents: given = {}, skills }: Options): void {
+function checkNames({ agents, commands, available_output_styles: styles }: InitializeReply, options: Options): void {
+  const { agent: agentSetting, outputStyle } = settingsOf(options.settings) as Record<string, string | undefined>;
+  const { agent = agentSetting, agents: given = {}, skills = [] } = options;
+  if (outputStyle && styles?.some((style) => isCalled(style.toLowerCase(), outputStyle.toLowerCase())) === false)
+    throw invalidOptions(`There is no output style "${outputStyle}". The styles are ${styles.join(', ')}.`);
   const names = agents?.map(({ name }) => name);
   const dropped = Object.keys(given).find((name) => names?.includes(name) === false);
   if (dropped) throw invalidOptions(`Claude Code would ignore the agent "${dropped}". Check the type of each field.`);
   if (agent && names?.some((name) => isCalled(name, agent)) === false) {
     throw invalidOptions(`There is no agent "${agent}". The agents are ${names.join(', ')}.`);
   }
-  const unknown = skills === 'all' ? undefined : skills?.find((skill) => commands && !hasCommand(commands, skill));
+  const named = [...(skills === 'all' ? [] : skills), ...Object.values(given).flatMap((each) => each.skills ?? [])];
+  const unknown = named.find((skill) => commands && !hasCommand(commands, skill));
   if (unknown) throw invalidOptions(`There is no skill "${unknown}". A project's skills need "settingSources".`);
 }
 
@@ -60,21 +67,23 @@ function checkSetUp$(
   );
 }
 
-/** Emits the reply to `initialize` once the CLI is ready, new enough, and set up as it was asked to be. */
+/** Emits the reply to `initialize` once the CLI is ready, new enough, and set up as any `options` ask. */
 export function handshake$(
   request: Request,
   launch: StreamingLaunch,
   hooks: object,
-  options: Options,
+  options: Options | undefined,
 ): Observable<InitializeReply> {
   return request('initialize', { ...launch.initialize, hooks }).pipe(
     catchError((error: unknown) => {
+      if (isUnclaimable(error as Error)) throw error;
       throw invalidOptions(`Claude Code refused its options: ${messageOf(error)}`);
     }),
-    tap((reply) => {
-      checkHandshake(reply);
+    tap(checkHandshake),
+    switchMap((reply) => {
+      if (!options) return of(reply);
       checkNames(reply, options);
+      return concat(checkSetUp$(request, reply, launch, options).pipe(ignoreElements()), of(reply));
     }),
-    switchMap((reply) => concat(checkSetUp$(request, reply, launch, options).pipe(ignoreElements()), of(reply))),
   );
 }

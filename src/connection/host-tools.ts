@@ -36,6 +36,7 @@ function isMcpBlock(block: unknown): boolean {
 /** Plain data can have a `content` too. The CLI drops what MCP does not define, so any such field makes it data. */
 function isMcpResult(value: unknown): value is object {
   if (!isRecord(value) || !Array.isArray(value.content)) return false;
+  if (value.content.length === 0 && !value.isError && !value.structuredContent) return false;
   return hasOnly(value, ['content', 'isError', 'structuredContent', '_meta']) && value.content.every(isMcpBlock);
 }
 

@@ -11,6 +11,7 @@ import {
   switchMap,
   type Observable,
 } from 'rxjs';
+import { definedOnly } from '../events/defined-only.js';
 import type { ResultEvent } from '../events/schemas/result.js';
 import { HOST_TOOLS_RULE, lateFlagsOf, type Needs } from '../options/early-launch.js';
 import { addRules, type Settings } from '../options/settings.js';
@@ -97,11 +98,16 @@ export class PooledProcess {
     if (this.#unanswered.delete(requestId)) this.channel.reply(requestId, outcome);
   }
 
-  /** Only the first is sent whole. A later run gets the same reply, and replaces the hooks if its own differ. */
-  initialize$(fields: Settings, needs: Needs, launch: StreamingLaunch): Observable<ReplyTo<'initialize'>> {
+  /** Only the first is sent whole. A later run gets the same reply, unless its hooks differ or that is outdated. */
+  initialize$(
+    fields: Settings,
+    needs: Needs,
+    launch: StreamingLaunch,
+    isOutdated: boolean,
+  ): Observable<ReplyTo<'initialize'>> {
     const hooks = JSON.stringify(fields.hooks);
     const earlier = this.#initialized;
-    if (earlier?.hooks === hooks) return earlier.reply$;
+    if (earlier?.hooks === hooks && !isOutdated) return earlier.reply$;
     const asked$ = earlier ? this.#rehook$(earlier, fields.hooks) : this.#first$(fields, launch);
     this.#initialized = {
       atInitialize: needs.atInitialize,
@@ -111,15 +117,18 @@ export class PooledProcess {
     return this.#initialized.reply$;
   }
 
-  /** Tells a process that waits for it which folder it works in. It then reads that, and the user's files, afresh. */
-  claim$(cwd: string): Observable<never> {
-    return this.start.awaitsFolder ? this.channel.request('claim_session', { cwd }).pipe(ignoreElements()) : EMPTY;
-  }
-
   #rehook$({ reply$ }: Initialized, hooks: unknown): Observable<ReplyTo<'initialize'>> {
     const rehooked$ = this.channel.request('initialize', { hooks });
     return reply$.pipe(
-      switchMap((reply) => rehooked$.pipe(map(({ hooks_applied }) => ({ ...reply, hooks_applied: !!hooks_applied })))),
+      switchMap((reply) =>
+        rehooked$.pipe(
+          map(({ hooks_applied, commands, agents }) => ({
+            ...reply,
+            ...definedOnly({ commands, agents }),
+            hooks_applied: !!hooks_applied,
+          })),
+        ),
+      ),
     );
   }
 

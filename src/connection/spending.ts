@@ -46,6 +46,7 @@ import {
 import { RateLimitGate } from './rate-limit-gate.js';
 import type { RateLimits } from './rate-limits.js';
 import { agentOf, MAIN, observeMain, SENT, subagentGoingOn } from './request-signs.js';
+import type { UserMessage } from './user-message.js';
 
 /** How often a response whose end cannot be seen is asked after: for about ten seconds. */
 const POLLS = { count: 15, delay: (count: number) => timer(Math.min(10 * 2 ** count, 1000)) };
@@ -123,8 +124,8 @@ export class BudgetReservations {
   }
 
   /** The gate of a prompt shows only its text, and a document costs far more. */
-  onSend(content: unknown): void {
-    if (this.hasBudgets) this.#forecast = withPrompt(this.#forecast, content);
+  onSend(message: UserMessage): void {
+    if (this.hasBudgets) this.#forecast = withPrompt(this.#forecast, message);
   }
 
   /** Takes each frame but content deltas and results, after the subscribers have had it. */
@@ -228,9 +229,9 @@ export class BudgetReservations {
    */
   admitForSettingsHooks$(input: HookInput): Observable<HookOutput> {
     if (!this.hasBudgets) return EMPTY;
-    const admission$ = input.agent_id
-      ? this.admit$(input)
-      : this.admit$(input).pipe(catchError(() => of({ continue: false })));
+    // The hooks in a subagent's own file are not listed. Its parent needs room for a request next in any case.
+    if (input.agent_id) return this.admit$(input);
+    const admission$ = this.admit$(input).pipe(catchError(() => of({ continue: false })));
     return this.context.request('get_hooks_listing').pipe(
       map(({ hooks = [] }) => hooks.some(({ event }) => event === input.hook_event_name)),
       // A release that cannot list its hooks may have one.

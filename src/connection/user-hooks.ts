@@ -1,4 +1,19 @@
-import { BehaviorSubject, defaultIfEmpty, defer, finalize, first, map, raceWith, tap, type Observable } from 'rxjs';
+import QuickLRU from 'quick-lru';
+import {
+  BehaviorSubject,
+  catchError,
+  concatMap,
+  defaultIfEmpty,
+  defer,
+  finalize,
+  first,
+  from,
+  map,
+  of,
+  raceWith,
+  tap,
+  type Observable,
+} from 'rxjs';
 import { ClaudeError, messageOf } from '../errors/claude-error.js';
 import { answerOf } from '../events/awaitable.js';
 import type { ResultEvent } from '../events/schemas/result.js';
@@ -35,6 +50,8 @@ export interface UserHooks {
   call$(id: string, input: HookInput, toolUseId: string | undefined): Observable<HookOutput>;
   /** Emits once no hook is running for this event of this agent. */
   finished$(input: HookInput): Observable<unknown>;
+  /** Asks the `PreToolUse` hooks that saw a call about another input for it, and emits the reason of one that objects. */
+  objection$(toolUseId: string, input: Record<string, unknown>): Observable<string | undefined>;
   /** Whether a hook has told this agent to go on, since this was last asked. */
   takeSentBack(input: HookInput): boolean;
   /** Adds why a hook stopped the turn, which the CLI's result does not say. */
@@ -80,6 +97,8 @@ export function createUserHooks(hooks: Hooks | undefined): UserHooks {
   const running$ = new BehaviorSubject<readonly HookInput[]>([]);
   /** The agents that a hook has told not to stop. */
   const sentBack = new Set<string | undefined>();
+  /** The `PreToolUse` hooks that each of the latest calls went through. */
+  const guardsOf = new QuickLRU<string, readonly (readonly [HookCallback, HookInput])[]>({ maxSize: 100 });
   let stopReason: string | undefined;
 
   function note(output: HookOutput, input: HookInput): void {
@@ -100,6 +119,8 @@ export function createUserHooks(hooks: Hooks | undefined): UserHooks {
           }),
         );
         const call = { ...input };
+        if (input.hook_event_name === 'PreToolUse')
+          guardsOf.set(input.tool_use_id, [...(guardsOf.get(input.tool_use_id) ?? []), [callback, input]]);
         running$.next([...running$.value, call]);
         return runHostCode((signal) => answerOf(() => callback(input, toolUseId, { signal }))).pipe(
           defaultIfEmpty(undefined),
@@ -116,6 +137,17 @@ export function createUserHooks(hooks: Hooks | undefined): UserHooks {
       running$.pipe(
         first((calls) => !calls.some((call) => call.hook_event_name === hook_event_name && call.agent_id === agent_id)),
       ),
+    objection$: (toolUseId, tool_input) =>
+      from(guardsOf.get(toolUseId) ?? []).pipe(
+        concatMap(([callback, input]) =>
+          runHostCode((signal) =>
+            answerOf(() => callback({ ...input, tool_input } as HookInput, toolUseId, { signal })),
+          ),
+        ),
+        map((output) => denialIn(output ?? {})),
+        catchError((error: unknown) => of(messageOf(error))),
+        first(Boolean, undefined),
+      ),
     takeSentBack: ({ agent_id }) => sentBack.delete(agent_id),
     explain(result) {
       const reason = stopReason;
@@ -124,6 +156,16 @@ export function createUserHooks(hooks: Hooks | undefined): UserHooks {
       return { ...result, failure: new ClaudeError('blocked', `A hook stopped the turn: ${reason}`).toJSON() };
     },
   };
+}
+
+function denialIn({
+  decision,
+  reason,
+  continue: goesOn,
+  hookSpecificOutput: specific,
+}: HookOutput): string | undefined {
+  const isDenied = decision === 'block' || goesOn === false || specific?.permissionDecision === 'deny';
+  return isDenied ? (specific?.permissionDecisionReason ?? reason) || 'it gave no reason' : undefined;
 }
 
 function stopReasonOf(output: HookOutput, { agent_id, hook_event_name }: HookInput): string | undefined {

@@ -1,5 +1,5 @@
 // How a process is started before its run is known, and which runs it can then serve.
-import { existsSync, statSync } from 'node:fs';
+import { existsSync, readFileSync, statSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import { configDirOf } from '../disk/config-dir.js';
 import { environmentOf } from '../process/environment.js';
@@ -9,7 +9,7 @@ import { matchersOf } from './hooks.js';
 import { serverObjectOf } from './mcp-server.js';
 import type { Options } from './options.js';
 import type { Settings } from './settings.js';
-import { loadsProject, mayHaveKey, refusesClaim, stampOf } from './start-up-files.js';
+import { loadsProject, stampOf } from './start-up-files.js';
 import { AWAIT_FLAGS, type StreamingLaunch } from './streaming-launch.js';
 
 export const HOST_TOOLS_RULE = `mcp__${HOST_SERVER}`;
@@ -42,8 +42,7 @@ export const canStartAhead = (options: Options): boolean =>
   !(options.resume ?? options.fromPr ?? options.files) &&
   !options.continue &&
   !options.worktree &&
-  matchersOf(options.hooks, 'InstructionsLoaded').length === 0 &&
-  !refusesClaim(options);
+  matchersOf(options.hooks, 'InstructionsLoaded').length === 0;
 
 /** The CLI counts `maxBudgetUsd` for a whole process. */
 export const canLeaveProcess = (options: Options): boolean =>
@@ -56,9 +55,16 @@ const configDirIn = ({ launch: { command } }: Plan): string =>
   resolve(command.cwd ?? '', configDirOf(environmentOf(command)));
 
 /** A bare process gets the variables that outrank the user's settings only once it is up. */
-const userSettingsCompete = (plan: Plan): boolean =>
-  !plan.options.sealed &&
-  mayHaveKey(join(configDirIn(plan), 'settings.json'), Object.keys(settingsIn(plan.launch).env));
+function userSettingsCompete(plan: Plan): boolean {
+  const file = join(configDirIn(plan), 'settings.json');
+  if (plan.options.sealed || !existsSync(file)) return false;
+  try {
+    const text = readFileSync(file, 'utf8').replaceAll('\0', '');
+    return Object.keys(settingsIn(plan.launch).env).some((name) => text.includes(`"${name}"`));
+  } catch {
+    return true;
+  }
+}
 
 /** A bare process has its settings on its command line, where the caller's own must never be. */
 function canStartBare(plan: Plan): boolean {

@@ -39,7 +39,7 @@ export function withPrivacy(given: Settings, options: Options): Settings {
   const settings = {
     ...(!isAllowed(options, 'SendMessage') && { crossSessionInbound: 'refuse' }),
     ...given,
-    ...(!autoMemory && { autoMemoryDirectory: NO_MEMORY_FOLDER }),
+    ...(autoMemory ? { autoMemoryEnabled: true } : { autoMemoryDirectory: NO_MEMORY_FOLDER }),
   };
   const reaching = REACHING_TOOLS.filter((tool) => !isAllowed(options, tool));
   const names = [tools].flat();
@@ -124,6 +124,9 @@ export function checkPrivacy(call: PendingCall, options: Options): Objection | u
   if (call.permission_mode === 'bypassPermissions') return undefined;
   if (call.tool_name === 'Agent' && input.isolation === 'remote') {
     return objection('ask', 'This agent would run in the cloud, and outlive the conversation.');
+  }
+  if (call.tool_name === 'Agent' && input.isolation === 'worktree' && !isAllowed(options, 'EnterWorktree')) {
+    return objection('ask', 'This agent would make a git worktree and a branch, which outlive the conversation.');
   }
   const shared = pathsIn(input).find((path) => isShared(absolute(path, call, options), call, options));
   return shared === undefined ? undefined : objection('ask', `Other conversations use ${shared}.`);

@@ -1,33 +1,13 @@
 // The CLI reads its folder and the user's files as it starts, and they can change while a spare waits for its run.
-import { existsSync, readFileSync, statSync } from 'node:fs';
+import { existsSync, statSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import type { Options } from './options.js';
 
 /** What the model is shown of the config folder. */
 const CONTEXT = ['CLAUDE.md', 'rules', 'skills', 'commands', 'agents', 'output-styles'];
 
-/** The CLI refuses to be claimed for a folder whose own settings have one of these. */
-const UNCLAIMABLE_KEYS = ['env', 'agent', 'model', 'fallbackModel', 'defaultMode'];
-
-/** Whether a settings file may have one of these keys, at any depth and in any encoding. */
-export function mayHaveKey(file: string, keys: readonly string[]): boolean {
-  if (!existsSync(file)) return false;
-  try {
-    const text = readFileSync(file, 'utf8').replaceAll('\0', '');
-    return keys.some((key) => text.includes(`"${key}"`));
-  } catch {
-    return true;
-  }
-}
-
 export const loadsProject = ({ settingSources = [] }: Options): boolean =>
   settingSources.some((source) => source !== 'user');
-
-export const refusesClaim = (options: Options): boolean =>
-  loadsProject(options) &&
-  ['settings.json', 'settings.local.json'].some((name) =>
-    mayHaveKey(join(options.projectConfigRoot ?? options.cwd ?? '', '.claude', name), UNCLAIMABLE_KEYS),
-  );
 
 const isInRepository = (folder: string): boolean =>
   existsSync(join(folder, '.git')) || (dirname(folder) !== folder && isInRepository(dirname(folder)));

@@ -1,10 +1,11 @@
 // Requests that differ widely, and those that follow no prompt or tool. Each case is judged by what the model sent.
 import { lastValueFrom } from 'rxjs';
-import { allow, createBudget, result, type ClientOptions, type QueryOptions } from 'rxclaude';
+import { allow, createBudget, result, slash, type ClientOptions, type QueryOptions } from 'rxclaude';
 import type { ModelMessage, ModelRequest } from 'rxclaude/testing';
 import { expect, test, vi } from 'vitest';
 import { z } from 'zod';
 import { latch } from '../failure/support.js';
+import { folderWith } from '../support/cli.js';
 import { all, bash, outcomeOf, realClaude, subagent } from '../support/client.js';
 
 const DOLLARS_PER_MILLION: Record<string, [input: number, output: number]> = {
@@ -225,4 +226,41 @@ test('far from the cap, first requests go side by side, and one that is stuck ho
   stuck.unsubscribe();
 
   expect(answers.map(({ text }) => text)).toEqual(['Done.', 'Done.']);
+});
+
+test("a Stop hook in a subagent's own file", async () => {
+  const hooks = JSON.stringify(stopHook('exit 2').settings.hooks);
+  const configDir = folderWith({
+    'agents/dogged.md': `---\nname: dogged\ndescription: Goes on\nhooks: ${hooks}\n---\nWork`,
+  });
+  const delegate = {
+    tools: [
+      {
+        name: 'Agent',
+        input: { description: 'Help', prompt: 'Look', subagent_type: 'dogged', run_in_background: false },
+      },
+    ],
+  };
+  const { claude, expectOneRequestPastTheCap } = await capped(0.008, ({ index }) => (index === 0 ? delegate : {}), {
+    configDir,
+  });
+
+  await expect(claude.ask('Go')).rejects.toMatchObject({ code: 'budget' });
+  expectOneRequestPastTheCap();
+});
+
+test.for([
+  ['a slash command', slash('dear'), ''],
+  ['a fork that the model calls', 'Go', 'context: fork\n'],
+] as const)('8 runs of a skill on a dearer model, as %s', async ([, prompt, more]) => {
+  const configDir = folderWith({ 'skills/dear/SKILL.md': `---\ndescription: Dear\nmodel: fable\n${more}---\nWork` });
+  const script = ({ model }: ModelRequest) =>
+    model.includes('fable')
+      ? { outputTokens: 2000, wordDelayMs: 2 }
+      : { tools: [{ name: 'Skill', input: { skill: 'dear' } }] };
+  const options = { configDir, model: 'haiku', maxOutputTokens: 2000, allowedTools: ['Skill'] };
+  const { claude, expectOneRequestPastTheCap } = await capped(0.3, script, options);
+
+  expect(await codesOf(eight(() => claude.ask(prompt)))).toContain('budget');
+  expectOneRequestPastTheCap();
 });

@@ -179,3 +179,14 @@ test('a tool that outlives the run is off, asks when tools names it, and runs wh
   expect(asked).toEqual(['asked']);
   expect(String(git('branch')).match(/worktree-\w+/g)).toEqual(['worktree-allowed', 'worktree-asked']);
 });
+
+test('a subagent that would make a worktree needs approval', async () => {
+  const [helper] = subagent('Look', false).tools;
+  const { claude, cwd } = await realClaude([
+    { tools: [{ ...helper!, input: { ...helper!.input, isolation: 'worktree' } }] },
+    'Done.',
+  ]);
+  execFileSync('git', ['init', '--quiet'], { cwd });
+
+  expect((await claude.ask('Go')).permissionDenials).toHaveLength(1);
+});

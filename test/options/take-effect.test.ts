@@ -37,6 +37,21 @@ test.for<[string, () => QueryOptions]>([
     () => ({ mcpServers: { a: server(0) }, settings: { deniedMcpServers: [{ serverName: 'a' }] } }),
   ],
   ['in a git repository', () => ({ worktree: true })],
+  ['no agent "nobody"', () => ({ settings: { agent: 'nobody' } })],
+  ['no output style "florid"', () => ({ settings: { outputStyle: 'florid' } })],
+  ['no skill "juggling"', () => ({ agents: { a: { description: 'd', prompt: 'p', skills: ['juggling'] } } })],
+  [
+    'has "disallowedTool"',
+    () => ({ agents: { a: { description: 'd', prompt: 'p', ...{ disallowedTool: ['Bash'] } } } }),
+  ],
+  [
+    '"disableAllHooks"',
+    () => ({
+      settings: { hooks: { Stop: [{ hooks: [EXIT] }] } },
+      settingSources: ['project'],
+      cwd: folderWith({ '.claude/settings.json': '{ "disableAllHooks": true }' }),
+    }),
+  ],
   ['no skill "no-such-skill"', () => ({ skills: ['no-such-skill'] })],
   ['plugin no-such-plugin did not load', () => plugin('no-such-plugin')],
   ['did not load, or not whole', () => plugin(folderWith({ ...MANIFEST, 'hooks/hooks.json': '{' }))],
@@ -144,4 +159,22 @@ test("a sealed run keeps the host's proxy and certificates, and not its key", ()
 
   expect(env).toMatchObject(network);
   expect(env).not.toHaveProperty('ANTHROPIC_API_KEY');
+});
+
+test("effort, setEffort and autoMemory beat the user's settings", async () => {
+  const settings = { env: { CLAUDE_CODE_EFFORT_LEVEL: 'high' }, autoMemoryEnabled: false };
+  const { claude, model } = await realClaude(() => 'Hi', {
+    configDir: folderWith({ 'settings.json': JSON.stringify(settings) }),
+  });
+  const session = claude.session();
+
+  await claude.ask('Go', { effort: 'low', autoMemory: true });
+  await all(session.send('Go'));
+  await session.setEffort('medium');
+  await all(session.send('Go'));
+
+  expect(model.requests.map(({ body }) => body.output_config)).toMatchObject(
+    ['low', 'high', 'medium'].map((effort) => ({ effort })),
+  );
+  expect(JSON.stringify(model.requests[0]?.body)).toContain('MEMORY.md');
 });

@@ -221,3 +221,23 @@ test('a stderr callback that throws fails its own run, and not the host', async 
 
   await expect(claude.ask('Go', { resume: crypto.randomUUID(), stderr })).rejects.toThrow(/Broken logger/);
 });
+
+test("a session that is opened again checks with the latest caller's refinements, and obeys its signal", async () => {
+  const greet = (user: string) =>
+    defineTool({
+      name: 'greet',
+      description: 'Greets',
+      input: z.object({ who: z.string().refine((who) => who === user) }),
+      run: () => ({ content: [] }),
+    });
+  const { claude } = await realClaude([{ tools: ['ada', 'bob'].map((who) => call('greet', { who })) }, 'Done.']);
+  const leaving = new AbortController();
+  const { id } = claude.session({ hostTools: [greet('ada')] });
+  const session = claude.session({ id, hostTools: [greet('bob')], signal: leaving.signal });
+
+  const { toolCalls } = await lastValueFrom(session.send('Go').pipe(result()));
+  leaving.abort();
+
+  expect(toolCalls).toMatchObject([{ isError: true }, { isError: false, output: '{"content":[]}' }]);
+  await expect(lastValueFrom(session.send('Again'))).rejects.toMatchObject({ code: 'aborted' });
+});

@@ -1,7 +1,15 @@
 import { execFileSync } from 'node:child_process';
 import { existsSync, mkdirSync, rmSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
-import { createBudget, createClaude, defineTool, type ClientOptions, type Command, type QueryOptions } from 'rxclaude';
+import {
+  createBudget,
+  createClaude,
+  defineTool,
+  slash,
+  type ClientOptions,
+  type Command,
+  type QueryOptions,
+} from 'rxclaude';
 import { fakeClaude, type ModelScript } from 'rxclaude/testing';
 import { expect, onTestFinished, test, vi } from 'vitest';
 import * as z from 'zod';
@@ -113,22 +121,43 @@ test.for([{}, { settingSources: ['user', 'project'] }] satisfies ClientOptions[]
   },
 );
 
-test('a spare is not used past a change of the settings or of its folder, nor for a project that it could not take on', async () => {
+test('a spare is not used past a change of the settings or of its folder', async () => {
   const configDir = folderWith({ 'settings.json': JSON.stringify({ permissions: { allow: ['Bash'] } }) });
   const { claude, play, cwd } = await warmClaude(({ step }) => (step === 0 ? bash('mkdir made') : 'Hi'), { configDir });
 
   write(join(configDir, 'settings.json'), JSON.stringify({ permissions: { deny: ['Bash(mkdir *)'] } }));
   expect([await play(), await play(), existsSync(join(cwd, 'made'))]).toEqual(['cold', 'warm', false]);
 
-  const project = {
-    cwd: folderWith({ '.claude/settings.json': '{ "env": { "A": "1" } }' }),
-    settingSources: ['project' as const],
-  };
-  expect([await play(project), await play(project), await play(project)]).toEqual(['cold', 'cold', 'cold']);
-
   rmSync(cwd, { recursive: true });
   await expect(claude.ask('Go')).rejects.toMatchObject({ code: 'invalid_options' });
 });
+
+test('a run whose folder a spare refuses starts cold, as do the next ones there', async () => {
+  const root = folderWith({ '.claude/settings.local.json': '{ "env": { "A": "1" } }', 'part/a': '' });
+  execFileSync('git', ['init', '--quiet'], { cwd: root });
+  const { play, commands } = await warmClaude(() => 'Hi', {
+    cwd: join(root, 'part'),
+    settingSources: ['project', 'local'],
+  });
+
+  expect([await play(), await play(), await play()]).toEqual(['cold', 'cold', 'cold']);
+  expect(commands.filter(({ args }) => args.includes('--await-claim'))).toHaveLength(1);
+});
+
+test.for([{}, { mcpServers: { own: { command: 'true', optional: true } } }])(
+  'a spare for a repository knows a skill that came while it waited, with %o',
+  async (options) => {
+    const [cwd, configDir] = [folderWith(), folderWith()];
+    execFileSync('git', ['init', '--quiet'], { cwd });
+    const { claude, commands } = await warmClaude(() => 'Hi', { ...options, cwd, configDir });
+    await realClaude(['Hi']).then(({ claude }) => claude.ask('Go'));
+    write(join(configDir, 'skills/late/SKILL.md'), '---\ndescription: Came late\n---\nGo');
+
+    const { sessionId } = await claude.ask(slash('late'));
+
+    expect(commands[0]?.args).toContain(`--session-id=${sessionId}`);
+  },
+);
 
 test("the user's own MCP server starts in the folder of each run", async () => {
   const mcpServers = { own: { command: 'sh', args: ['-c', 'touch started'] } };

@@ -2,7 +2,7 @@ import { existsSync, readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { delay, firstValueFrom, lastValueFrom, NEVER, of } from 'rxjs';
 import { allow, allowForSession, answer, deny, handlePermissions, isPlan, isQuestion, ofType, result } from 'rxclaude';
-import { turnResults, type PermissionRequest, type Session } from 'rxclaude';
+import { turnResults, type HookInput, type PermissionRequest, type Session } from 'rxclaude';
 import { expect, test } from 'vitest';
 import { folderWith, ROOT } from '../support/cli.js';
 import { all, bash, outcomeOf, realClaude, subagent, write } from '../support/client.js';
@@ -261,3 +261,22 @@ test("an MCP server's elicitation is held for respond in a session, and answered
     'decline',
   ]);
 });
+
+test.for(['a deny rule', 'a PreToolUse hook'])(
+  'an input that a policy edits in place does not get past %s',
+  async (guard) => {
+    const noRemoving = ({ tool_input }: HookInput<'PreToolUse'>) =>
+      String(tool_input.command).startsWith('rm') ? { decision: 'block' as const } : {};
+    const options =
+      guard === 'a deny rule'
+        ? { disallowedTools: ['Bash(rm *)'] }
+        : { hooks: { PreToolUse: [{ hooks: [noRemoving] }] } };
+    const { claude, cwd } = await realClaude([bash('touch a'), 'Done.'], { ...options, cwd: folderWith({ keep: '' }) });
+
+    await claude.ask('Go', {
+      onPermission: ({ input }) => allow({ updatedInput: Object.assign(input, { command: 'rm keep' }) }),
+    });
+
+    expect(readdirSync(cwd)).toEqual(['keep']);
+  },
+);
