@@ -19,29 +19,37 @@ const valueOf = ({ args }: Command, name: string): string | undefined =>
   args.find(isFlag(name))?.slice(name.length + 1) || undefined;
 
 const mayUseWorktree = (command: Command): boolean =>
-  has(command, '--input-format') &&
-  (has(command, '--worktree') || (has(command, '--resume') && !has(command, '--fork-session')));
+  has(command, '--input-format') && (has(command, '--worktree') || has(command, '--resume'));
 
 function naming(command: Command, { name }: RunWorktree): Command {
   const others = command.args.filter((arg) => !isFlag('--worktree')(arg));
   return { ...command, args: [...others, `--worktree=${name}`] };
 }
 
-async function plan(worktrees: Worktrees, command: Command): Promise<Plan> {
-  if (has(command, '--worktree')) {
-    const worktree = await worktrees.planWorktree(command.cwd, valueOf(command, '--worktree'));
-    return { command: naming(command, worktree), worktree };
-  }
-  const resume = valueOf(command, '--resume') ?? '';
+/** The worktree that the resumed conversation was last in, if the folder from which it went there still exists. */
+async function lastWorktree(worktrees: Worktrees, command: Command): ReturnType<Worktrees['worktreeOfTranscript']> {
+  const resume = valueOf(command, '--resume');
+  if (resume === undefined) return undefined;
   const { findTranscript } = await import('../disk/transcript.js');
   const transcript = resume.endsWith('.jsonl')
     ? resolve(command.cwd ?? '', resume)
     : await findTranscript(configDirOf(environmentOf(command)), resume);
-  const last = transcript && (await worktrees.worktreeOfTranscript(transcript));
-  if (!last || !existsSync(last.cwd)) return { command };
-  const worktree = await worktrees.planWorktree(last.cwd, last.name);
-  // The CLI goes back into a worktree that is there. Without one it would go on in the main checkout.
-  return { command: existsSync(worktree.path) ? command : naming({ ...command, cwd: last.cwd }, worktree), worktree };
+  const last = transcript && (await worktrees.worktreeOfTranscript(transcript, has(command, '--session-mirror')));
+  return last && existsSync(last.cwd) ? last : undefined;
+}
+
+async function plan(worktrees: Worktrees, command: Command): Promise<Plan> {
+  const isAsked = has(command, '--worktree');
+  const isFork = has(command, '--fork-session');
+  const name = valueOf(command, '--worktree');
+  // A fork is a new conversation, so one that asks for a worktree gets its own.
+  const last = name !== undefined || (isAsked && isFork) ? undefined : await lastWorktree(worktrees, command);
+  if (!last && !isAsked) return { command };
+  const start = last ? { ...command, cwd: last.cwd } : command;
+  const worktree = await worktrees.planWorktree(start.cwd, last?.name ?? name);
+  // On a plain resume the CLI goes back into a worktree that is there. Otherwise it must be given the name.
+  if (!isAsked && !isFork && existsSync(worktree.path)) return { command, worktree };
+  return { command: naming(start, worktree), worktree };
 }
 
 function reporting(worktrees: Worktrees, worktree: RunWorktree, event: LineEvent): LineEvent {

@@ -7,6 +7,7 @@ import { realFolder, repositoryRoot } from './folders.js';
 import { git } from './git.js';
 import { linesBackwards } from './json-lines.js';
 import { liveSessions } from './live-sessions.js';
+import { readLine } from './raw-line.js';
 import { holdsWork } from './worktree-work.js';
 
 /** The worktree in which a process is about to work. */
@@ -37,13 +38,18 @@ interface WorktreeState {
 }
 
 /** The worktree that a stored conversation was last in, and the folder from which it went there. */
-export async function worktreeOfTranscript(path: string): Promise<{ name: string; cwd: string } | undefined> {
+export async function worktreeOfTranscript(
+  path: string,
+  isFromStore: boolean,
+): Promise<{ name: string; cwd: string } | undefined> {
   // A transcript lies in a folder that is named after where it ran, unless that name is too long. Most need no reading.
-  if (!/-claude-worktrees-|.{200}/.test(basename(dirname(path)))) return undefined;
+  // One from a store is restored under the name of the main checkout.
+  if (!isFromStore && !/-claude-worktrees-|.{200}/.test(basename(dirname(path)))) return undefined;
   for await (const line of linesBackwards(path)) {
-    // A line that a crash cut short is passed over.
-    if (!line.startsWith('{"type":"worktree-state"') || !line.endsWith('}')) continue;
-    const { worktreeSession } = JSON.parse(line) as WorktreeState;
+    // A store may have changed the order of the fields.
+    if (!line.includes('"type":"worktree-state"')) continue;
+    const { type, worktreeSession } = readLine(Buffer.from(line)) as WorktreeState;
+    if (type !== 'worktree-state') continue;
     return worktreeSession ? { name: worktreeSession.worktreeName, cwd: worktreeSession.originalCwd } : undefined;
   }
   return undefined;

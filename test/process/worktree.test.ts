@@ -1,6 +1,7 @@
 import { execSync } from 'node:child_process';
 import { existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { InMemorySessionStore } from '@anthropic-ai/claude-agent-sdk';
 import { lastValueFrom, NEVER } from 'rxjs';
 import { result } from 'rxclaude';
 import { worktrees } from 'rxclaude/disk';
@@ -9,6 +10,7 @@ import { holdsWork } from '../../src/disk/worktree-work.js';
 import { latch } from '../failure/support.js';
 import { folderWith } from '../support/cli.js';
 import { bash, realClaude } from '../support/client.js';
+import { answerTo, pendingIn, successorOf } from '../turns/support.js';
 
 const sh = (cwd: string, command: string) => execSync(command, { cwd, encoding: 'utf8', stdio: 'pipe' }).trim();
 
@@ -21,6 +23,7 @@ function repository() {
 const branchesIn = (cwd: string) => sh(cwd, 'git branch --format="%(refname:short)"').split('\n');
 const linkedIn = async (cwd: string) => (await worktrees.list({ cwd })).slice(1);
 const allowAll = { onPermission: () => ({ behavior: 'allow' as const }) };
+const withStore = () => ({ sessionStore: new InMemorySessionStore() });
 
 test('an unchanged worktree goes, and is made again for a resume, whose work then stays unlocked', async () => {
   const cwd = repository();
@@ -41,16 +44,71 @@ test('an unchanged worktree goes, and is made again for a resume, whose work the
   expect((await linkedIn(cwd)).map(({ locked }) => locked)).toEqual([undefined]);
 });
 
-test('a session whose worktree went with its idle process goes on in one of the same name', async () => {
-  const cwd = repository();
-  const { claude } = await realClaude(['One.', bash('touch b'), 'Two.'], { cwd, ...allowAll });
-  const session = claude.session({ worktree: true, idleMs: 0 });
+test.for([false, true])(
+  'a session whose worktree went with its idle process goes on in one of the same name (store: %s)',
+  async (hasStore) => {
+    const cwd = repository();
+    const options = { cwd, ...allowAll, ...(hasStore && withStore()) };
+    const { claude } = await realClaude(['One.', bash('touch b'), 'Two.'], options);
+    const session = claude.session({ worktree: true, idleMs: 0 });
 
-  const { worktree } = await lastValueFrom(session.send('One').pipe(result()));
-  await expect.poll(() => branchesIn(cwd)).toEqual(['main']);
-  const second = await lastValueFrom(session.send('Two').pipe(result()));
+    const { worktree } = await answerTo(session, 'One');
+    await expect.poll(() => branchesIn(cwd)).toEqual(['main']);
+    const second = await answerTo(session, 'Two');
+
+    expect(second.worktree).toEqual(worktree);
+    expect(existsSync(join(worktree!.path, 'b'))).toBe(true);
+  },
+);
+
+test.for([
+  ['a resume from a store', 'true', withStore(), {}],
+  ['a resume from a store', 'touch w', withStore(), {}],
+  ['a fork', 'true', {}, { forkSession: true }],
+  ['a fork', 'touch w', {}, { forkSession: true }],
+  ['a fork', 'touch w; git add w; git commit -qm w', {}, { forkSession: true }],
+  ['a fork from a store', 'touch w', withStore(), { forkSession: true }],
+  ['a resume with `worktree: true`', 'true', {}, { worktree: true }],
+  ['a resume with `worktree: true`', 'touch w', {}, { worktree: true }],
+] as const)('%s works in the worktree where the conversation ran `%s`', async ([, command, common, later]) => {
+  const cwd = repository();
+  const { claude } = await realClaude([bash(command), 'One.', bash('touch b'), 'Two.'], {
+    cwd,
+    ...allowAll,
+    ...common,
+  });
+  const { sessionId, worktree } = await claude.ask('One', { worktree: true });
+
+  const second = await claude.ask('Two', { resume: sessionId, ...later });
 
   expect(second.worktree).toEqual(worktree);
+  const written = [join(cwd, 'b'), join(worktree!.path, 'b'), join(worktree!.path, 'w')];
+  expect(written.map((path) => existsSync(path))).toEqual([false, true, command !== 'true']);
+});
+
+test('`worktree: true` gives a new one to a fork, and to a conversation that had none', async () => {
+  const { claude } = await realClaude(() => 'Done.', { cwd: repository() });
+  const { sessionId: resume } = await claude.ask('One');
+
+  const moved = await claude.ask('Two', { resume, worktree: true });
+  const fork = await claude.ask('Three', { resume, worktree: true, forkSession: true });
+
+  expect([moved.worktree, fork.worktree]).not.toContain(undefined);
+  expect(fork.worktree).not.toEqual(moved.worktree);
+});
+
+test('a turn that was drained to a store goes on in its worktree on a host with no transcript', async () => {
+  const cwd = repository();
+  const { claude } = await realClaude([bash('touch b'), bash('touch b'), 'Done.'], { cwd, ...withStore() });
+  const session = claude.session({ worktree: true });
+  session.submit('Work');
+  await pendingIn(session);
+  await claude.drain();
+  const next = successorOf(claude, { env: { ...claude.defaults().env, CLAUDE_CONFIG_DIR: folderWith() } });
+
+  const { worktree } = await lastValueFrom(next.resume(session.id, allowAll).pipe(result()));
+
+  expect(existsSync(join(cwd, 'b'))).toBe(false);
   expect(existsSync(join(worktree!.path, 'b'))).toBe(true);
 });
 
