@@ -75,7 +75,7 @@ export interface ToolPart {
   readonly output?: string;
   /** The end of what a command has printed so far. Only a session has it. */
   readonly liveOutput?: string;
-  /** What an edit or an overwrite changed in its file, by the CLI's own diff. */
+  /** What an edit or an overwrite changed in its file, by the CLI's own diff. It gives none for a subagent's. */
   readonly patch?: readonly PatchHunk[];
   /** The images in the result. */
   readonly images?: readonly ImageBlock[];
@@ -116,6 +116,8 @@ export interface Message {
   readonly parts: readonly MessagePart[];
   /** When it was written, in epoch milliseconds. A response has it once its first block is whole. */
   readonly at?: number;
+  /** Set on a prompt that joined a running turn, and so began none. */
+  readonly joined?: boolean;
 }
 
 /** A prompt that waits for its turn. */
@@ -228,7 +230,7 @@ export interface Conversation {
   readonly status: ConversationStatus;
   /** US dollars so far, the running turn included. */
   readonly costUsd: number;
-  /** The main agent's tokens, over `turns`, the history before them and the turns that were rewound. */
+  /** The main agent's tokens, over `turns`, the history before them and the turns rewound since it was opened. */
   readonly usage: Usage;
   /** Each finished turn. Of a transcript's, only those that ended in an API error are here, with no cost or tokens. */
   readonly turns: readonly TurnSummary[];

@@ -98,7 +98,7 @@ export class MessageWriter {
     for (const block of content) {
       if (block.type !== 'tool_result') continue;
       const call = this.#tree.editTool(block.tool_use_id, (tool) => tool);
-      const task = call && !block.is_error ? taskLeftBy(this.tasks, call, frame) : undefined;
+      const task = call && !block.is_error ? taskLeftBy(this.tasks, call, block, frame) : undefined;
       if (task) this.#launches.add(block.tool_use_id);
       if (task && !this.tasks.includes(task)) this.tasks = withTask(this.tasks, task);
       const finished = this.#tools.finish(block, frame, task);

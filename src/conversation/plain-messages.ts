@@ -7,14 +7,14 @@ import type { Message, MessagePart } from './conversation.js';
 export const timeOf = ({ timestamp = '' }: { timestamp?: string | undefined }): number | undefined =>
   Date.parse(timestamp) || undefined;
 
-export function userMessage({ id, content, at }: PromptEvent): Message {
+export function userMessage({ id, content, at, joined }: PromptEvent): Message {
   const blocks = typeof content === 'string' ? [{ type: 'text', text: content } as const] : content;
   const parts = blocks.map((block, index): MessagePart =>
     block.type === 'text'
       ? { type: 'text', id: `${id}:${index}`, text: block.text }
       : { type: 'attachment', id: `${id}:${index}`, block },
   );
-  return { id, role: 'user', parts, ...definedOnly({ at }) };
+  return { id, role: 'user', parts, ...definedOnly({ at }), ...(joined && { joined }) };
 }
 
 /** The message for a frame in which the CLI itself says something to the user. */

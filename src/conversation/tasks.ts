@@ -1,6 +1,8 @@
 import { definedOnly } from '../events/defined-only.js';
+import type { ToolResultBlock } from '../events/schemas/content.js';
 import type { UserEvent } from '../events/schemas/messages.js';
 import type { SystemEvent } from '../events/schemas/system.js';
+import { textOf } from '../events/text-of.js';
 import type { ConversationTask, ToolPart } from './conversation.js';
 
 type Tasks = readonly ConversationTask[];
@@ -36,9 +38,20 @@ interface Launch {
   readonly agentId?: string;
 }
 
+/** A subagent's results have no details, so there only the text names a command's task. */
+function launchIn({ name, input }: ToolPart, { content }: ToolResultBlock): Launch {
+  if (name !== 'Bash' || !input.run_in_background) return {};
+  return definedOnly({ backgroundTaskId: /^Command running in background with ID: (\w+)/.exec(textOf(content))?.[1] });
+}
+
 /** The task that goes on with a call's work after its result. A transcript tells of a task in that result alone. */
-export function taskLeftBy(tasks: Tasks, call: ToolPart, frame: UserEvent): ConversationTask | undefined {
-  const { backgroundTaskId: commandId, status, agentId } = (frame.tool_use_result ?? {}) as Launch;
+export function taskLeftBy(
+  tasks: Tasks,
+  call: ToolPart,
+  result: ToolResultBlock,
+  frame: UserEvent,
+): ConversationTask | undefined {
+  const { backgroundTaskId: commandId, status, agentId } = (frame.tool_use_result ?? launchIn(call, result)) as Launch;
   const id = commandId ?? (status === 'async_launched' ? agentId : undefined);
   if (id === undefined) return tasks.findLast((task) => task.toolUseId === call.id && isRunning(task));
   const description = [call.input.description, call.input.command].find((text) => typeof text === 'string') ?? '';

@@ -5,8 +5,12 @@ import type { UserEvent } from '../events/schemas/messages.js';
 import { textOf } from '../events/text-of.js';
 import type { ConversationTask, PatchHunk, ToolDecision, ToolPart, ToolStatus } from './conversation.js';
 
-/** The CLI reports a stopped call as an error, in these words. */
-const STOPPED = /^The user doesn't want to (proceed|take this action)|\[Request interrupted by user[^\]\n]*\]\s*$/;
+/** The CLI reports a call that was stopped, or whose process died, as an error in these words. */
+const STOPPED =
+  /^The user doesn't want to (proceed|take this action)|^\[Tool call interrupted|\[Request interrupted by user[^\]\n]*\]\s*$/;
+
+export const isStopped = ({ is_error, content }: ToolResultBlock): boolean =>
+  is_error === true && STOPPED.test(textOf(content));
 
 const BY_OUTCOME = { allowed: 'running', denied: 'denied', withdrawn: 'interrupted' } as const;
 const BY_TASK = { running: 'background', completed: 'completed', failed: 'failed', stopped: 'interrupted' } as const;
@@ -46,9 +50,9 @@ function decisionIn(note: ResultNote): ToolDecision | undefined {
   return { outcome: decision === 'accept' ? 'allowed' : 'denied', ...(source === 'config' && { by: 'rule' }) };
 }
 
-function failureOf(tool: ToolPart, output: string, note: ResultNote): ToolStatus {
+function failureOf(tool: ToolPart, result: ToolResultBlock, note: ResultNote): ToolStatus {
   if (tool.status === 'denied' || tool.status === 'interrupted') return tool.status;
-  if (STOPPED.test(output)) return 'interrupted';
+  if (isStopped(result)) return 'interrupted';
   return note?.non_execution_kind === 'permission-rule' ? 'denied' : 'failed';
 }
 
@@ -65,7 +69,7 @@ export function finished(call: ToolPart, result: ToolResultBlock, frame: UserEve
   const images = Array.isArray(result.content) ? result.content.filter((block) => block.type === 'image') : [];
   return {
     ...tool,
-    status: result.is_error ? failureOf(tool, output, note) : BY_TASK[task?.status ?? 'completed'],
+    status: result.is_error ? failureOf(tool, result, note) : BY_TASK[task?.status ?? 'completed'],
     output,
     ...definedOnly({
       liveOutput: task && liveOutput,

@@ -26,6 +26,10 @@ function* subagentsIn(line: TranscriptLine, { idByCall }: Subagents): Generator<
 const isManualCompaction = (event: ClaudeEvent): boolean =>
   event.type === 'system' && event.subtype === 'compact_boundary' && event.compact_metadata.trigger === 'manual';
 
+/** The CLI writes the command `/clear` at the top of the transcript that it begins. Text that was sent names a source. */
+const isClear = (line: TranscriptLine): boolean =>
+  !line.promptSource && textOf(line.message?.content).startsWith('<command-name>/clear<');
+
 /** The CLI writes the prompt `/compact` after the compaction that it caused. This puts it before. */
 async function* inOrderOfTime(batches: AsyncIterable<ClaudeEvent[]>): AsyncGenerator<ClaudeEvent[]> {
   const held: ClaudeEvent[] = [];
@@ -110,6 +114,8 @@ export async function* eventBatches(
         if (!event) continue;
         const isResult = event.type === 'user';
         if (!isResult) events.push(event);
+        if (event.type === 'prompt' && seenLines.size === 1 && isClear(line))
+          events.push({ type: 'conversation_reset' });
         for (const [call, agentId] of subagents ? subagentsIn(line, subagents) : []) {
           if (seenSubagents.has(agentId)) continue;
           seenSubagents.add(agentId);
