@@ -46,6 +46,8 @@ export interface PermissionRequest extends RunEvent {
   suppressAlwaysAllowRule?: boolean;
   /** Set when a bare yes or no will not do, and a person must see the request. */
   requiresUserInteraction?: boolean;
+  /** Set when `onPermission` is a function or `'deny'`, so that the request does not wait for `respond`. */
+  automatic?: boolean;
 }
 
 /**

@@ -67,7 +67,7 @@ export function createQuestions(
       () =>
         new Observable<Message>((subscriber) => {
           const { onPermission = 'deny', holdMs = DEFAULT_HOLD_MS } = options();
-          const request = { ...copyOf(asked), runId };
+          const request = { ...copyOf(asked), runId, ...(onPermission !== 'hold' && { automatic: true }) };
           const { id } = request;
           const pending = new PendingPermission(request, (decision, by = 'respond') => {
             if (decision) subscriber.next({ type: 'answer', id, decision, by });

@@ -46,8 +46,8 @@ export function publicError(error: ClaudeErrorData, { describeError }: ErrorWord
 /** Named fields only: suggestions and reasons tell of the server's folders and settings. */
 export function publicRequest(request: PermissionRequest): PermissionRequest {
   const { type, id, toolName, input, toolUseId } = request;
-  const { displayName, agentId, suppressAlwaysAllowRule, requiresUserInteraction } = request;
-  const optional = definedOnly({ displayName, agentId, suppressAlwaysAllowRule, requiresUserInteraction });
+  const { displayName, agentId, suppressAlwaysAllowRule, requiresUserInteraction, automatic } = request;
+  const optional = definedOnly({ displayName, agentId, suppressAlwaysAllowRule, requiresUserInteraction, automatic });
   return { type, id, toolName, input, toolUseId, ...optional };
 }
 

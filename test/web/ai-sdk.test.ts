@@ -1,15 +1,17 @@
-import { readdirSync } from 'node:fs';
+import { readdirSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
 import { useChat } from '@ai-sdk/react';
 import { createUIMessageStreamResponse, DefaultChatTransport, validateUIMessages } from 'ai';
 import { lastAssistantMessageIsCompleteWithApprovalResponses, type UIMessage } from 'ai';
 import { createElement } from 'react';
-import { createClaude } from 'rxclaude';
+import { allow, createClaude } from 'rxclaude';
 import type { ClaudeEvent } from 'rxclaude/operators';
 import { build } from 'rxclaude/testing';
 import { serveChat, toUIMessageStream } from 'rxclaude/web';
 import { concat, from, Subject, throwError } from 'rxjs';
 import { describe, expect, onTestFinished, test } from 'vitest';
-import { realClaude, subagent } from '../support/client.js';
+import { bash, realClaude, subagent } from '../support/client.js';
+import { pendingIn, stateWhen, successorOf, until } from '../turns/support.js';
 import { newRoot } from './react-root.js';
 import { CUT_TURN, FULL_TURN, served, slowly, URL } from './support.js';
 
@@ -213,6 +215,91 @@ describe('serveChat, through useChat', () => {
     void now().regenerate({ messageId: now().messages[1]!.id });
     await shows('ready', 'Two', 'Reply 6');
     expect(model.requests.at(-1)!.prompts).toEqual(['Two']);
+  });
+
+  test('stays open while a policy decides, on the real CLI', async () => {
+    const decision$ = new Subject<ReturnType<typeof allow>>();
+    const { claude } = await realClaude([bash('touch a'), 'Done.'], { onPermission: () => decision$ });
+    const { now, shows } = await mountChat(serveChat(claude.session()));
+    void now().sendMessage({ text: 'Go' });
+    await shows('streaming', 'Go', 'Bash approval-requested');
+    decision$.next(allow());
+    await shows('ready', 'Go', 'Bash output-available | Done.');
+  });
+
+  test("goes on past a request that 'deny' refuses, on the real CLI", async () => {
+    const { claude } = await realClaude([bash('touch a'), 'Done.']);
+    const { now, shows } = await mountChat(serveChat(claude.session({ onPermission: 'deny' })));
+    void now().sendMessage({ text: 'Go' });
+    await shows('ready', 'Go', 'Bash output-denied | Done.');
+  });
+
+  test('sets a drained turn going when its stream is resumed, on the real CLI', async () => {
+    const { claude, cwd } = await realClaude([bash(`touch a; ${until('go')}`), 'Done.'], {
+      onPermission: () => allow(),
+    });
+    const session = claude.session();
+    session.submit('Go');
+    await expect.poll(() => readdirSync(cwd)).toEqual(['a']);
+    const drained = claude.drain();
+    writeFileSync(join(cwd, 'go'), '');
+    await drained;
+
+    const { shows } = await mountChat(serveChat(successorOf(claude).session({ id: session.id })), { resume: true });
+    await shows('ready', 'Bash output-available | Done.');
+  });
+
+  test('resumes a steered turn from its first prompt, on the real CLI', async () => {
+    const { claude } = await realClaude([
+      { text: 'First.', ...bash('touch a') },
+      { text: 'Second.', ...bash('touch b') },
+      'Done.',
+    ]);
+    const session = claude.session();
+    const handle = serveChat(session);
+    const first = await mountChat(handle);
+    void first.now().sendMessage({ text: 'Go' });
+    await first.shows('ready', 'Go', 'First. | Bash approval-requested');
+    await session.submit('Also', { when: 'next-step' });
+    await first.answer(true);
+    const steered = 'First. | Bash output-available | > Also | Second.';
+    await first.shows('ready', 'Go', `${steered} | Bash approval-requested`);
+
+    const second = await mountChat(handle, { resume: true });
+    await second.shows('ready', `${steered} | Bash approval-requested`);
+    await first.now().resumeStream();
+    await first.shows('ready', 'Go', `${steered} | Bash approval-requested`);
+    await first.answer(true);
+    await first.shows('ready', 'Go', `${steered} | Bash output-available | Done.`);
+  });
+
+  test.for([false, true])('takes a new prompt as a denial (after a restart: %s), on the real CLI', async (restarts) => {
+    const { claude, cwd } = await realClaude(({ prompt }) =>
+      prompt.includes('Instead') ? 'Fine.' : { tools: [touch('a'), touch('b')] },
+    );
+    let session = claude.session();
+    const { now, shows } = await mountChat((request) => serveChat(session)(request));
+    void now().sendMessage({ text: 'Go' });
+    await shows('ready', 'Go', 'Bash approval-requested');
+    if (restarts) {
+      await claude.drain();
+      session = successorOf(claude).session({ id: session.id });
+    }
+    void now().sendMessage({ text: 'Instead' });
+    await shows('ready', 'Go', 'Bash approval-requested', 'Instead', 'Fine.');
+    expect((await stateWhen(session)).messages[1]!.parts[0]).toMatchObject({ decision: { outcome: 'denied' } });
+    expect(readdirSync(cwd)).toEqual([]);
+  });
+
+  test('denies nothing for a prompt that is posted twice, on the real CLI', async () => {
+    const { claude } = await realClaude([bash('touch a')]);
+    const session = claude.session();
+    const body = JSON.stringify({ messages: [{ id: 'one', role: 'user', parts: [{ type: 'text', text: 'Go' }] }] });
+    const init = { method: 'POST', headers: { 'content-type': 'application/json' }, body };
+    const post = async () => (await serveChat(session)(new Request(URL, init))).text();
+    await post();
+    const { id } = await pendingIn(session);
+    expect(await post()).toContain(id);
   });
 
   test('waits for a prompt that is queued, and ends when a stop drops it', async () => {

@@ -12,8 +12,9 @@ const turnEnding = ({ status, error }: Conversation['turns'][number]): Ending =>
   error,
 });
 
+/** The prompt that began the latest turn. */
 const latestPromptId = ({ messages }: Conversation): string | undefined =>
-  messages.findLast(({ role }) => role === 'user')?.id;
+  messages.findLast(({ role, joined }) => role === 'user' && !joined)?.id;
 
 /** Whether the latest prompt's turn has yet to end. A command that it left in the background does not count. */
 export function isInTurn(state: Conversation): boolean {

@@ -1,4 +1,5 @@
 import { firstValueFrom, map, takeWhile } from 'rxjs';
+import { deny, type Conversation } from '../../operators/index.js';
 import { parseCommand, parseOrRefuse } from '../command.js';
 import { jsonPieces } from '../json-pieces.js';
 import { newId } from '../new-id.js';
@@ -14,6 +15,12 @@ import { chunksOfProgress } from './to-ui-message-stream.js';
 import { chatRequest, type UIMessage } from './ui-message.js';
 
 const HEADERS = { ...STREAM_HEADERS, 'x-vercel-ai-ui-message-stream': 'v1' };
+
+// It ends the turn, whose next request the client would never be shown.
+const OVERTAKEN = deny('The user sent a new message instead.', { interrupt: true });
+
+/** The requests that wait for `respond`. */
+const heldIn = ({ pendingPermissions }: Conversation) => pendingPermissions.filter(({ automatic }) => !automatic);
 
 /**
  * Serves a session to the AI SDK's `useChat`. POST takes a prompt, an edit, a regeneration or the answers to approvals,
@@ -38,8 +45,7 @@ export function serveChat(
     const progress$ = followTurn(statesDuring(request, session), submitted).pipe(
       // `useChat` sends an answer only after the stream that asked has ended.
       map((progress) => {
-        const isAsking =
-          progress.start !== Infinity && progress.state!.pendingPermissions.some(({ id }) => !answerTo(id, shown));
+        const isAsking = progress.start !== Infinity && heldIn(progress.state!).some(({ id }) => !answerTo(id, shown));
         return isAsking ? { ...progress, ending: progress.ending ?? {} } : progress;
       }),
       takeWhile(({ ending }) => !ending, true),
@@ -71,15 +77,27 @@ export function serveChat(
     if (replaced) await run({ type: 'rewind', id: replaced.id });
     const before = await firstValueFrom(session.state$);
     await run(submit);
+    // `useChat` answers only in its last message, so the requests from before a new prompt would wait for ever.
+    const isNew = ![...before.messages, ...before.queued].some((known) => known.id === id);
+    for (const held of isNew ? heldIn(before) : []) await run({ type: 'respond', id: held.id, decision: OVERTAKEN });
     return reply(request, { id, before });
+  }
+
+  async function get(request: Request): Promise<Response> {
+    const state = await firstValueFrom(session.state$);
+    if (!isInTurn(state)) return new Response(null, { status: 204 });
+    // A suspended turn that waits for an answer is set going by that answer. Resuming it would start its `holdMs`.
+    const isWaiting = heldIn(state).length > 0;
+    if (!isWaiting && ['suspended', 'awaiting_approval'].includes(state.status)) await run({ type: 'resume' });
+    return reply(request);
   }
 
   async function handle(request: Request): Promise<Response> {
     if (request.method === 'POST') return post(request);
-    if (request.method === 'DELETE') await run({ type: 'interrupt' });
-    else if (request.method !== 'GET')
+    if (request.method === 'GET') return get(request);
+    if (request.method !== 'DELETE')
       return new Response(null, { status: 405, headers: { allow: 'GET, POST, DELETE' } });
-    else if (isInTurn(await firstValueFrom(session.state$))) return reply(request);
+    await run({ type: 'interrupt' });
     return new Response(null, { status: 204 });
   }
 
