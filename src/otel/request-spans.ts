@@ -1,6 +1,7 @@
 import { context, SpanKind, trace, type Span, type Tracer } from '@opentelemetry/api';
 import type { AssistantEvent, StreamEvent } from '../index.js';
 import { markFailed, operation, tokenAttributes, type ApiUsage } from './conventions.js';
+import type { RequestTokens } from './request-tokens.js';
 
 type Message = Pick<AssistantEvent['message'], 'id' | 'model' | 'usage'>;
 
@@ -23,6 +24,7 @@ export class RequestSpans {
 
   constructor(
     private readonly tracer: Tracer,
+    private readonly tokens: RequestTokens,
     private readonly parent: Span,
     private model: string | undefined,
   ) {}
@@ -37,9 +39,9 @@ export class RequestSpans {
     if (this.#open?.id !== id) {
       this.end();
       this.model = model;
+      const span = this.#start(id).setAttributes({ 'gen_ai.response.id': id, 'gen_ai.response.model': model });
       // Until the reply is whole, its count of output tokens is a placeholder.
-      const tokens = usage && tokenAttributes({ ...usage, output_tokens: null });
-      this.#start(id).setAttributes({ 'gen_ai.response.id': id, 'gen_ai.response.model': model, ...tokens });
+      if (usage) this.tokens.set(span, tokenAttributes({ ...usage, output_tokens: null }));
     }
     this.#hear();
   }
@@ -48,15 +50,15 @@ export class RequestSpans {
     if (event.type === 'message_start') this.onMessage(event.message);
     this.#hear();
     if (event.type === 'message_stop') this.end();
-    if (event.type !== 'message_delta') return;
+    if (event.type !== 'message_delta' || !this.#open) return;
     const { usage, delta } = event;
-    if (usage?.output_tokens) this.#open?.span.setAttribute('gen_ai.usage.output_tokens', usage.output_tokens);
-    if (delta.stop_reason) this.#open?.span.setAttribute('gen_ai.response.finish_reasons', [delta.stop_reason]);
+    if (usage?.output_tokens) this.tokens.set(this.#open.span, { 'gen_ai.usage.output_tokens': usage.output_tokens });
+    if (delta.stop_reason) this.#open.span.setAttribute('gen_ai.response.finish_reasons', [delta.stop_reason]);
   }
 
   /** The CLI does not pass on a subagent's last reply, but it reports that reply's tokens with the subagent's result. */
   onLastUsage(usage: ApiUsage): void {
-    this.#latest().setAttributes(tokenAttributes(usage));
+    this.tokens.set(this.#latest(), tokenAttributes(usage));
     this.end();
   }
 

@@ -1,6 +1,7 @@
 import { context, trace, type Context } from '@opentelemetry/api';
 import { Subject } from 'rxjs';
 import { turnResults, type ClaudeError, type ClaudeEvent, type RunTrace, type TracedRun } from '../index.js';
+import { Approvals } from './approvals.js';
 import type { Recorder } from './conventions.js';
 import { fromTraceparent, toTraceparent } from './traceparent.js';
 import { TurnSpan } from './turn-span.js';
@@ -12,25 +13,31 @@ const isAskedFor = (event: ClaudeEvent): boolean =>
 export class RunSpans implements RunTrace {
   readonly #opener = context.active();
   readonly #events$ = new Subject<ClaudeEvent>();
+  readonly #approvals = new Approvals();
   #turn: TurnSpan | undefined;
   /** The last turn that the CLI began by itself. One that is refused has no result to end it. */
   #unasked: TurnSpan | undefined;
+  /** Whether the next result takes in tokens that the span before a suspension has. */
+  #isPartlyCounted = false;
 
   constructor(
     private readonly recorder: Recorder,
     private readonly run: TracedRun,
   ) {
-    this.#events$.pipe(turnResults()).subscribe((result) => this.#turn?.onResult(result));
+    this.#events$.pipe(turnResults()).subscribe((result) => this.#turn?.onResult(result, this.#isPartlyCounted));
     if (run.kind === 'query' || run.kind === 'resume') this.#begin();
   }
 
   observe(event: ClaudeEvent): void {
+    this.#approvals.observe(event);
     if (isAskedFor(event)) this.#begin();
     if (!this.#turn && event.type === 'system' && event.subtype === 'init') this.#unasked = this.#begin();
     this.#turn?.observe(event);
     if (event.type !== 'stream_event') this.#events$.next(event);
     const endsTurn = event.type === 'result' || event.type === 'suspended';
-    if (endsTurn && this.run.kind !== 'query') this.end(undefined);
+    if (!endsTurn || this.run.kind === 'query') return;
+    this.end(undefined);
+    this.#isPartlyCounted = event.type === 'suspended' && event.soFar !== undefined;
   }
 
   traceparent(): string | undefined {
@@ -50,7 +57,7 @@ export class RunSpans implements RunTrace {
 
   #begin(): TurnSpan {
     if (this.#turn === this.#unasked) this.end(undefined);
-    this.#turn ??= new TurnSpan(this.recorder, this.#parent(), this.run.model());
+    this.#turn ??= new TurnSpan(this.recorder, this.#approvals, this.#parent(), this.run.model());
     return this.#turn;
   }
 

@@ -8,11 +8,16 @@ import type {
   ToolUseBlock,
   UserEvent,
 } from '../index.js';
+import { isPutOff, isStopped } from '../internal.js';
+import type { Approvals } from './approvals.js';
 import { markFailed, operation, type ApiUsage, type Recorder } from './conventions.js';
 import { RequestSpans } from './request-spans.js';
+import { RequestTokens } from './request-tokens.js';
 
 interface Call {
   readonly span: Span;
+  readonly use: ToolUseBlock;
+  isSettled?: boolean;
   /** The requests of the subagent that it started. */
   readonly requests: RequestSpans;
   /** A subagent in the background outlasts the result of its call. */
@@ -21,15 +26,17 @@ interface Call {
 
 /** The steps of one turn: its requests and tool calls. A subagent's are under the call that started it. */
 export class StepSpans {
+  readonly tokens = new RequestTokens();
   readonly #main: RequestSpans;
   readonly #calls = new Map<string, Call>();
 
   constructor(
     private readonly recorder: Recorder,
+    private readonly approvals: Approvals,
     private readonly turn: Span,
     model: string | undefined,
   ) {
-    this.#main = new RequestSpans(recorder.tracer, turn, model);
+    this.#main = new RequestSpans(recorder.tracer, this.tokens, turn, model);
   }
 
   /** The span of this call while it lasts, and otherwise the turn's. */
@@ -42,7 +49,7 @@ export class StepSpans {
     else if (event.type === 'assistant') this.#onAssistant(event);
     else if (event.type === 'user') this.#onUser(event);
     else if (event.type === 'system') this.#onSystem(event);
-    else if (event.type === 'permission_settled') this.#onSettled(event);
+    else if (event.type === 'permission_settled') this.#settle(this.#calls.get(event.toolUseId ?? ''), event);
   }
 
   /** Ends what the turn has cut short. */
@@ -69,19 +76,21 @@ export class StepSpans {
     }
   }
 
-  #startCall({ id, name, input }: ToolUseBlock, parent: Span): void {
+  #startCall(use: ToolUseBlock, parent: Span): void {
+    const { id, name, input } = use;
     const { tracer } = this.recorder;
     const attributes = { ...operation('execute_tool'), 'gen_ai.tool.name': name, 'gen_ai.tool.call.id': id };
     const span = tracer.startSpan(`execute_tool ${name}`, { attributes }, trace.setSpan(context.active(), parent));
     this.#capture(span, 'gen_ai.tool.call.arguments', input);
-    this.#calls.set(id, { span, requests: new RequestSpans(tracer, span, undefined), awaited: new Set(['result']) });
+    const requests = new RequestSpans(tracer, this.tokens, span, undefined);
+    this.#calls.set(id, { span, use, requests, awaited: new Set(['result']) });
   }
 
-  #onSettled({ toolUseId = '', outcome, by, input }: PermissionSettledEvent): void {
-    const span = this.#calls.get(toolUseId)?.span;
-    if (!span) return;
-    span.setAttributes({ 'rxclaude.permission.outcome': outcome, 'rxclaude.permission.by': by });
-    this.#capture(span, 'gen_ai.tool.call.arguments', input);
+  #settle(call: Call | undefined, { outcome, by, input }: PermissionSettledEvent): void {
+    if (!call) return;
+    call.isSettled = true;
+    call.span.setAttributes({ 'rxclaude.permission.outcome': outcome, 'rxclaude.permission.by': by });
+    this.#capture(call.span, 'gen_ai.tool.call.arguments', input);
   }
 
   #onUser(event: UserEvent): void {
@@ -92,12 +101,16 @@ export class StepSpans {
     }
   }
 
-  #onResult({ tool_use_id: id, content, is_error }: ToolResultBlock, details: unknown): void {
+  #onResult(result: ToolResultBlock, details: unknown): void {
+    const { tool_use_id: id, content, is_error } = result;
     const call = this.#calls.get(id);
     if (!call) return;
     const { agentId, usage } = (details ?? {}) as { agentId?: string; usage?: ApiUsage };
     if (agentId && usage) call.requests.onLastUsage(usage);
-    if (is_error) markFailed(call.span, 'tool_error');
+    const approval = isPutOff(result) ? undefined : this.approvals.take(call.use);
+    if (approval && !call.isSettled) this.#settle(call, approval);
+    if (isPutOff(result) || isStopped(result)) call.span.setAttribute('rxclaude.tool.unfinished', true);
+    else if (is_error) markFailed(call.span, 'tool_error');
     // Images are left out.
     const text = typeof content === 'string' ? content : content?.filter(({ type }) => type === 'text');
     this.#capture(call.span, 'gen_ai.tool.call.result', text);

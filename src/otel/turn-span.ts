@@ -1,5 +1,6 @@
 import { SpanKind, type Context, type Span } from '@opentelemetry/api';
 import type { ClaudeError, ClaudeEvent, Result } from '../index.js';
+import type { Approvals } from './approvals.js';
 import { markFailed, operation, partsOf, resultAttributes, type Recorder } from './conventions.js';
 import { StepSpans } from './step-spans.js';
 
@@ -14,17 +15,20 @@ export class TurnSpan {
   readonly steps: StepSpans;
   readonly #prompts: object[] = [];
   #costUsd = 0;
+  /** Whether a result has given the tokens of this span alone. */
+  #hasTokens = false;
   /** A turn that ends with no word is one whose subscriber has left. */
   #status: Status = 'interrupted';
 
   constructor(
     private readonly recorder: Recorder,
+    approvals: Approvals,
     parent: Context,
     model: string | undefined,
   ) {
     const attributes = { ...operation('invoke_agent'), 'gen_ai.agent.name': AGENT, 'gen_ai.request.model': model };
     this.span = recorder.tracer.startSpan(`invoke_agent ${AGENT}`, { kind: SpanKind.CLIENT, attributes }, parent);
-    this.steps = new StepSpans(recorder, this.span, model);
+    this.steps = new StepSpans(recorder, approvals, this.span, model);
   }
 
   observe(event: ClaudeEvent): void {
@@ -44,9 +48,10 @@ export class TurnSpan {
     }
   }
 
-  onResult(result: Result): void {
+  onResult(result: Result, isPartlyCounted: boolean): void {
     this.#status = result.status;
     this.span.setAttributes(resultAttributes(result));
+    this.#hasTokens = !isPartlyCounted && Object.keys(result.modelUsage).length > 0;
     if (result.error) this.onError(result.error);
     if (!this.recorder.captureContent || result.status !== 'completed') return;
     const text = result.output === undefined ? result.text : JSON.stringify(result.output);
@@ -64,6 +69,7 @@ export class TurnSpan {
 
   end(): void {
     this.steps.end();
+    if (!this.#hasTokens) this.span.setAttributes(this.steps.tokens.total);
     // Adding fractions leaves noise in the last digits.
     this.span.setAttributes({
       'rxclaude.status': this.#status,

@@ -1,5 +1,5 @@
 // rxclaude/otel with the real OpenTelemetry SDK, on the real CLI.
-import { writeFileSync } from 'node:fs';
+import { existsSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { McpServer } from '@modelcontextprotocol/sdk/server/mcp.js';
 import { SpanStatusCode } from '@opentelemetry/api';
@@ -11,6 +11,7 @@ import { expect, test } from 'vitest';
 import * as z from 'zod';
 import { MODEL } from '../support/cli.js';
 import { all, bash, clisIn, outcomeOf, realClaude, subagent } from '../support/client.js';
+import { pendingIn, stateWhen, successorOf, turnsOver, until } from '../turns/support.js';
 import { cliReceiver, inSpan, paths, spans, turnIds } from './tracing.js';
 
 const attributesOf = (name: string) => spans(name).map(({ attributes }) => attributes);
@@ -226,6 +227,64 @@ test('a suspended run and its resume are a span each', async () => {
     ['suspended', undefined, 0.003],
     ['completed', undefined, 0.003],
   ]);
+});
+
+test('a call that an interrupt stops is no failure', async () => {
+  const { claude, cwd } = await realClaude([bash(`touch a; ${until('never')}`)], { onPermission: () => allow() });
+  const session = withTracing(claude).session();
+  session.submit('Work');
+  await expect.poll(() => existsSync(join(cwd, 'a'))).toBe(true);
+
+  await session.interrupt();
+
+  expect(spans('execute_tool')).toMatchObject([
+    { status: { code: SpanStatusCode.UNSET }, attributes: { 'rxclaude.tool.unfinished': true } },
+  ]);
+});
+
+test.for([undefined, { command: 'touch b' }])(
+  'a call that a drain puts off is no failure, its repeat has the approval (input: %j), and each turn has its tokens',
+  async (updatedInput) => {
+    const { claude } = await realClaude([bash('touch a'), bash('touch a'), 'Done.']);
+    const before = withTracing(claude).session();
+    before.submit('Work');
+    await pendingIn(before);
+    await claude.drain();
+    const after = withTracing(successorOf(claude)).session({ id: before.id });
+
+    after.respond((await pendingIn(after)).id, allow(updatedInput && { updatedInput }));
+    await turnsOver(after, 1);
+    await after.close();
+
+    const columns = (span: string, ...names: string[]) =>
+      attributesOf(span).map((each) => names.map((name) => each[name]));
+    expect
+      .soft(columns('execute_tool', 'error.type', 'rxclaude.permission.outcome', 'rxclaude.permission.by'))
+      .toEqual([
+        [undefined, undefined, undefined],
+        [undefined, 'allowed', 'respond'],
+      ]);
+    expect(columns('invoke_agent', 'gen_ai.usage.input_tokens', 'gen_ai.usage.output_tokens')).toEqual([
+      [500, 100],
+      [1000, 200],
+    ]);
+  },
+);
+
+test('a turn that is suspended and resumed in one session counts each token once', async () => {
+  const { claude } = await realClaude([bash('echo a'), 'Done.']);
+  let isReady = false;
+  const defer = { hookSpecificOutput: { hookEventName: 'PreToolUse', permissionDecision: 'defer' } } as const;
+  const hooks = { PreToolUse: [{ hooks: [() => (isReady ? {} : defer)] }] };
+  const session = withTracing(claude).session({ hooks });
+  session.submit('Work');
+  await stateWhen(session, ({ status }) => status === 'suspended');
+
+  isReady = true;
+  session.resume();
+  await turnsOver(session, 1);
+
+  expect(attributesOf('invoke_agent').map((each) => each['gen_ai.usage.input_tokens'])).toEqual([500, 500]);
 });
 
 test('captureContent records the prompt, the answer, and what went into a tool and came out', async () => {
