@@ -61,6 +61,7 @@ export const TABLES = [
     heads: ['ms to first text', '`warm: 1`', 'cold'],
     rows: {
       warm: warm("a query with the client's options", 'plain', 0.3),
+      warmRepository: warm('the same in a git repository', 'repository'),
       warmPrompt: warm('with its own system prompt', 'prompt'),
       warmSchema: warm('with its own schema', 'schema'),
       warmTools: warm('with its own host tool', 'tools'),

@@ -105,7 +105,8 @@ function outcome$({ plan: { stop, stopEvent, stopMs }, sessionId, cwd, budget }:
     take(stop === 'on an event' ? stopEvent : Infinity),
     takeUntil(stop === 'on a timer' ? timer(stopMs) : NEVER),
     toArray(),
-    map((events) => (events.some(({ type }) => type === 'result') ? 'answered' : 'unsubscribed')),
+    // A timer can come between a failed result and its error.
+    map((events) => (events.some((event) => event.type === 'result' && !event.failure) ? 'answered' : 'unsubscribed')),
     catchError(({ code }: ClaudeError) => of(code)),
   );
 }

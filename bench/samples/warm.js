@@ -1,4 +1,5 @@
 // One kind of run, in a process of its own: node warm.js WORK WARM. It prints the median time to the first text.
+import { execFileSync } from 'node:child_process';
 import { randomUUID } from 'node:crypto';
 import { mkdtempSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
@@ -8,7 +9,9 @@ import * as z from 'zod';
 
 const RUNS = 5;
 const [work, warm] = process.argv.slice(2);
-const claude = createClaude({ binary: process.env.BENCH_CLI, model: 'claude-sonnet-4-6', warm: Number(warm) });
+const cwd = work === 'repository' ? mkdtempSync('repository-') : undefined;
+if (cwd) execFileSync('git', ['init', '--quiet'], { cwd });
+const claude = createClaude({ binary: process.env.BENCH_CLI, model: 'claude-sonnet-4-6', cwd, warm: Number(warm) });
 const closing = [claude];
 const someName = () => `a${randomUUID().slice(0, 8)}`;
 const query = (options) => () => () => claude.query('Hello', options());
@@ -16,6 +19,7 @@ const query = (options) => () => () => claude.query('Hello', options());
 /** Each gives a function that gets one run ready, and gives what starts it. No two runs have the same options. */
 const WORK = {
   plain: () => query(() => ({})),
+  repository: () => query(() => ({})),
   prompt: () => query(() => ({ systemPrompt: someName() })),
   schema: () => query(() => ({ schema: z.object({ n: z.number().describe(someName()) }) })),
   tools: () =>
