@@ -49,6 +49,10 @@ export const TABLES = [
       fromStart: versus("ms from Node's start to first text", 1.15, 'versus', 'fromStart'),
       stop: versus('ms from a stop to the process being gone', 0.05, 'versus', 'stop'),
       loop: versus('ms for a 50-step tool loop', 1.05, 'versus', 'loop'),
+      loopHooked: {
+        title: 'the same, with our three hooks on its side too',
+        series: ['rxclaude', 'official-hooked'].map((contender) => ['versus', 'loop', contender]),
+      },
       deltas: versus('ms of host CPU for 500,000 text deltas', 0.5, 'versus', 'deltas', 500_000),
       line: versus('ms of host CPU for one line of 50 MB', 1, 'versus', 'line', 50),
       longLine: { ...versus('the same for 200 MB', 1, 'versus', 'line', 200), samples: 1 },

@@ -1,6 +1,6 @@
 import { createSdkMcpServer, query, tool as sdkTool } from '@anthropic-ai/claude-agent-sdk';
 
-export function connect({ binary, model, cwd }) {
+export function connect({ binary, model, cwd }, more) {
   return (prompt, onEvent) => {
     const abortController = new AbortController();
     // The same system prompt, settings and frames as rxclaude has by default.
@@ -11,6 +11,7 @@ export function connect({ binary, model, cwd }) {
         settingSources: ['user'],
         permissionMode: 'default',
       },
+      ...more,
     };
     async function read() {
       try {
