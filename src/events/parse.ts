@@ -7,8 +7,12 @@ import { noticeFrames } from './schemas/notices.js';
 import { result } from './schemas/result.js';
 import { otherSystemFrame, systemFrames } from './schemas/system.js';
 
+/** Compiling a schema takes milliseconds, for which the CLI may be waiting. It pays off only for a frequent frame. */
+const USES_BEFORE_COMPILING = 200;
+
 interface Checker {
   readonly schema: z.ZodObject<{ type: z.ZodLiteral<string> }>;
+  uses: number;
   compiled?: z.ZodType;
   type?: string;
 }
@@ -16,10 +20,12 @@ interface Checker {
 const byType = new Map<unknown, Checker>(
   [assistant, user, streamEvent, result, otherSystemFrame, ...noticeFrames, ...controlFrames].map((schema) => [
     schema.shape.type.value,
-    { schema },
+    { schema, uses: 0 },
   ]),
 );
-const bySubtype = new Map<unknown, Checker>(systemFrames.map((schema) => [schema.shape.subtype.value, { schema }]));
+const bySubtype = new Map<unknown, Checker>(
+  systemFrames.map((schema) => [schema.shape.subtype.value, { schema, uses: 0 }]),
+);
 
 const unknown = (raw: unknown, reason: string): UnknownEvent => ({ type: 'unknown', raw, reason });
 
@@ -28,8 +34,8 @@ export function parseFrame(raw: unknown): Parsed {
   const { type, subtype } = (raw ?? {}) as { type?: unknown; subtype?: unknown };
   const checker = (type === 'system' && bySubtype.get(subtype)) || byType.get(type);
   if (!checker) return unknown(raw, typeof type === 'string' ? `Unknown frame type "${type}"` : 'No frame type');
-  checker.compiled ??= z.compile(checker.schema);
-  if (z.validate(checker.compiled, raw)) {
+  if (++checker.uses === USES_BEFORE_COMPILING) checker.compiled = z.compile(checker.schema);
+  if (z.validate(checker.compiled ?? checker.schema, raw, { jitless: true })) {
     // The same text, but as the program's own string, which every later `===` compares at a glance.
     (raw as { type: string }).type = checker.type ??= checker.schema.shape.type.value;
     return raw as Parsed;
