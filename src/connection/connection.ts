@@ -36,6 +36,7 @@ import type { RunTrace } from '../options/tracer.js';
 import { refusalOfChange$, type ChangedCall } from './changed-input.js';
 import type { ChannelFrame, Link } from './channel.js';
 import type { FieldsOf, Request } from './control-requests.js';
+import type { Booked } from './cost-meter.js';
 import { GO_AHEAD_ID, GoAhead } from './go-ahead.js';
 import { handshake$ } from './handshake.js';
 import type { Host } from './host.js';
@@ -55,11 +56,11 @@ import { checkCommand, toUserFrame, type KnownCommand, type UserMessage } from '
 
 /** What one process reports. A `requestId` is answered with `reply`. */
 export type ConnectionEvent =
-  /** `resumesCall` says that the CLI goes on by itself, with a call that was deferred. Its costs come on top of `totalUsd`. */
+  /** `resumesCall` says that the CLI goes on by itself, with a call that was deferred. Its costs come on top of `booked`. */
   | {
       readonly type: 'ready';
       readonly resumesCall: boolean;
-      readonly totalUsd: number;
+      readonly booked: Booked;
       readonly commands: readonly KnownCommand[] | undefined;
     }
   | { readonly type: 'frame'; readonly frame: Frame | UnknownEvent }
@@ -83,7 +84,7 @@ export type ConnectionEvent =
 interface ConnectionUser {
   readonly mailbox: Mailbox;
   /** How much of the conversation's running total is booked, where the CLI may have counted more. */
-  readonly bookedTotalUsd?: number | undefined;
+  readonly booked?: Booked | undefined;
   readonly trace?: RunTrace;
   /** Set for whoever makes the handshake before any run has come. The run checks the set-up for itself. */
   readonly isAhead?: boolean;
@@ -280,14 +281,14 @@ export function createConnection(host: Host, plan: Plan, channel: Link, rateLimi
       onErrorResumeNext(request('mcp_message', fields));
     servers.notification$.pipe(mergeMap(notify$), takeUntil(gone$)).subscribe();
     handshake$(request, launch, goAhead.registrations(), isAhead ? undefined : launched)
-      .pipe(switchMap((reply) => concat(spending.start$(reply, user?.bookedTotalUsd), enterMode$, of(reply))))
+      .pipe(switchMap((reply) => concat(spending.start$(reply, user?.booked), enterMode$, of(reply))))
       .subscribe({
         next: (reply) => {
           if (status$.value) return;
           wasReady = true;
           commands = reply.commands;
           const resumesCall = reply.resumes_deferred_tool === true;
-          status$.next({ type: 'ready', resumesCall, totalUsd: spending.baselineUsd, commands });
+          status$.next({ type: 'ready', resumesCall, booked: spending.bookedAtStart, commands });
           spending.onReady();
         },
         error: (error: unknown) => breach(toClaudeError(error)),

@@ -15,6 +15,21 @@ export interface CostMeterContext {
   onFault(error: unknown): void;
 }
 
+/** How far a conversation's cost has been booked. */
+export interface Booked {
+  /** The CLI's running total. */
+  readonly totalUsd: number;
+  /** The id of the next `cost` event. A host that died may have told of that one, and a budget counts an id once. */
+  readonly nextId: string;
+}
+
+/** Takes in a `cost` event. One that was held back can come after a later one. */
+export function bookedAfter({ totalUsd, nextId }: Booked, { id, deltaUsd }: CostEvent): Booked {
+  const [[meter, next], [from, number]] = [nextId.split(':'), id.split(':')];
+  const isLatest = from === meter && Number(number) >= Number(next);
+  return { totalUsd: roundUsd(totalUsd + deltaUsd), nextId: isLatest ? `${meter}:${Number(number) + 1}` : nextId };
+}
+
 /** The CLI's running total lies between these. They differ only where it was rounded. */
 interface Total {
   readonly leastUsd: number;
@@ -59,6 +74,7 @@ export class CostMeter {
   /** What earlier processes of the conversation spent, and have booked. */
   #baseline = exactly(0);
   #bookedUsd = 0;
+  #events = 0;
   #charges = 0;
   /** What the budgets have been charged, and no event has told yet. */
   #untold: CostEvent | undefined;
@@ -72,8 +88,9 @@ export class CostMeter {
     return this.#bookedUsd;
   }
 
-  get baselineUsd(): number {
-    return this.#baseline.mostUsd;
+  /** What is booked before this process has told of anything. */
+  get start(): Booked {
+    return { totalUsd: this.#baseline.mostUsd, nextId: `${this.context.id}:1` };
   }
 
   useAccount(account: Account = {}): void {
@@ -81,11 +98,11 @@ export class CostMeter {
   }
 
   /** A CLI saves its total as it exits, also when its host has died. What that host never booked is booked now. */
-  baseline$(model: string, bookedTotalUsd = Infinity): Observable<never> {
+  baseline$(model: string, booked: Booked | undefined): Observable<never> {
     return this.#total$().pipe(
       tap((total) => {
-        this.#baseline = bookedTotalUsd < total.leastUsd ? exactly(bookedTotalUsd) : total;
-        this.#book(total.leastUsd, model);
+        this.#baseline = booked && booked.totalUsd < total.leastUsd ? exactly(booked.totalUsd) : total;
+        this.#book(total.leastUsd, model, booked?.nextId);
       }),
       ignoreElements(),
     );
@@ -118,16 +135,17 @@ export class CostMeter {
   }
 
   /** A total below what is booked, such as the 0 of a crash, books nothing. */
-  #book(totalUsd: number, model: string): void {
+  #book(totalUsd: number, model: string, id?: string): void {
     const deltaUsd = roundUsd(totalUsd - this.#baseline.mostUsd - this.#bookedUsd);
     if (deltaUsd <= 0) return;
     this.#bookedUsd += deltaUsd;
-    const charge = this.#newCost(deltaUsd);
-    // An event keeps the id of its first charge, or an operator would charge the same budget again.
-    this.#untold = this.#untold ? { ...this.#untold, deltaUsd: roundUsd(this.#untold.deltaUsd + deltaUsd) } : charge;
+    const untold = this.#untold;
+    this.#untold = untold ? { ...untold, deltaUsd: roundUsd(untold.deltaUsd + deltaUsd) } : this.#newCost(deltaUsd, id);
+    // An event has the id of its first charge, or an operator would charge the same budget again.
+    const chargeId = untold ? `${untold.id}+${++this.#charges}` : this.#untold.id;
     for (const budget of this.budgets) {
       try {
-        budget.charge(charge.id, deltaUsd, model);
+        budget.charge(chargeId, deltaUsd, model);
       } catch (error) {
         this.context.onFault(error);
       }
@@ -140,8 +158,7 @@ export class CostMeter {
     return cost;
   }
 
-  #newCost(deltaUsd: number): CostEvent {
-    const id = `${this.context.id}:${++this.#charges}`;
+  #newCost(deltaUsd: number, id = `${this.context.id}:${++this.#events}`): CostEvent {
     return { type: 'cost', id, sessionId: this.sessionId, deltaUsd, final: false };
   }
 

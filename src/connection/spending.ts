@@ -29,7 +29,7 @@ import type { HookInput, HookOutput } from '../options/hooks.js';
 import type { Options } from '../options/options.js';
 import { STRUCTURED_OUTPUT } from '../options/structured-output-tool.js';
 import type { ReplyTo } from './control-requests.js';
-import { CostMeter, type CostMeterContext } from './cost-meter.js';
+import { CostMeter, type Booked, type CostMeterContext } from './cost-meter.js';
 import {
   atGate,
   atToolCall,
@@ -104,18 +104,18 @@ export class BudgetReservations {
     return this.#budgets.length > 0;
   }
 
-  get baselineUsd(): number {
-    return this.#meter.baselineUsd;
+  get bookedAtStart(): Booked {
+    return this.#meter.start;
   }
 
   // For the connection
 
   /** Takes the reply to `initialize`. For a resumed conversation, it completes once what was spent before is known. */
-  start$({ account, models = [], agents = [] }: ReplyTo<'initialize'>, bookedTotalUsd?: number): Observable<never> {
+  start$({ account, models = [], agents = [] }: ReplyTo<'initialize'>, booked?: Booked): Observable<never> {
     const { resume, fromPr, continue: continues } = this.context.options();
     this.#meter.useAccount(account);
     this.#forecast = { ...this.#forecast, catalog: { models, agents } };
-    return (resume ?? fromPr ?? continues) ? this.#meter.baseline$(this.#modelOf(MAIN), bookedTotalUsd) : EMPTY;
+    return (resume ?? fromPr ?? continues) ? this.#meter.baseline$(this.#modelOf(MAIN), booked) : EMPTY;
   }
 
   /** Reports what a host that died had left unbooked. */

@@ -1,4 +1,5 @@
 import { roundUsd } from '../budget/usd.js';
+import { bookedAfter } from '../connection/cost-meter.js';
 import { ClaudeError, type ErrorCode, type ErrorDetails } from '../errors/claude-error.js';
 import type { ClaudeEvent, CostEvent } from '../events/claude-event.js';
 import type { Output } from './messages.js';
@@ -55,8 +56,8 @@ export function emit(draft: Draft, event: ClaudeEvent, promptId = promptIdOf(dra
 /** Counts a cost toward the conversation and its turn, and emits it. */
 export function book(draft: Draft, cost: CostEvent): void {
   draft.costUsd = roundUsd(draft.costUsd + cost.deltaUsd);
-  const { totalUsd } = draft.resume;
-  if (totalUsd !== undefined) draft.resume = { ...draft.resume, totalUsd: roundUsd(totalUsd + cost.deltaUsd) };
+  const { booked } = draft.resume;
+  if (booked) draft.resume = { ...draft.resume, booked: bookedAfter(booked, cost) };
   changeTurn(draft, (turn) => ({ costUsd: roundUsd(turn.costUsd + cost.deltaUsd) }));
   // What an earlier host left unbooked comes before any frame that names the session.
   emit(draft, { ...cost, sessionId: cost.sessionId || (draft.resume.sessionId ?? '') }, turnOf(draft)?.prompt?.id);

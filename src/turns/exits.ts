@@ -1,4 +1,5 @@
 // What becomes of a turn when its process is ready, faulty or gone.
+import type { Booked } from '../connection/cost-meter.js';
 import { isIdInUse, isIdUnknown, isUnclaimable } from '../connection/exit-error.js';
 import { keepUnanswered, withdrawLive } from './approvals.js';
 import { awaitedTasks, changeProcess, changeTurn, errorData, type Draft } from './draft.js';
@@ -30,10 +31,10 @@ const HISTORY_LOST = errorData(
 export const lossOf = ({ resume, rules }: Draft): ErrorData | undefined =>
   resume.loss ?? (resume.hasHistory && !rules.hasTranscript ? HISTORY_LOST : undefined);
 
-export function onReady(draft: Draft, resumesCall: boolean, totalUsd: number): void {
+export function onReady(draft: Draft, resumesCall: boolean, booked: Booked): void {
   const { phase } = draft;
   if (draft.process?.stage !== 'starting') return;
-  draft.resume = { ...draft.resume, idIs: undefined, totalUsd };
+  draft.resume = { ...draft.resume, idIs: undefined, booked };
   changeProcess(draft, ({ isBusy }) => ({ stage: 'ready', isBusy: isBusy || resumesCall, isInTurn: resumesCall }));
   if (!resumesCall) return;
   // The CLI takes up a deferred call with no prompt. That is wanted only of the turn that it belongs to.
@@ -88,7 +89,7 @@ export function onGone(draft: Draft, exit: ErrorData, wasReady: boolean): void {
   const error = process.error ?? (process.stage === 'exiting' ? undefined : exit);
   const lostTask = awaitedTasks(draft)[0];
   draft.process = undefined;
-  if (wasReady) draft.resume = { ...draft.resume, totalUsd: undefined };
+  if (wasReady) draft.resume = { ...draft.resume, booked: undefined };
   if (draft.queue.some(({ delivery }) => delivery)) {
     draft.queue = draft.queue.map((prompt) => ({ ...prompt, delivery: undefined }));
   }

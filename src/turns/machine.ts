@@ -266,7 +266,7 @@ export class TurnMachine {
       mailbox: this.#mailbox,
       trace: this.#trace,
       onStreamEvent: (frame: StreamEvent) => (wantsDeltas ? this.#emit(frame) : this.#trace.observe(frame)),
-      bookedTotalUsd: this.#state.resume.totalUsd,
+      booked: this.#state.resume.booked,
       options: () => ({ ...started, ...this.#state.resume.changes }),
     };
     return concat(of<Message>({ type: 'spawned' }), connection.attach$(user)).pipe(

@@ -1,5 +1,6 @@
 import { dirname, join } from 'node:path';
 import { roundUsd } from '../budget/usd.js';
+import type { Booked } from '../connection/cost-meter.js';
 import type { ClaudeErrorData } from '../errors/claude-error.js';
 import type { Frame } from '../events/claude-event.js';
 import type { PermissionDecision, PermissionMode } from '../events/permissions.js';
@@ -32,8 +33,8 @@ export interface ResumeState {
   readonly shell?: { readonly cwd: string; readonly start?: string | undefined; readonly process: number } | undefined;
   /** Why a new process would not know the turns so far. */
   readonly loss?: ClaudeErrorData | undefined;
-  /** The CLI's running total, as far as it has been booked. Between processes it is known only of a host that died. */
-  readonly totalUsd?: number | undefined;
+  /** Between processes this is known only of a host that died. */
+  readonly booked?: Booked | undefined;
   /** The options that controls and the CLI have changed. */
   readonly changes: Options;
   /** The mode that an approved plan goes back to. */
@@ -62,8 +63,10 @@ export function withChanges(state: ResumeState, changes: Options): ResumeState {
 }
 
 export function afterFrame(state: ResumeState, frame: Frame): ResumeState {
-  if (frame.type === 'conversation_reset')
-    return { ...state, isCleared: true, isStored: false, hasHistory: false, totalUsd: 0, cutAt: undefined };
+  if (frame.type === 'conversation_reset') {
+    const booked = state.booked && { ...state.booked, totalUsd: 0 };
+    return { ...state, isCleared: true, isStored: false, hasHistory: false, booked, cutAt: undefined };
+  }
   if (frame.type === 'assistant' && state.cutAt) return { ...state, cutAt: undefined };
   if (frame.type === 'result') return { ...state, sessionId: frame.session_id || state.sessionId };
   if (frame.type !== 'system') return state;

@@ -1,3 +1,4 @@
+import type { Booked } from '../connection/cost-meter.js';
 import type { Options } from '../options/options.js';
 import type { SessionRule } from './resume-state.js';
 import { turnOf, type Approval, type QueuedPrompt, type State, type Submitted, type Task, type Turn } from './state.js';
@@ -30,8 +31,7 @@ export interface Saved extends Progress {
   /** `live` means that a process was at work on the turn, so the transcript may lack its last steps. */
   readonly turn: 'none' | 'live' | 'paused';
   readonly prompt: Submitted | null;
-  /** The CLI's running total, as far as it has been booked. */
-  readonly totalUsd: number | null;
+  readonly booked: Booked | null;
   readonly cutAt?: string | null;
   readonly shellCwd?: string | null;
   readonly tasks: readonly Task[];
@@ -62,7 +62,7 @@ export function savedOf(state: State): Saved | undefined {
     turn: turn ? (isPaused ? 'paused' : 'live') : 'none',
     prompt: turn?.prompt ?? null,
     ...progressOf(turn ?? NO_PROGRESS),
-    totalUsd: resume.totalUsd ?? null,
+    booked: resume.booked ?? null,
     cutAt: resume.cutAt ?? null,
     shellCwd: resume.shell && resume.shell.cwd !== resume.shell.start ? resume.shell.cwd : null,
     tasks: process?.tasks ?? NONE,

@@ -95,7 +95,7 @@ function apply(draft: Draft, input: Input): void {
       return changeProcess(draft, () => ({ stage: 'starting' }));
     case 'ready':
       draft.outputs.push({ type: 'commands', commands: input.commands });
-      return onReady(draft, input.resumesCall, input.totalUsd);
+      return onReady(draft, input.resumesCall, input.booked);
     case 'frame':
       return onFrame(draft, input.frame);
     case 'cost':

@@ -173,8 +173,8 @@ export function adopt(draft: Draft, stored: Stored): void {
   const changes = definedOnly({ model, effort, permissionMode });
   const shell = saved.shellCwd ? { cwd: saved.shellCwd, process: 0 } : undefined;
   const carried = { shell, sessionRules, directories, modeBeforePlan: modeBeforePlan ?? undefined };
-  const totalUsd = saved.totalUsd ?? undefined;
-  draft.resume = { ...draft.resume, ...carried, totalUsd, changes: { ...changes, ...before.changes } };
+  const booked = saved.booked ?? undefined;
+  draft.resume = { ...draft.resume, ...carried, booked, changes: { ...changes, ...before.changes } };
   const turn = turnFrom(draft, saved);
   draft.phase = turn ? { name: 'suspended', turn: { ...turn, earlier } } : { name: 'suspended' };
   draft.queue = saved.queue.map((prompt) => ({ ...prompt, delivery: undefined, isTakenUp: true }));

@@ -1,7 +1,7 @@
 // What the next process makes of a turn that was cut off, by SIGKILL or by a drain with no grace.
 import { existsSync, readdirSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
-import { concat, ignoreElements, lastValueFrom, NEVER, timer } from 'rxjs';
+import { concat, ignoreElements, lastValueFrom, NEVER, take, timer } from 'rxjs';
 import { expect, test } from 'vitest';
 import { allow, createBudget, deny, ofType } from 'rxclaude';
 import { build, fakeClaude } from 'rxclaude/testing';
@@ -152,4 +152,18 @@ test('it is still booked if the host in between was drained before it had a proc
   await third.close();
 
   expect(budget.spentUsd).toBe(0.5);
+});
+
+test('a cost that a host has told of just as it died is not counted again', async () => {
+  const [call, budget] = [build.toolUse('Read'), createBudget({})];
+  const first = fakeClaude(concat([call, build.cost(0.25), build.toolResult(call)], NEVER), { budget });
+  const { id } = first.session();
+  let second = first;
+  first.events$.pipe(ofType('cost'), take(1)).subscribe(() => (second = first.restart({ budget })));
+  first.session({ id }).submit('Work');
+
+  second.session({ id }).resume();
+  await second.close();
+
+  expect([second === first, budget.spentUsd]).toEqual([false, 0.25]);
 });

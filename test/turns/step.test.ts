@@ -38,7 +38,12 @@ function fromWork(state: State, id: string): Message[] {
   return [
     needsHold(state) && !state.isHeld && { type: 'held' },
     process?.stage === 'queued' && { type: 'spawned' },
-    process?.stage === 'starting' && { type: 'ready', resumesCall: false, totalUsd: 0, commands: [] },
+    process?.stage === 'starting' && {
+      type: 'ready',
+      resumesCall: false,
+      booked: { totalUsd: 0, nextId: '' },
+      commands: [],
+    },
     process?.stage === 'interrupting' && { type: 'interruptTaken' },
     process?.stage === 'settling' &&
       (isQuiet(process) ? { type: 'interruptDone' } : frame(build.system('session_state_changed', { state: 'idle' }))),
