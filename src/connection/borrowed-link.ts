@@ -155,6 +155,9 @@ export class BorrowedLink implements Link {
     );
     return concat(
       claims ? claimed$ : EMPTY,
+      claims && (fields.settings as Settings).outputStyle
+        ? process.channel.request('reload_output_styles').pipe(ignoreElements())
+        : EMPTY,
       defer(() => process.initialize$(fields, loan.needs, loan.launch, claims)),
     );
   }

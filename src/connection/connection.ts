@@ -45,6 +45,7 @@ import type { Mailbox } from './mailbox.js';
 import { toElicitationRequest, toPermissionRequest } from './questions.js';
 import { RAN_INPUT_ID, updatedInputIn, type CallHookInput } from './ran-input.js';
 import type { RateLimits } from './rate-limits.js';
+import { agentOf } from './request-signs.js';
 import { BudgetReservations } from './spending.js';
 import { createStallTimer } from './stall-timer.js';
 import { unaskedSubagentText } from './subagent-text.js';
@@ -112,6 +113,8 @@ export interface Connection {
   reply(requestId: string, response: object): void;
   /** Completes when this go-ahead may be given, and errors if it may not. It can emit an answer to give with it. */
   conditions$(hook: HookInput): Observable<HookOutput>;
+  /** Books what the agent at this gate has spent, and gives its room in the budgets back, ahead of a long wait. */
+  standAside$(hook: HookInput): Observable<never>;
   /** Emits why a call may not run with the input that its approval gave it, or nothing. */
   refusalOfChange$(call: ChangedCall): Observable<string | undefined>;
   /** Emits a turn's last result with its structured output validated, or with a `failure`. */
@@ -321,6 +324,7 @@ export function createConnection(host: Host, plan: Plan, channel: Link, rateLimi
     },
     reply: (requestId, response) => channel.reply(requestId, { response }),
     conditions$: (hook) => goAhead.conditions$(hook),
+    standAside$: (hook) => spending.settle$(agentOf(hook)),
     refusalOfChange$: (call) => refusalOfChange$(request, userHooks, call),
     checkOutput$: (result) => output.checkOutput$(result),
     interrupt$: (endsHostTools) =>

@@ -108,6 +108,8 @@ interface ControlRequests {
   get_hooks_listing(): { hooks?: { event: string }[] };
   list_permission_rules(): RulesReply;
   reload_plugins(): PluginsReply;
+  reload_skills(): { skills?: readonly KnownCommand[] };
+  reload_output_styles(): object;
   set_model(fields: { model: string }): object;
   set_permission_mode(fields: { mode: PermissionMode | undefined }): object;
   apply_flag_settings(fields: { settings: Settings }): object;

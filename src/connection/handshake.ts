@@ -29,9 +29,9 @@ function checkHandshake({ claude_code_version: version, hooks_applied, settings_
     throw invalidOptions('Claude Code did not take "settings". Check the type of each key.');
 }
 
-function checkNames({ agents, commands, available_output_styles: styles }: InitializeReply, options: Options): void {
+function checkNames({ agents, available_output_styles: styles }: InitializeReply, options: Options): void {
   const { agent: agentSetting, outputStyle } = settingsOf(options.settings) as Record<string, string | undefined>;
-  const { agent = agentSetting, agents: given = {}, skills = [] } = options;
+  const { agent = agentSetting, agents: given = {} } = options;
   if (outputStyle && styles?.some((style) => isCalled(style.toLowerCase(), outputStyle.toLowerCase())) === false)
     throw invalidOptions(`There is no output style "${outputStyle}". The styles are ${styles.join(', ')}.`);
   const names = agents?.map(({ name }) => name);
@@ -40,9 +40,18 @@ function checkNames({ agents, commands, available_output_styles: styles }: Initi
   if (agent && names?.some((name) => isCalled(name, agent)) === false) {
     throw invalidOptions(`There is no agent "${agent}". The agents are ${names.join(', ')}.`);
   }
-  const named = [...(skills === 'all' ? [] : skills), ...Object.values(given).flatMap((each) => each.skills ?? [])];
-  const unknown = named.find((skill) => commands && !hasCommand(commands, skill));
-  if (unknown) throw invalidOptions(`There is no skill "${unknown}". A project's skills need "settingSources".`);
+}
+
+/** The list of commands lacks the skills that only the model may call, so the CLI is asked about a name that is not in it. */
+function checkSkills$(request: Request, { commands }: InitializeReply, { skills = [] }: Options): Observable<unknown> {
+  const unlisted = skills === 'all' || !commands ? [] : skills.filter((skill) => !hasCommand(commands, skill));
+  if (unlisted.length === 0) return EMPTY;
+  return request('reload_skills').pipe(
+    tap(({ skills: known = [] }) => {
+      const unknown = unlisted.find((skill) => !hasCommand(known, skill));
+      if (unknown) throw invalidOptions(`There is no skill "${unknown}". A project's skills need "settingSources".`);
+    }),
+  );
 }
 
 /** Each check costs a round trip, so it is made only where an option calls for it. */
@@ -60,6 +69,7 @@ function checkSetUp$(
     switchMap((loaded) => (plugins.length > 0 ? checkPlugins$(request, options, loaded) : EMPTY)),
   );
   return concat(
+    checkSkills$(request, reply, options),
     (settings ?? sandbox ?? plugins[0] ?? Object.keys(launch.unpinned)[0]) ? settings$ : EMPTY,
     additionalDirectories.length > 0 ? checkDirectories$(request, options) : EMPTY,
     (mcpServers ?? mcpConfig) ? awaitMcpServers$(request, options, [...expected, ...serversInFiles(options)]) : EMPTY,

@@ -122,9 +122,9 @@ export class PooledProcess {
     return reply$.pipe(
       switchMap((reply) =>
         rehooked$.pipe(
-          map(({ hooks_applied, commands, agents }) => ({
+          map(({ hooks_applied, commands, agents, available_output_styles }) => ({
             ...reply,
-            ...definedOnly({ commands, agents }),
+            ...definedOnly({ commands, agents, available_output_styles }),
             hooks_applied: !!hooks_applied,
           })),
         ),

@@ -15,6 +15,10 @@ export const agentOf = (source: object): string => (source as { agent_id?: strin
 export const isFromModel = (frame: Frame): frame is AssistantEvent =>
   frame.type === 'assistant' && frame.message.model !== '<synthetic>';
 
+/** Whether a skill begins to run in a subagent of its own. */
+export const startsFork = (frame: Frame): boolean =>
+  frame.type === 'system' && frame.subtype === 'task_started' && !!frame.ambient && frame.task_type === 'local_agent';
+
 /** What the frames have shown of the main agent's latest request. */
 export interface MainRequest {
   readonly stage: 'sent' | 'streaming' | 'answered';

@@ -45,7 +45,7 @@ import {
 } from './forecast.js';
 import { RateLimitGate } from './rate-limit-gate.js';
 import type { RateLimits } from './rate-limits.js';
-import { agentOf, MAIN, observeMain, SENT, subagentGoingOn } from './request-signs.js';
+import { agentOf, MAIN, observeMain, SENT, startsFork, subagentGoingOn } from './request-signs.js';
 import type { UserMessage } from './user-message.js';
 
 /** How often a response whose end cannot be seen is asked after: for about ten seconds. */
@@ -149,6 +149,9 @@ export class BudgetReservations {
     } else if (frame.type === 'system' && frame.subtype === 'model_fallback') {
       const heldUsd = this.#reservations.get(MAIN)?.maxUsd ?? Infinity;
       if (this.#maxUsdOf(MAIN) > heldUsd) this.#onUngatedRequest(MAIN);
+    } else if (startsFork(frame) && this.#main.stage === 'sent') {
+      // The request that was admitted for its prompt is never made.
+      this.#release(MAIN);
     } else if (frame.type === 'system' && frame.subtype === 'task_notification') {
       this.#ended$.next(frame.task_id);
       // A subagent that fails or is stopped calls no hook.
@@ -229,9 +232,9 @@ export class BudgetReservations {
    */
   admitForSettingsHooks$(input: HookInput): Observable<HookOutput> {
     if (!this.hasBudgets) return EMPTY;
-    // The hooks in a subagent's own file are not listed. Its parent needs room for a request next in any case.
-    if (input.agent_id) return this.admit$(input);
     const admission$ = this.admit$(input).pipe(catchError(() => of({ continue: false })));
+    // The hooks in a subagent's own file are not listed.
+    if (input.agent_id) return admission$;
     return this.context.request('get_hooks_listing').pipe(
       map(({ hooks = [] }) => hooks.some(({ event }) => event === input.hook_event_name)),
       // A release that cannot list its hooks may have one.

@@ -62,11 +62,13 @@ export interface UserHooks {
 export const GATE_TIMEOUT = 2_000_000;
 /** The CLI's own default, in seconds. */
 const DEFAULT_TIMEOUT = 600;
+const TIMED_BY_HOST: HookEvent = 'PostToolBatch';
 
 interface Registered {
   readonly callback: HookCallback;
-  /** Finite where the host keeps the time, in place of the CLI. */
-  readonly timeoutMs: number;
+  /** In seconds. */
+  readonly timeout: number;
+  readonly blocksOnFailure: boolean;
 }
 
 function register(hooks: Hooks | undefined): { registrations: Registrations; callbacks: Map<string, Registered> } {
@@ -74,22 +76,36 @@ function register(hooks: Hooks | undefined): { registrations: Registrations; cal
   const callbacks = new Map<string, Registered>();
   for (const event of HOOK_EVENTS) {
     for (const { hooks: given, matcher, timeout, onFailure } of matchersOf(hooks, event)) {
-      const isTimedHere = event === 'PostToolBatch';
+      const failure = onFailure ?? (GUARDS.includes(event) ? 'block' : undefined);
       const hookCallbackIds = given.map((callback) => {
         const id = `hook-${callbacks.size}`;
-        callbacks.set(id, { callback, timeoutMs: isTimedHere ? (timeout ?? DEFAULT_TIMEOUT) * 1000 : Infinity });
+        callbacks.set(id, { callback, timeout: timeout ?? DEFAULT_TIMEOUT, blocksOnFailure: failure === 'block' });
         return id;
       });
-      const failure = onFailure ?? (GUARDS.includes(event) ? 'block' : undefined);
-      (registrations[event] ??= []).push({
-        matcher,
-        hookCallbackIds,
-        timeout: isTimedHere ? GATE_TIMEOUT : timeout,
-        onFailure: failure,
-      });
+      const forCli = event === TIMED_BY_HOST ? GATE_TIMEOUT : timeout;
+      (registrations[event] ??= []).push({ matcher, hookCallbackIds, timeout: forCli, onFailure: failure });
     }
   }
   return { registrations, callbacks };
+}
+
+/** `isTimed` is for a call whose time the CLI does not keep. */
+function output$(
+  { callback, timeout }: Registered,
+  input: HookInput,
+  toolUseId: string | undefined,
+  isTimed: boolean,
+): Observable<HookOutput> {
+  const overdue$ = after$(isTimed ? timeout * 1000 : Infinity).pipe(
+    map(() => {
+      throw new Error(`it took over ${timeout} s`);
+    }),
+  );
+  return runHostCode((signal) => answerOf(() => callback(input, toolUseId, { signal }))).pipe(
+    defaultIfEmpty(undefined),
+    raceWith(overdue$),
+    map((output) => completed(output ?? {}, input)),
+  );
 }
 
 export function createUserHooks(hooks: Hooks | undefined): UserHooks {
@@ -98,7 +114,7 @@ export function createUserHooks(hooks: Hooks | undefined): UserHooks {
   /** The agents that a hook has told not to stop. */
   const sentBack = new Set<string | undefined>();
   /** The `PreToolUse` hooks that each of the latest calls went through. */
-  const guardsOf = new QuickLRU<string, readonly (readonly [HookCallback, HookInput])[]>({ maxSize: 100 });
+  const guardsOf = new QuickLRU<string, readonly (readonly [Registered, HookInput])[]>({ maxSize: 100 });
   let stopReason: string | undefined;
 
   function note(output: HookOutput, input: HookInput): void {
@@ -112,20 +128,11 @@ export function createUserHooks(hooks: Hooks | undefined): UserHooks {
       defer(() => {
         const registered = callbacks.get(id);
         if (!registered) throw new Error(`No hook has the id ${id}.`);
-        const { callback, timeoutMs } = registered;
-        const overdue$ = after$(timeoutMs).pipe(
-          map(() => {
-            throw new Error(`it took over ${timeoutMs / 1000} s`);
-          }),
-        );
         const call = { ...input };
         if (input.hook_event_name === 'PreToolUse')
-          guardsOf.set(input.tool_use_id, [...(guardsOf.get(input.tool_use_id) ?? []), [callback, input]]);
+          guardsOf.set(input.tool_use_id, [...(guardsOf.get(input.tool_use_id) ?? []), [registered, input]]);
         running$.next([...running$.value, call]);
-        return runHostCode((signal) => answerOf(() => callback(input, toolUseId, { signal }))).pipe(
-          defaultIfEmpty(undefined),
-          raceWith(overdue$),
-          map((output) => completed(output ?? {}, input)),
+        return output$(registered, input, toolUseId, input.hook_event_name === TIMED_BY_HOST).pipe(
           tap({
             next: (output) => note(output, input),
             error: (error: unknown) => note({ reason: messageOf(error) }, input),
@@ -139,13 +146,12 @@ export function createUserHooks(hooks: Hooks | undefined): UserHooks {
       ),
     objection$: (toolUseId, tool_input) =>
       from(guardsOf.get(toolUseId) ?? []).pipe(
-        concatMap(([callback, input]) =>
-          runHostCode((signal) =>
-            answerOf(() => callback({ ...input, tool_input } as HookInput, toolUseId, { signal })),
+        concatMap(([hook, input]) =>
+          output$(hook, { ...input, tool_input } as HookInput, toolUseId, true).pipe(
+            map(denialIn),
+            catchError((error: unknown) => of(hook.blocksOnFailure ? messageOf(error) : undefined)),
           ),
         ),
-        map((output) => denialIn(output ?? {})),
-        catchError((error: unknown) => of(messageOf(error))),
         first(Boolean, undefined),
       ),
     takeSentBack: ({ agent_id }) => sentBack.delete(agent_id),

@@ -32,11 +32,6 @@ import { outputSchemaOf } from './schema.js';
 import { addRules, checkRules, layOver, settingsOf } from './settings.js';
 import { parseToolPattern, toolPattern } from './tool-pattern.js';
 
-/** Also those that only the official SDK's types have. */
-const AGENT_KEYS = `description prompt tools disallowedTools model skills maxTurns background effort permissionMode
-  mcpServers memory initialPrompt autoCompactWindow omitClaudeMd observer observerMessage
-  criticalSystemReminder_EXPERIMENTAL`.split(/\s+/);
-
 const RUN: readonly Scope[] = ['query', 'session'];
 
 /** Left to itself, the CLI cuts the description of a tool at about this many characters. */
@@ -286,10 +281,7 @@ const TABLE: { readonly [Key in keyof Options]-?: Row<NonNullable<Options[Key]>>
   agents: unsealing({
     check: is.recordOf(is.shape({ description: is.word, prompt: is.word })),
     apply(agents, { initialize }) {
-      for (const [name, agent] of Object.entries(agents)) {
-        const { permissionMode, tools = [], disallowedTools = [] } = agent;
-        const unknown = Object.keys(agent).find((key) => !AGENT_KEYS.includes(key));
-        if (unknown) throw invalidOptions(`The agent "${name}" has "${unknown}", which Claude Code would ignore.`);
+      for (const [name, { permissionMode, tools = [], disallowedTools = [] }] of Object.entries(agents)) {
         gateMode(`The agent "${name}"`, permissionMode);
         for (const rule of [tools, disallowedTools].flat()) checkToolCase(String(rule).replace(/\(.*/s, ''));
       }

@@ -12,7 +12,6 @@ import { interruptProcess, isInterrupting } from './process.js';
 import { followShell } from './shell.js';
 import { turnOf, type Gate, type LiveCall, type State } from './state.js';
 import { beginSuspending, noteStoppedSubagent } from './suspending.js';
-import { commandsHolding } from './tasks.js';
 import { newTurn, stop } from './turn.js';
 
 /** The transcript is written in order, so the results of the latest calls vouch for those before them. */
@@ -131,8 +130,7 @@ export function answerGates(draft: Draft): void {
       // Until the CLI has taken the interrupt, even a refusal would let it go on to its next step.
       if (draft.process?.stage === 'settling') refuse(draft, gate);
     } else if (!leadsToWork(gate) || isJoining(draft, gate)) {
-      const answer = gate.news ? { decision: 'block' as const, reason: gate.news.join('\n') } : gate.cleared;
-      if (gate.cleared && answer && commandsHolding(draft, gate).length === 0) reply(draft, gate, answer);
+      if (gate.cleared) reply(draft, gate, withNews(gate.cleared, gate.news));
     } else if (turnOf(draft) && draft.isHeld && draft.phase.name !== 'checking') {
       if (draft.drain) beginSuspending(draft, 'suspended');
       else if (passesSteering(draft, gate)) beginSuspending(draft, 'waiting');
@@ -141,6 +139,10 @@ export function answerGates(draft: Draft): void {
     }
   }
 }
+
+/** Sends a subagent back to work with the news of its commands, unless its budget is spent. */
+const withNews = (answer: HookOutput, news: Gate['news']): HookOutput =>
+  news && answer.continue !== false ? { decision: 'block', reason: news.join('\n') } : answer;
 
 function refuse(draft: Draft, gate: Gate): void {
   const { hook } = gate;

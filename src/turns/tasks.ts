@@ -1,4 +1,5 @@
 // The commands and subagents that the CLI runs beside the main agent.
+import { startsFork } from '../connection/request-signs.js';
 import type { SystemEvent } from '../events/schemas/system.js';
 import { awaitedTasks, changeProcess, changeTurn, emit, type Draft } from './draft.js';
 import { stopTask } from './process.js';
@@ -30,7 +31,7 @@ function tasksAfter({ tasks, calls }: Process, frame: SystemEvent): readonly Tas
 }
 
 export function onTaskFrame(draft: Draft, frame: SystemEvent): void {
-  if (frame.subtype === 'task_started' && frame.ambient && frame.task_type === 'local_agent')
+  if (startsFork(frame))
     changeTurn(draft, ({ prompt, steps, calls }) =>
       prompt?.message.isLiteral === false && steps + calls.length === 0 ? { isForked: true } : {},
     );

@@ -32,7 +32,7 @@ import type { Message } from './messages.js';
 import type { Persistence } from './persistence.js';
 import { isQuiet, isResting, onlyAwaitsPerson } from './process.js';
 import type { Questions } from './questions.js';
-import { commandsWaitedFor } from './tasks.js';
+import { commandsHolding, commandsWaitedFor } from './tasks.js';
 import { turnOf, type Gate, type Process, type State, type Task, type Turn } from './state.js';
 
 const DEFAULT_IDLE_MS = 300_000;
@@ -188,8 +188,11 @@ function addProcessWork(work: Work, state: State, process: Process, means: Means
   const { connection, persistence, options } = means;
   const { rules, phase, resume } = state;
   for (const gate of process.gates) {
-    if (!gate.cleared && !isRefused(state, gate))
-      work.set(`gate ${process.number} ${gate.requestId}`, () => clearGate$(gate, means));
+    if (gate.cleared || isRefused(state, gate)) continue;
+    const key = `${process.number} ${gate.requestId}`;
+    if (commandsHolding(state, gate).length > 0)
+      work.set(`held ${key}`, () => connection.standAside$(gate.hook).pipe(orFault));
+    else work.set(`gate ${key}`, () => clearGate$(gate, means));
   }
   for (const approval of state.approvals) {
     const { request, live, answer } = approval;

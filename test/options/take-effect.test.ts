@@ -39,11 +39,6 @@ test.for<[string, () => QueryOptions]>([
   ['in a git repository', () => ({ worktree: true })],
   ['no agent "nobody"', () => ({ settings: { agent: 'nobody' } })],
   ['no output style "florid"', () => ({ settings: { outputStyle: 'florid' } })],
-  ['no skill "juggling"', () => ({ agents: { a: { description: 'd', prompt: 'p', skills: ['juggling'] } } })],
-  [
-    'has "disallowedTool"',
-    () => ({ agents: { a: { description: 'd', prompt: 'p', ...{ disallowedTool: ['Bash'] } } } }),
-  ],
   [
     '"disableAllHooks"',
     () => ({
@@ -177,4 +172,15 @@ test("effort, setEffort and autoMemory beat the user's settings", async () => {
     ['low', 'high', 'medium'].map((effort) => ({ effort })),
   );
   expect(JSON.stringify(model.requests[0]?.body)).toContain('MEMORY.md');
+});
+
+test('skills takes one that only the model may call', async () => {
+  const configDir = folderWith({
+    'skills/style/SKILL.md': '---\ndescription: House style\nuser-invocable: false\n---\nUse it',
+  });
+  const { claude, model } = await realClaude(['Hi'], { configDir });
+
+  await claude.ask('Go', { skills: ['style'] });
+
+  expect(JSON.stringify(model.requests[0]?.body)).toContain('House style');
 });

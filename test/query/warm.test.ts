@@ -159,6 +159,17 @@ test.for([{}, { mcpServers: { own: { command: 'true', optional: true } } }])(
   },
 );
 
+test('it also knows an output style that came while it waited', async () => {
+  const [cwd, configDir] = [folderWith(), folderWith()];
+  execFileSync('git', ['init', '--quiet'], { cwd });
+  const { play } = await warmClaude(() => 'Hi', { cwd, configDir, settings: { outputStyle: 'terse' } });
+  await realClaude(['Hi']).then(({ claude }) => claude.ask('Go'));
+
+  write(join(configDir, 'output-styles/terse.md'), '---\nname: terse\n---\nSay little');
+
+  expect(await play()).toBe('warm');
+});
+
 test("the user's own MCP server starts in the folder of each run", async () => {
   const mcpServers = { own: { command: 'sh', args: ['-c', 'touch started'] } };
   const configDir = folderWith({ '.claude.json': JSON.stringify({ mcpServers }) });

@@ -280,3 +280,20 @@ test.for(['a deny rule', 'a PreToolUse hook'])(
     expect(readdirSync(cwd)).toEqual(['keep']);
   },
 );
+
+test.for([
+  ['block', []],
+  ['continue', ['changed']],
+] as const)(
+  'a hook that hangs on the changed input is held to its timeout, and to onFailure: %s',
+  async ([onFailure, files]) => {
+    const hook = ({ tool_input }: HookInput<'PreToolUse'>) => (tool_input.command === 'touch changed' ? NEVER : {});
+    const { claude, cwd } = await realClaude([bash('touch a'), 'Done.'], {
+      hooks: { PreToolUse: [{ hooks: [hook], timeout: 2, onFailure }] },
+    });
+
+    await claude.ask('Go', { onPermission: () => allow({ updatedInput: { command: 'touch changed' } }) });
+
+    expect(readdirSync(cwd)).toEqual(files);
+  },
+);

@@ -1,7 +1,7 @@
 import { existsSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { firstValueFrom, from, lastValueFrom, NEVER, ReplaySubject, tap } from 'rxjs';
-import { ofType, result, textDeltas, turnResults } from 'rxclaude';
+import { createBudget, ofType, result, textDeltas, turnResults } from 'rxclaude';
 import { expect, test } from 'vitest';
 import * as z from 'zod';
 import { call } from '../failure/support.js';
@@ -190,6 +190,16 @@ test.for(['moved', 'chosen'])(
     expect((await claude.ask('Go', { hooks })).text).toBe('The build failed.');
   },
 );
+
+test('it holds up no other run on its budget meanwhile', async () => {
+  const script = [subagent('Look', false), bash(until('never')), 'Still building.'];
+  const options = { ...BASH, bashTimeoutMs: 500, budget: createBudget({ usd: 0.1 }) };
+  const { claude, model } = await realClaude(({ index }) => script[index] ?? 'Other.', options);
+  void outcomeOf(claude.query('Go'));
+  await expect.poll(() => model.requests).toHaveLength(3);
+
+  expect((await claude.ask('Other')).text).toBe('Other.');
+});
 
 test('that wait ends at taskWaitMs too', async () => {
   const script = [subagent('Look', false), bash(until('never')), 'Still building.'];

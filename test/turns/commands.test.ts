@@ -1,6 +1,6 @@
 // Slash commands and skills, whose turns do not go as a prompt's do.
 import { lastValueFrom, NEVER, of, toArray } from 'rxjs';
-import { slash, turnResults } from 'rxclaude';
+import { createBudget, slash, turnResults } from 'rxclaude';
 import type { ModelScript } from 'rxclaude/testing';
 import { expect, test } from 'vitest';
 import { killClisIn, logIn } from '../failure/support.js';
@@ -75,4 +75,10 @@ test('a forked skill that cannot be retried stops its subagents', async () => {
   await expect(answerTo(session, slash('apart'))).rejects.toMatchObject({ code: 'server' });
 
   await stateWhen(session, ({ tasks }) => tasks.every(({ status }) => status !== 'running'));
+});
+
+test('a forked skill runs under a cap that has room for one request, and its answer is delivered', async () => {
+  const { claude } = await withForkedSkill(['Done apart.']);
+
+  expect((await claude.ask(slash('apart'), { budget: createBudget({ usd: 0.002 }) })).text).toBe('Done apart.');
 });
