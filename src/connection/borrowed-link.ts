@@ -124,8 +124,7 @@ export class BorrowedLink implements Link {
   }
 
   #request$(name: RequestName, fields: Settings): Observable<unknown> {
-    const { process, loan } = this;
-    const { channel, spentUsd } = process;
+    const { channel, spentUsd } = this.process;
     if (this.#lent.closed) return throwError(() => exitError(0, ''));
     this.#isSpoiled ||= !HARMLESS_REQUESTS.test(name);
     this.#hasSetVariables ||= name === 'apply_flag_settings';
