@@ -22,10 +22,11 @@ import { environmentOf } from '../process/environment.js';
 import type { ProcessControl } from '../process/spawn.js';
 import type { ChannelFrame, Link, Reader } from './channel.js';
 import type { FieldsOf, ReplyTo, RequestName } from './control-requests.js';
-import { exitError, unclaimable } from './exit-error.js';
+import { exitError } from './exit-error.js';
 import { less, ownCostText, ownResult } from './own-totals.js';
 import type { PooledProcess } from './pooled-process.js';
 import { deadline$ } from './timers.js';
+import { unclaimable } from './unclaimable.js';
 
 const REWIND_MS = 2000;
 

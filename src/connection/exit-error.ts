@@ -25,9 +25,3 @@ export function exitError(exitCode: number, stderr: string): ClaudeError {
   const message = `Claude Code ${how} before its work was done${said ? `: ${said}` : '.'}`;
   return new ClaudeError(exitCode === 0 ? 'incomplete' : 'crashed', message, details);
 }
-
-const UNCLAIMABLE = 'A process that was started ahead cannot work in this folder.';
-
-export const unclaimable = (): ClaudeError => new ClaudeError('crashed', UNCLAIMABLE);
-
-export const isUnclaimable = ({ message }: { readonly message: string }): boolean => message === UNCLAIMABLE;

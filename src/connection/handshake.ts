@@ -7,7 +7,7 @@ import type { StreamingLaunch } from '../options/streaming-launch.js';
 import { checkListedTools$ } from './check-listed-tools.js';
 import { awaitMcpServers$, checkDirectories$, checkPlugins$, checkSettings, serversInFiles } from './check-set-up.js';
 import type { ReplyTo, Request } from './control-requests.js';
-import { isUnclaimable } from './exit-error.js';
+import { isUnclaimable } from './unclaimable.js';
 import { hasCommand, isCalled } from './user-message.js';
 
 /** The oldest release of the CLI that has all that the protocol needs. */

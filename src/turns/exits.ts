@@ -1,6 +1,7 @@
 // What becomes of a turn when its process is ready, faulty or gone.
 import type { Booked } from '../connection/cost-meter.js';
-import { isIdInUse, isIdUnknown, isUnclaimable } from '../connection/exit-error.js';
+import { isIdInUse, isIdUnknown } from '../connection/exit-error.js';
+import { isUnclaimable } from '../connection/unclaimable.js';
 import { keepUnanswered, withdrawLive } from './approvals.js';
 import { awaitedTasks, changeProcess, changeTurn, errorData, type Draft } from './draft.js';
 import { audit } from './frames.js';
