@@ -163,7 +163,7 @@ export function atGate(before: Forecast, input: HookInput, forcedModel?: string)
   switch (input.hook_event_name) {
     case 'UserPromptSubmit': {
       const prompted = grown(forecast, agent, Math.max(tokensIn(input.prompt), forecast.promptTokens));
-      return input.prompt.startsWith('/') ? withSkill(prompted, agent) : prompted;
+      return /^\s*\//.test(input.prompt) ? withSkill(prompted, agent) : prompted;
     }
     case 'PostToolBatch': {
       const answered = grown(forecast, agent, tokensIn(input.tool_calls));
