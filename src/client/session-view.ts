@@ -73,7 +73,11 @@ export class SessionView {
     const unshownIds = [...unshown, ...deferred].map(({ id }) => id).join();
     if (state.queue === this.#listed?.queue && unshownIds === this.#listed.unshownIds) return;
     this.#listed = { queue: state.queue, unshownIds };
-    const waiting: State['queue'] = [...unshown, ...state.queue, ...deferred];
+    const waiting: State['queue'] = [
+      ...unshown,
+      ...state.queue.filter(({ id }) => !this.#shownIds.has(id)),
+      ...deferred,
+    ];
     this.#builder.setQueued(
       waiting.map(({ id, message, when }) => ({ id, content: message.content, ...(when && { when }) })),
     );

@@ -149,11 +149,15 @@ export class Persistence {
     );
   }
 
-  /** Emits those of a turn's prompts and calls that the transcript has, the calls with their results. */
+  /** Emits those of the prompts, and of a turn's calls, that the transcript has, the calls with their results. */
   inspect$({ prompt, joined, calls }: Turn): Observable<string[]> {
-    const { sessionId } = this.state().resume;
+    const { resume, queue } = this.state();
+    const { sessionId } = resume;
     if (sessionId === undefined || !hasTranscript(this.setUp.options)) return of([]);
-    const wanted = new Set([...[prompt ?? [], joined].flat().map(({ uuid }) => uuid), ...calls.map(({ id }) => id)]);
+    const wanted = new Set([
+      ...[prompt ?? [], joined, queue].flat().map(({ uuid }) => uuid),
+      ...calls.map(({ id }) => id),
+    ]);
     return concat(this.restore$(sessionId), this.store.storage.history$(this.#pathOf(sessionId) ?? sessionId)).pipe(
       mergeMap((event) => idsIn(event).filter((id) => wanted.has(id))),
       toArray(),

@@ -167,9 +167,11 @@ export function onInspected(draft: Draft, found: readonly string[]): void {
   const isKept = ({ uuid }: Submitted): boolean => found.includes(uuid);
   const isSubmitted = !turn.prompt || isKept(turn.prompt);
   const lost = turn.joined.filter((prompt) => !isKept(prompt));
+  // A host can die between a prompt's joining and its note of that.
+  const unnoted = draft.queue.filter(isKept).map(({ id, uuid, message }) => ({ id, uuid, message }));
   draft.queue = [
     ...lost.map((prompt) => ({ ...prompt, when: 'next-step' as const, isAnnounced: !!turn.error })),
-    ...draft.queue,
+    ...draft.queue.filter((prompt) => !isKept(prompt)),
   ];
   if (!turn.error) draft.notes = [...draft.notes, ...unknown.map(({ summary }) => outcomeUnknown(summary))];
   if (found.length > 0) draft.resume = { ...draft.resume, isStored: true, cutAt: undefined };
@@ -177,7 +179,7 @@ export function onInspected(draft: Draft, found: readonly string[]): void {
     isLost: false,
     isSubmitted,
     isAnnounced: isSubmitted || !!turn.error,
-    joined: turn.joined.filter(isKept),
+    joined: [...turn.joined.filter(isKept), ...unnoted],
   }));
   pause(draft, phase.next);
 }

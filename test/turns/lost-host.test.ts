@@ -1,5 +1,5 @@
 // What the next process makes of a turn that was cut off, by SIGKILL or by a drain with no grace.
-import { existsSync, readdirSync, rmSync } from 'node:fs';
+import { existsSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { concat, ignoreElements, lastValueFrom, NEVER, take, timer } from 'rxjs';
 import { expect, test } from 'vitest';
@@ -12,7 +12,7 @@ import { newTurn } from '../../src/turns/turn.js';
 import { bash, outcomeOf, processesIn, realClaude } from '../support/client.js';
 import { script } from '../support/script.js';
 import { at, inVirtualTime, watch } from '../testing/support.js';
-import { outline, shownIn, stateWhen, successorOf, turnsOver } from './support.js';
+import { outline, shownIn, stateWhen, successorOf, turnsOver, until } from './support.js';
 
 const startHost = script('test/turns/host.ts');
 const twoCalls = { tools: ['touch started; sleep 600', 'touch second'].flatMap((command) => bash(command).tools) };
@@ -63,6 +63,34 @@ test('a prompt that was sent, and had not reached the transcript at a SIGKILL, s
   session.resume();
   const state = await turnsOver(session, 2);
   expect([outline(state), state.queued]).toEqual([['Work', 'Re: Work', 'Then this', 'Re: Then this'], []]);
+});
+
+test('a steering prompt that joined just as its host died is not sent again', async () => {
+  const { claude, model, cwd } = await realClaude(({ index }) => [bash(until('go')), NEVER][index] ?? 'Done.', {
+    allowedTools: ['Bash'],
+  });
+  const before = claude.session();
+  before.submit('Work');
+  await expect.poll(() => model.requests.length).toBe(1);
+  await before.submit('Steer', { when: 'next-step' });
+  const folder = model.env.CLAUDE_CONFIG_DIR;
+  const journal = join(
+    folder,
+    readdirSync(folder, { recursive: true, encoding: 'utf8' }).find((name) => name.endsWith('.rxclaude'))!,
+  );
+  const beforeTheJoin = readFileSync(journal);
+  writeFileSync(join(cwd, 'go'), '');
+  await expect.poll(() => model.requests.length).toBe(2);
+  await claude.drain({ graceMs: 0 });
+  // What a host that was killed at that moment would have left.
+  writeFileSync(journal, beforeTheJoin);
+
+  const session = successorOf(claude).session({ id: before.id });
+  expect((await stateWhen(session)).queued).toEqual([]);
+  session.resume();
+
+  expect(outline(await turnsOver(session, 1))).toEqual(['Work', 'Bash: completed', 'Steer', 'Done.']);
+  expect(shownIn(model.requests[2]).match(/Steer/g)).toHaveLength(1);
 });
 
 test.each([
