@@ -82,7 +82,8 @@ describe.skipIf(!HAS_NAMESPACES)('what Bash leaves running', () => {
   });
 
   test('may clean up on SIGTERM', async () => {
-    const files = { 'tidy.sh': `trap 'echo tidied >> log; exit' TERM; : >ready; sleep 608 & wait` };
+    // It loops, since its child may get the signal first.
+    const files = { 'tidy.sh': `trap 'echo tidied >> log; exit' TERM; : >ready; while :; do sleep 608 & wait; done` };
     const start = bash('setsid bash tidy.sh & until [ -e ready ]; do sleep 0.01; done');
     const running = await host([start, 'Done.'], {}, files);
 
