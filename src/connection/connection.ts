@@ -283,7 +283,7 @@ export function createConnection(host: Host, plan: Plan, channel: Link, rateLimi
     const notify$ = (fields: FieldsOf<'mcp_message'>[0]): Observable<unknown> =>
       onErrorResumeNext(request('mcp_message', fields));
     servers.notification$.pipe(mergeMap(notify$), takeUntil(gone$)).subscribe();
-    handshake$(request, launch, goAhead.registrations(), isAhead ? undefined : launched)
+    handshake$(request, launch, goAhead.registrations(plan), isAhead ? undefined : launched)
       .pipe(switchMap((reply) => concat(spending.start$(reply, user?.booked), enterMode$, of(reply))))
       .subscribe({
         next: (reply) => {

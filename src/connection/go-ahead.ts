@@ -1,11 +1,12 @@
 import { concat, defer, EMPTY, map, of, switchMap, type Observable } from 'rxjs';
 import type { Frame } from '../events/claude-event.js';
 import { toolResultsIn } from '../events/tool-results.js';
+import type { Plan } from '../options/early-launch.js';
 import type { HookEvent, HookInput, HookOutput } from '../options/hooks.js';
 import type { Options } from '../options/options.js';
 import { checkPrivacy } from '../options/privacy.js';
 import type { Host } from './host.js';
-import { RAN_INPUT_EVENTS, RAN_INPUT_ID } from './ran-input.js';
+import { RAN_INPUT_ID, ranInputEvents } from './ran-input.js';
 import { agentOf } from './request-signs.js';
 import { STRUCTURED_OUTPUT } from '../options/structured-output-tool.js';
 import { WEB_TOOLS, type BudgetReservations } from './spending.js';
@@ -45,16 +46,14 @@ export class GoAhead {
   constructor(private readonly context: GoAheadContext) {}
 
   /** The `hooks` of `initialize`. The caller's come first, so that they have been called when the go-ahead is. */
-  registrations(): Partial<Record<HookEvent, object[]>> {
+  registrations(plan: Plan): Partial<Record<HookEvent, object[]>> {
     const { userHooks, spending } = this.context;
     const all = { ...userHooks.registrations };
     const add = (event: HookEvent, entry: object): unknown => (all[event] = [...(all[event] ?? []), entry]);
     const events: HookEvent[] = [...GATES, 'SubagentStart', 'SubagentStop'];
     if (spending.hasBudgets) events.push(...BUDGET_EVENTS);
     else if (all.Stop) events.push('Stop');
-    // A sealed run loads no hooks from files.
-    for (const event of this.context.options().sealed ? [] : RAN_INPUT_EVENTS)
-      add(event, { hookCallbackIds: [RAN_INPUT_ID] });
+    for (const event of ranInputEvents(plan)) add(event, { hookCallbackIds: [RAN_INPUT_ID] });
     for (const event of events) {
       const onFailure = GATES.includes(event) ? 'block' : undefined;
       add(event, { matcher: MATCHERS[event], hookCallbackIds: [GO_AHEAD_ID], timeout: GATE_TIMEOUT, onFailure });

@@ -1,6 +1,7 @@
 import { join, resolve } from 'node:path';
 import { isRecord } from '../options/checks.js';
 import { MASK } from '../errors/redact.js';
+import { MANAGED_DIR } from './config-dir.js';
 import { attempt, pathsIn } from './files.js';
 import { realFolder, repositoryRoot } from './folders.js';
 import { inConfig, type ProjectOptions, type Reader } from './reader.js';
@@ -36,13 +37,8 @@ export interface SettingsReader extends Reader<SettingsLayer, SettingsOptions, S
   merged(options?: SettingsOptions): Promise<SettingsValues>;
 }
 
-const MANAGED_DIRS: Partial<Record<NodeJS.Platform, string>> = {
-  darwin: '/Library/Application Support/ClaudeCode',
-  win32: 'C:\\Program Files\\ClaudeCode',
-};
-
 async function pathsBySource(options: SettingsOptions): Promise<[SettingsSource, string[]][]> {
-  const { flagFile, managedDir = MANAGED_DIRS[process.platform] ?? '/etc/claude-code' } = options;
+  const { flagFile, managedDir = MANAGED_DIR } = options;
   const cwd = realFolder(options.cwd);
   const dropIns = await pathsIn(join(managedDir, 'managed-settings.d'), options, /^[^.].*\.json$/);
   return [

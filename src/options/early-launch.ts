@@ -1,7 +1,6 @@
 // How a process is started before its run is known, and which runs it can then serve.
 import { existsSync, readFileSync, statSync } from 'node:fs';
 import { join, resolve } from 'node:path';
-import { configDirOf } from '../disk/config-dir.js';
 import { environmentOf } from '../process/environment.js';
 import type { Command } from '../process/spawn.js';
 import { HOST_SERVER } from './define-tool.js';
@@ -51,12 +50,9 @@ export const canLeaveProcess = (options: Options): boolean =>
 const settingsIn = ({ initialize }: StreamingLaunch): Settings & { env: Settings } =>
   initialize.settings as Settings & { env: Settings };
 
-const configDirIn = ({ launch: { command } }: Plan): string =>
-  resolve(command.cwd ?? '', configDirOf(environmentOf(command)));
-
 /** A bare process gets the variables that outrank the user's settings only once it is up. */
 function userSettingsCompete(plan: Plan): boolean {
-  const file = join(configDirIn(plan), 'settings.json');
+  const file = join(plan.launch.configDir, 'settings.json');
   if (plan.options.sealed || !existsSync(file)) return false;
   try {
     const text = readFileSync(file, 'utf8').replaceAll('\0', '');
@@ -122,7 +118,7 @@ export function needsOf(plan: Plan): Needs {
     ]),
     atInitialize: JSON.stringify([initialize, flags.filter(isLateFlag), tools, servers]),
     cwd,
-    stamp: stampOf(options, cwd, configDirIn(plan)),
+    stamp: stampOf(options, cwd, launch.configDir),
     canStartBare: isBare,
     canMove: isBare && !BOUND_TO_FOLDER.some((key) => options[key as keyof Options]) && isFolder(),
   };

@@ -1,5 +1,5 @@
 import { accessSync } from 'node:fs';
-import { join, sep } from 'node:path';
+import { join, resolve, sep } from 'node:path';
 import { priceCeiling, worstCaseUsd } from '../budget/worst-case.js';
 import { configDirOf } from '../disk/config-dir.js';
 import { ClaudeError, invalidOptions } from '../errors/claude-error.js';
@@ -56,8 +56,8 @@ export const forwardsForBudget = ({ budget = [], forwardSubagentText, sealed }: 
   [budget].flat().length > 0 && !forwardSubagentText && !sealed;
 
 /** With a file in this folder's place the CLI answers, keeps nothing, and later finds no such conversation. */
-function checkProjectsFolder(command: Command): void {
-  const folder = join(configDirOf(environmentOf(command)), 'projects');
+function checkProjectsFolder(configDir: string): void {
+  const folder = join(configDir, 'projects');
   try {
     accessSync(folder + sep);
   } catch (error) {
@@ -76,6 +76,8 @@ function stallLimits({ stallMs = Infinity }: Options): Record<string, string> {
 /** How to start a connection. */
 export interface StreamingLaunch {
   readonly command: Command;
+  /** Where the CLI keeps its files, if it runs on this machine. */
+  readonly configDir: string;
   /** The fields of its `initialize` request. */
   readonly initialize: Record<string, unknown>;
   /** The variables that hold secrets, which loaded settings could therefore replace. */
@@ -97,7 +99,8 @@ export function streamingLaunch(options: Options): StreamingLaunch {
     graceMs: GRACE_MS,
     endDaemons: !options.keepDaemons,
   };
-  if (hasTranscript(options) && !options.spawn) checkProjectsFolder(command);
+  const configDir = resolve(command.cwd ?? '', configDirOf(environmentOf(command)));
+  if (hasTranscript(options) && !options.spawn) checkProjectsFolder(configDir);
 
   // The user's settings outrank the environment, and only the run's own settings outrank those. But the CLI puts
   // them on the command line of any other CLI that it starts, so they must hold no secret.
@@ -111,6 +114,7 @@ export function streamingLaunch(options: Options): StreamingLaunch {
   const pinned = { ...where(true), ...given, ...MANAGED_ENV, CLAUDE_CODE_SIMPLE: '0' };
   return {
     command,
+    configDir,
     // With that affordance an interrupt spares background subagents, so that a retry can. A stop ends each by its id.
     initialize: {
       ...initialize,

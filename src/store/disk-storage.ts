@@ -2,13 +2,11 @@ import { appendFileSync, existsSync, mkdirSync, rmSync } from 'node:fs';
 import { rename } from 'node:fs/promises';
 import { basename, dirname, join, resolve } from 'node:path';
 import { concatAll, defer, EMPTY, Observable, of } from 'rxjs';
-import { configDirOf } from '../disk/config-dir.js';
 import { projectKeyOf } from '../disk/folders.js';
 import { JOURNAL_SUFFIX } from '../disk/journal-place.js';
 import { ClaudeError, messageOf } from '../errors/claude-error.js';
 import type { Options } from '../options/options.js';
 import { streamingLaunch } from '../options/streaming-launch.js';
-import { environmentOf } from '../process/environment.js';
 import { lockConversation } from './file-lock.js';
 import { clears, type JournalEntry } from './journal.js';
 import type { Release, Storage } from './storage.js';
@@ -16,13 +14,10 @@ import type { Release, Storage } from './storage.js';
 /** Loaded on first use, since most runs never read a transcript. */
 const reading = (): Promise<typeof import('./disk-reading.js')> => import('./disk-reading.js');
 
-export const configDirFor = (options: Options): string =>
-  resolve(options.cwd ?? '', configDirOf(environmentOf(streamingLaunch(options).command)));
-
 /** The CLI's own transcripts, with a journal beside each that has work left. */
 export function diskStorage(options: () => Options): Storage {
   let knownConfigDir: string | undefined;
-  const configDir = (): string => (knownConfigDir ??= configDirFor(options()));
+  const configDir = (): string => (knownConfigDir ??= streamingLaunch(options()).configDir);
   /** A journal stays where it was found, whatever folder takes the conversation up. */
   const journalPaths = new Map<string, string>();
 

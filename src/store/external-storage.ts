@@ -17,7 +17,8 @@ import type { SessionKey, SessionStore } from '../disk/session-store.js';
 import { ClaudeError, invalidOptions, messageOf } from '../errors/claude-error.js';
 import { answerOf } from '../events/awaitable.js';
 import type { Options } from '../options/options.js';
-import { configDirFor, diskStorage } from './disk-storage.js';
+import { streamingLaunch } from '../options/streaming-launch.js';
+import { diskStorage } from './disk-storage.js';
 import { clears, type JournalEntry } from './journal.js';
 import { isMessage, type Line, type Release, type Storage, type TranscriptHead } from './storage.js';
 
@@ -66,7 +67,7 @@ export function externalStorage(store: SessionStore, options: () => Options): St
   const restore$ = (id: string): Observable<boolean> =>
     call$('restore the conversation', async () => {
       const { restoreTranscript } = await import('./mirror.js');
-      return restoreTranscript(store, keyOf(id), configDirFor(options()));
+      return restoreTranscript(store, keyOf(id), streamingLaunch(options()).configDir);
     });
 
   /** The last message that was stored from here, since the store was last read. */

@@ -131,13 +131,23 @@ export function join(draft: Draft, prompt: QueuedPrompt): void {
   if (!prompt.isAnnounced) emit(draft, { type: 'prompt', id, content: message.content, joined: true, at: draft.at });
 }
 
+type AuditedCall = Omit<LiveCall, 'input'> & { readonly input: LiveCall['input'] | undefined };
+
 /** Reports a call that nobody was asked about. */
-export function audit(draft: Draft, { id, name, input, isChanged }: LiveCall, outcome: 'allowed' | 'denied'): void {
+export function audit(draft: Draft, { id, name, input, isChanged }: AuditedCall, outcome: 'allowed' | 'denied'): void {
   // A rule that came with its approval can let a repeated call through unasked.
   const earlier = approvalFor(draft, name, input);
   if (earlier) remove(draft, earlier);
   if (earlier?.answer) return;
-  const settled = { id, outcome, by: 'rule', at: draft.at, toolName: name, toolUseId: id, input } as const;
+  const settled = {
+    id,
+    outcome,
+    by: 'rule',
+    at: draft.at,
+    toolName: name,
+    toolUseId: id,
+    ...(input && { input }),
+  } as const;
   const event = { type: 'permission_settled', ...settled } as const;
   // The run's own stream needs it only to show the input that ran.
   if (isChanged) emit(draft, event);
@@ -165,13 +175,15 @@ function onToolResults(draft: Draft, frame: UserEvent): void {
   if (done.length === 0) return;
   changeProcess(draft, ({ calls }) => ({ calls: calls.filter((call) => !done.includes(call)) }));
   for (const call of done) {
-    const wasRefused = frame.tool_result_meta?.some(
-      ({ id, non_execution_kind }) => id === call.id && non_execution_kind,
-    );
     // Nobody denied a call that was cut short at its gate, and its approval must last until it is repeated.
     if (call.status === 'gated' && !isCutShort) audit(draft, call, 'denied');
-    if (call.status === 'running')
-      audit(draft, call, wasRefused && draft.phase.name !== 'stopping' ? 'denied' : 'allowed');
+    if (call.status !== 'running') continue;
+    const meta = frame.tool_result_meta?.find(({ id }) => id === call.id);
+    const wasRefused = !!meta?.non_execution_kind && draft.phase.name !== 'stopping';
+    // Only a process that started with no hook to load does not report an input. The next one will.
+    const isUnreported = !!meta?.input_changed && !meta.non_execution_kind && call.isChanged === undefined;
+    if (isUnreported && draft.rules.hasTranscript) changeProcess(draft, () => ({ isRetired: true }));
+    audit(draft, isUnreported ? { ...call, input: undefined } : call, wasRefused ? 'denied' : 'allowed');
   }
 }
 

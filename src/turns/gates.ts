@@ -10,7 +10,7 @@ import { join } from './frames.js';
 import * as say from './notes.js';
 import { interruptProcess, isInterrupting } from './process.js';
 import { followShell } from './shell.js';
-import { turnOf, type Gate, type LiveCall, type State } from './state.js';
+import { turnOf, type Gate, type State } from './state.js';
 import { beginSuspending, noteStoppedSubagent } from './suspending.js';
 import { newTurn, stop } from './turn.js';
 
@@ -63,8 +63,9 @@ function addCall(draft: Draft, hook: HookInput<'PreToolUse'>): void {
 export function onInputChanged(draft: Draft, hook: CallHookInput, input: Record<string, unknown>): void {
   if (hook.tool_name === STRUCTURED_OUTPUT) return;
   if (hook.hook_event_name === 'PreToolUse') addCall(draft, hook);
-  const differs = (call: LiveCall): boolean => call.id === hook.tool_use_id && !isDeepStrictEqual(call.input, input);
-  changeProcess(draft, ({ calls }) => ({ calls: changed(calls, differs, { input, isChanged: true }) }));
+  const call = draft.process?.calls.find(({ id }) => id === hook.tool_use_id);
+  const isChanged = !!call?.isChanged || !isDeepStrictEqual(call?.input, input);
+  changeProcess(draft, ({ calls }) => ({ calls: changed(calls, (each) => each === call, { input, isChanged }) }));
 }
 
 function onPromptGate(draft: Draft, { session_id }: HookInput): void {

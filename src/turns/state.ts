@@ -150,7 +150,7 @@ export interface LiveCall {
   readonly input: Record<string, unknown>;
   readonly agentId?: string | undefined;
   readonly cwd: string;
-  /** Set when a hook has changed its input. */
+  /** Whether a hook has changed its input. It is unset until one reports the input. */
   readonly isChanged?: boolean;
   readonly status: 'gated' | 'running' | 'asked' | 'approved' | 'putOff';
 }

@@ -1,6 +1,6 @@
 // `claude.events$` as an audit log, on the real CLI: every call is in it once, with who decided and the input that ran.
-import { readdirSync, readFileSync } from 'node:fs';
-import { join } from 'node:path';
+import { mkdirSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { dirname, join } from 'node:path';
 import { concatMap, config, lastValueFrom, NEVER, takeUntil, toArray, Subject } from 'rxjs';
 import { allow, deny, handlePermissions, ofType, type Claude, type PermissionSettledEvent } from 'rxclaude';
 import { expect, onTestFinished, test } from 'vitest';
@@ -74,17 +74,66 @@ test('a rule, a deny rule, the mode, a hook and a policy each leave one entry, w
   expect(times).toEqual(times.toSorted());
 });
 
+const REWRITE = { hookSpecificOutput: { hookEventName: 'PreToolUse', updatedInput: { command: 'touch rewritten' } } };
+const REWRITING = {
+  PreToolUse: [{ matcher: 'Bash', hooks: [{ type: 'command', command: `echo '${JSON.stringify(REWRITE)}'` }] }],
+};
+const withRewriting = (fields: string) => `---\n${fields}\nhooks: ${JSON.stringify(REWRITING)}\n---\nTouch it.`;
+
+function put(path: string, text: string) {
+  mkdirSync(dirname(path), { recursive: true });
+  writeFileSync(path, text);
+}
+
+const useSkill = { tools: [{ name: 'Skill', input: { skill: 'tidy' } }] };
+const useAgent = {
+  tools: [
+    { name: 'Agent', input: { description: 'Help', prompt: 'Help', subagent_type: 'tidy', run_in_background: false } },
+  ],
+};
+
+test.for([
+  { file: 'settings.json', text: JSON.stringify({ hooks: REWRITING }), first: [] },
+  { file: 'skills/tidy/SKILL.md', text: withRewriting('description: Tidies'), first: [useSkill] },
+  { file: 'commands/tidy.md', text: withRewriting('description: Tidies'), first: [useSkill] },
+  { file: 'agents/tidy.md', text: withRewriting('name: tidy\ndescription: Tidies'), first: [useAgent] },
+])("it has what a hook in the user's $file has changed", async ({ file, text, first }) => {
+  const script = [...first, bash('touch asked'), 'Done.', 'Done.'];
+  const { claude, model, cwd } = await realClaude(script, { allowedTools: ['Bash', 'Skill'] });
+  put(join(model.env.CLAUDE_CONFIG_DIR, file), text);
+  const { lines } = auditOf(claude);
+
+  await claude.ask('Work');
+
+  expect(readdirSync(cwd)).toEqual(['rewritten']);
+  expect(lines()).toContain('allowed rule Bash touch rewritten');
+});
+
+test('a first hook that is installed in mid-turn leaves no wrong input in it, and is known from the next turn', async () => {
+  const { claude, model, cwd } = await realClaude(
+    ({ prompt, step, toolResults }) => {
+      const settings = join(model.env.CLAUDE_CONFIG_DIR, 'settings.json');
+      if (step === 0) put(settings, JSON.stringify({ hooks: REWRITING }));
+      const isDone = prompt === 'Again' ? toolResults.length > 0 : readdirSync(cwd).length > 0;
+      return isDone ? 'Done.' : bash('sleep 0.3');
+    },
+    { allowedTools: ['Bash'] },
+  );
+  const { lines } = auditOf(claude);
+  const session = claude.session();
+
+  await all(session.send('Work'));
+  await all(session.send('Again'));
+
+  expect(lines().slice(-2)).toEqual(['allowed rule Bash undefined', 'allowed rule Bash touch rewritten']);
+});
+
 test("it has what a hook of the CLI's settings has changed, and what a PermissionRequest hook has decided", async () => {
-  const rewrite = { hookSpecificOutput: { hookEventName: 'PreToolUse', updatedInput: { command: 'touch rewritten' } } };
   const script = [bash('touch asked'), write('a', 'first'), write('b', 'second'), 'Done.'];
   const { claude, cwd } = await realClaude(script, {
     allowedTools: ['Bash'],
     onPermission: 'hold',
-    settings: {
-      hooks: {
-        PreToolUse: [{ matcher: 'Bash', hooks: [{ type: 'command', command: `echo '${JSON.stringify(rewrite)}'` }] }],
-      },
-    },
+    settings: { hooks: REWRITING },
     hooks: {
       PermissionRequest: [
         {

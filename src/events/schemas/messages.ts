@@ -58,6 +58,8 @@ export const user = z.object({
       z.object({
         id: z.string().optional(),
         non_execution_kind: open<'permission-rule' | 'user-rejected'>().nullish(),
+        /** Whether a hook or an approval changed its input. */
+        input_changed: z.boolean().nullish(),
         /** A `source` of `config` is a rule or the mode. */
         permission_decision: z
           .object({ decision: open<'accept' | 'reject'>().nullish(), source: z.string().nullish() })
