@@ -114,7 +114,7 @@ export interface Connection {
   /** Completes when this go-ahead may be given, and errors if it may not. It can emit an answer to give with it. */
   conditions$(hook: HookInput): Observable<HookOutput>;
   /** Books what the agent at this gate has spent, and gives its room in the budgets back, ahead of a long wait. */
-  standAside$(hook: HookInput): Observable<never>;
+  settleAgent$(hook: HookInput): Observable<never>;
   /** Emits why a call may not run with the input that its approval gave it, or nothing. */
   refusalOfChange$(call: ChangedCall): Observable<string | undefined>;
   /** Emits a turn's last result with its structured output validated, or with a `failure`. */
@@ -324,7 +324,7 @@ export function createConnection(host: Host, plan: Plan, channel: Link, rateLimi
     },
     reply: (requestId, response) => channel.reply(requestId, { response }),
     conditions$: (hook) => goAhead.conditions$(hook),
-    standAside$: (hook) => spending.settle$(agentOf(hook)),
+    settleAgent$: (hook) => spending.settle$(agentOf(hook)),
     refusalOfChange$: (call) => refusalOfChange$(request, userHooks, call),
     checkOutput$: (result) => output.checkOutput$(result),
     interrupt$: (endsHostTools) =>

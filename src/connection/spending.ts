@@ -198,10 +198,12 @@ export class BudgetReservations {
   /** Completes once the request at this gate may start. Errors if a budget is spent or a pause is too long. */
   admit$(input: HookInput): Observable<never> {
     const agent = agentOf(input);
-    const admission$ = concat(
-      defer(() => this.#forecast$(input)),
-      defer(() => this.#waitForRoom$(agent)),
-    );
+    const admission$ = defer(() => {
+      if (this.hasBudgets || this.context.rateLimits.isActive)
+        return concat(this.#forecast$(input), this.#waitForRoom$(agent));
+      this.#forecast = atGate(this.#forecast, input);
+      return EMPTY;
+    });
     if (agent !== MAIN) return admission$;
     return admission$.pipe(
       tap({
@@ -213,12 +215,12 @@ export class BudgetReservations {
 
   /** Completes once all that this agent has spent is booked and reported, and its room is given back. */
   settle$(agent: string): Observable<never> {
-    return this.#releaseAfter$(agent, concat(this.#book$(agent), this.#tell$));
+    return defer(() => this.#bookAndRelease$(agent, () => this.#meter.tell()));
   }
 
   /** Gives room back and tells only the budgets. The cost of an answer waits for its result, or a cap would cut it off. */
   standAside$(agent: string): Observable<never> {
-    return defer(() => (this.#reservations.has(agent) ? this.#releaseAfter$(agent, this.#book$(agent)) : EMPTY));
+    return defer(() => (this.#reservations.has(agent) ? this.#bookAndRelease$(agent) : EMPTY));
   }
 
   /** Whether the CLI is known to be sending the main agent back to work, as to remind it of structured output. */
@@ -288,12 +290,11 @@ export class BudgetReservations {
     this.#forecast = without(this.#forecast, id);
   }
 
-  /** Brings the forecast up to the request at this gate. It asks the CLI only where something could hold that up. */
+  /** Brings the forecast up to the request at this gate. */
   #forecast$(input: HookInput): Observable<never> {
-    const { request, options, rateLimits } = this.context;
+    const { request, options } = this.context;
     const update$ = (forcedModel?: string): Observable<never> =>
       run$(() => (this.#forecast = atGate(this.#forecast, input, forcedModel)));
-    if (!this.hasBudgets && !rateLimits.isActive) return update$();
     const settings$ = request('get_settings').pipe(
       tap(({ effective }) => {
         const rates = { fastMode: effective?.fastMode, modelPricing: effective?.modelPricing };
@@ -380,23 +381,20 @@ export class BudgetReservations {
 
   /** The main agent's response is read once, however many wait for that. */
   #book$(agent: string): Observable<never> {
-    return defer(() => {
-      const read$ = this.#meter.read$(this.#modelOf(agent));
-      if (agent !== MAIN) return read$;
-      const reading$ = this.#main.reading$ ?? read$.pipe(shareReplay({ bufferSize: 1, refCount: false }));
-      this.#main = { ...this.#main, reading$ };
-      return reading$;
-    });
+    const read$ = (): Observable<never> => this.#meter.read$(this.#modelOf(agent));
+    if (agent !== MAIN) return read$();
+    const reading$ = this.#main.reading$ ?? read$().pipe(shareReplay({ bufferSize: 1, refCount: false }));
+    this.#main = { ...this.#main, reading$ };
+    return reading$;
   }
 
-  #releaseAfter$(agent: string, booked$: Observable<never>): Observable<never> {
-    return defer(() => {
-      const reservation = this.#reservations.get(agent);
-      return concat(
-        booked$,
-        run$(() => reservation?.hold.unsubscribe()),
-      );
-    });
+  #bookAndRelease$(agent: string, onBooked?: () => void): Observable<never> {
+    const reservation = this.#reservations.get(agent);
+    const complete = (): void => {
+      onBooked?.();
+      reservation?.hold.unsubscribe();
+    };
+    return this.#book$(agent).pipe(tap({ complete }));
   }
 
   #release(agent: string): void {

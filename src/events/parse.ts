@@ -7,8 +7,8 @@ import { noticeFrames } from './schemas/notices.js';
 import { result } from './schemas/result.js';
 import { otherSystemFrame, systemFrames } from './schemas/system.js';
 
-/** Compiling a schema takes milliseconds, for which the CLI may be waiting. It pays off only for a frequent frame. */
-const USES_BEFORE_COMPILING = 200;
+/** Compiling a schema takes milliseconds, for which the CLI may be waiting. That pays off after about this many uses. */
+const USES_BEFORE_COMPILING = 1000;
 
 interface Checker {
   readonly schema: z.ZodObject<{ type: z.ZodLiteral<string> }>;

@@ -30,30 +30,34 @@ function spliceBetween(before: readonly unknown[], after: readonly unknown[]): S
   return removed + added.length > 0 ? [start, removed, added] : undefined;
 }
 
+type Change = Pick<JournalEntry, 'reset' | 'set' | 'splice'>;
+
+const resetTo = (record: FlatRecord | undefined): Change => ({ reset: true, ...(record && { set: record }) });
+
+function changeBetween(before: FlatRecord, after: FlatRecord): Change | undefined {
+  let change: { set: Record<string, unknown>; splice: Record<string, Splice> } | undefined;
+  for (const key in after) {
+    const value = after[key];
+    const earlier = before[key];
+    if (value === earlier) continue;
+    const isList = Array.isArray(value) && Array.isArray(earlier);
+    const splice = isList && spliceBetween(earlier, value);
+    if (isList && !splice) continue;
+    change ??= { set: {}, splice: {} };
+    if (splice) change.splice[key] = splice;
+    else change.set[key] = value;
+  }
+  return change;
+}
+
 /** The entry that turns one record into another, if they differ. Values are compared by identity. */
 export function entryBetween(
   before: FlatRecord | undefined,
   after: FlatRecord | undefined,
   newId: () => string,
 ): JournalEntry | undefined {
-  const entry = (change: Partial<JournalEntry>): JournalEntry => ({
-    type: 'rxclaude-state',
-    version: VERSION,
-    uuid: newId(),
-    ...change,
-  });
-  if (!before || !after) return before === after ? undefined : entry({ reset: true, ...(after && { set: after }) });
-  const set: Record<string, unknown> = {};
-  const splice: Record<string, Splice> = {};
-  for (const [key, value] of Object.entries(after)) {
-    const earlier = before[key];
-    if (value === earlier) continue;
-    const isList = Array.isArray(value) && Array.isArray(earlier);
-    const change = isList && spliceBetween(earlier, value);
-    if (change) splice[key] = change;
-    else if (!isList) set[key] = value;
-  }
-  return Object.keys({ ...set, ...splice }).length > 0 ? entry({ set, splice }) : undefined;
+  const change = before && after ? changeBetween(before, after) : before !== after && resetTo(after);
+  return change ? { type: 'rxclaude-state', version: VERSION, uuid: newId(), ...change } : undefined;
 }
 
 /** Whether nothing is left after this entry, so that the journal can be deleted in its place. */

@@ -1,4 +1,14 @@
-import { BehaviorSubject, defer, first, ignoreElements, Subject, Subscription, tap, type Observable } from 'rxjs';
+import {
+  BehaviorSubject,
+  defer,
+  EMPTY,
+  first,
+  ignoreElements,
+  Subject,
+  Subscription,
+  tap,
+  type Observable,
+} from 'rxjs';
 import { toClaudeError, type ClaudeError } from '../errors/claude-error.js';
 
 /** Writes to a store, one at a time and in order. One that fails is kept, and is tried again ahead of the next. */
@@ -12,6 +22,7 @@ export class WriteQueue {
   /** Completes once all that was added has been written, and errors if that cannot be done. */
   readonly written$: Observable<never> = defer(() => {
     this.#start();
+    if (this.#status$.value === 'written') return EMPTY;
     return this.#status$.pipe(
       first((status) => status !== 'writing'),
       tap((status) => {

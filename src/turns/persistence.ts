@@ -127,7 +127,11 @@ export class Persistence {
     );
     return held$.pipe(
       concatWith(NEVER),
-      finalize(() => this.store.letGo(this.state().process && this.lastUuid)),
+      finalize(() => {
+        const { closing, process } = this.state();
+        // Closing the store frees the lock, with no need to look at the transcript.
+        if (!closing || process) this.store.letGo(process && this.lastUuid);
+      }),
     );
   }
 
@@ -135,8 +139,9 @@ export class Persistence {
     const { sessionId } = state.resume;
     if (!state.rules.hasTranscript || sessionId === undefined || state.refusal) return;
     const { name, options, own } = this.setUp;
+    const setUp = (this.#storedSetUp ??= storedSetUpOf(name, options, own));
     const saved = savedOf(state);
-    this.store.save(sessionId, saved && { setUp: (this.#storedSetUp ??= storedSetUpOf(name, options, own)), ...saved });
+    this.store.save(sessionId, saved && Object.assign(saved, { setUp }));
   }
 
   /** With a store, each step is saved before the next. So it is for a retry, which must find what has run. */

@@ -191,7 +191,7 @@ function addProcessWork(work: Work, state: State, process: Process, means: Means
     if (gate.cleared || isRefused(state, gate)) continue;
     const key = `${process.number} ${gate.requestId}`;
     if (commandsHolding(state, gate).length > 0)
-      work.set(`held ${key}`, () => connection.standAside$(gate.hook).pipe(orFault));
+      work.set(`held ${key}`, () => connection.settleAgent$(gate.hook).pipe(orFault));
     else work.set(`gate ${key}`, () => clearGate$(gate, means));
   }
   for (const approval of state.approvals) {
