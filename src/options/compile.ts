@@ -26,15 +26,18 @@ const SEALED: Options = {
 
 export const hasTranscript = ({ sealed, persistSession = true }: Options): boolean => persistSession && !sealed;
 
-/** Turns options into flags, variables, settings and `initialize` fields, with the safe defaults and the presets. */
+/** Options with the safe defaults and the presets filled in. */
+export const withDefaults = (given: Options): Options => ({
+  ...DEFAULTS,
+  ...(given.hermetic && HERMETIC),
+  // `dontAsk` would deny what `askAlways` wants asked.
+  ...(given.sealed && { ...SEALED, permissionMode: given.askAlways ? 'default' : 'dontAsk' }),
+  ...definedOnly(given),
+});
+
+/** Turns options into flags, variables, settings and `initialize` fields. */
 export function compile(given: Options): Launch {
-  const options: Options = {
-    ...DEFAULTS,
-    ...(given.hermetic && HERMETIC),
-    // `dontAsk` would deny what `askAlways` wants asked.
-    ...(given.sealed && { ...SEALED, permissionMode: given.askAlways ? 'default' : 'dontAsk' }),
-    ...definedOnly(given),
-  };
+  const options = withDefaults(given);
   const launch: Launch = { flags: [], env: {}, settings: {}, initialize: {} };
   for (const [key, row] of ROWS) {
     const value = options[key as keyof Options];

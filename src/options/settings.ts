@@ -29,6 +29,29 @@ export function readSettingsFile(path: string): Record<string, unknown> {
 export const settingsOf = (given: Options['settings']): Record<string, unknown> =>
   typeof given === 'string' ? readSettingsFile(given) : { ...given };
 
+/** The list under a key of some part of the settings, whose types the CLI has yet to check. */
+export function listAt(part: unknown, key: string): unknown[] {
+  const list = isRecord(part) ? part[key] : undefined;
+  return Array.isArray(list) ? list : [];
+}
+
+export const stringsAt = (part: unknown, key: string): string[] =>
+  listAt(part, key).filter((item) => typeof item === 'string');
+
+/** The lists by which settings let a run do more unasked. */
+export interface Permitted {
+  readonly allow: readonly string[];
+  readonly additionalDirectories: readonly string[];
+}
+
+export function permittedBy(given: Options['settings']): Permitted {
+  const { permissions } = settingsOf(given);
+  return {
+    allow: stringsAt(permissions, 'allow'),
+    additionalDirectories: stringsAt(permissions, 'additionalDirectories'),
+  };
+}
+
 /** The CLI keeps any key at the top of its settings. These can only be meant as a guard, and are none. */
 const STRAY_GUARD =
   /^(?!permissions$|hooks$|sandbox$)(?:[Pp]ermissions?|[Hh]ooks?|[Ss]andbox|deny|ask|disallowedTools)$/;

@@ -1,6 +1,7 @@
 // What is stored of a run's options, so that its resume is the same run, and never a looser one.
 import { resolve } from 'node:path';
 import { invalidOptions, type ClaudeError } from '../errors/claude-error.js';
+import { grantsOf, withinGrants, type Grants } from './grants.js';
 import { plainGuardsOf, withPlainGuards, type PlainGuards } from './guards.js';
 import { HOOK_EVENTS, matchersOf } from './hooks.js';
 import type { Options } from './options.js';
@@ -24,6 +25,11 @@ const CARRIED = [
 ] as (keyof Options)[];
 /** These shape the run too, but can hold a secret. Where the run itself gave one, so must its resume. */
 const NOT_STORED = ['settings', 'plugins', 'mcpConfig', 'extraBody', 'args', 'onElicitation'] as const;
+/** So can the MCP servers and the hooks of an agent. */
+const notStoredIn = ({ agents = {} }: Options): readonly (keyof Options)[] =>
+  Object.values(agents).some((agent) => 'mcpServers' in agent || 'hooks' in agent)
+    ? [...NOT_STORED, 'agents']
+    : NOT_STORED;
 /** A fork that has not had its first prompt still needs its source. */
 const CARRIED_BY_FORK = ['resume', 'forkSession', 'resumeSessionAt'] as const;
 
@@ -32,6 +38,8 @@ export interface StoredSetUp {
   readonly name: string;
   readonly options: Options;
   readonly guards: PlainGuards;
+  /** The earliest journals have none. */
+  readonly grants?: Grants;
   /** The callbacks and secrets that it had, which cannot be stored. */
   readonly needs: readonly string[];
 }
@@ -50,14 +58,18 @@ function needsOf(options: Options, own: Options): string[] {
     ...(options.hostTools ?? []).map(({ name }) => `the host tool "${name}"`),
     ...Object.keys(options.mcpServers ?? {}).map((name) => `the MCP server "${name}"`),
     ...(options.schema ? ['a "schema"'] : []),
-    ...NOT_STORED.filter((key) => own[key] !== undefined).map((key) => `the option "${key}"`),
+    ...notStoredIn(own)
+      .filter((key) => own[key] !== undefined)
+      .map((key) => `the option "${key}"`),
     ...Object.keys(own.env ?? {}).map((name) => `${name} in "env"`),
   ];
 }
 
 /** `options` are the run's, of which it gave those in `own` itself. */
 export function storedSetUpOf(name: string, options: Options, own: Options): StoredSetUp {
-  const keys = [...CARRIED, ...(options.forkSession ? CARRIED_BY_FORK : [])].filter((key) => own[key] !== undefined);
+  const keys = [...CARRIED, ...(options.forkSession ? CARRIED_BY_FORK : [])].filter(
+    (key) => own[key] !== undefined && !notStoredIn(own).includes(key),
+  );
   const carried = Object.fromEntries(keys.map((key) => [key, options[key]]));
   return {
     name,
@@ -68,6 +80,7 @@ export function storedSetUpOf(name: string, options: Options, own: Options): Sto
       cwd: resolve(options.cwd ?? ''),
     },
     guards: plainGuardsOf(options),
+    grants: grantsOf(options),
     needs: needsOf(options, own),
   };
 }
@@ -85,8 +98,9 @@ export function restoreSetUp(
   const has = needsOf(options, options);
   const lacking = stored.needs.filter((need) => !has.includes(need));
   const why = `The suspended run had ${lacking.join(', ')}, which cannot be stored. Give the same to its resume.`;
+  const wanted = { ...options, ...carried };
   return {
-    options: withPlainGuards({ ...options, ...carried }, stored.guards),
+    options: withPlainGuards(stored.grants ? withinGrants(wanted, stored.grants) : wanted, stored.guards),
     own: { ...own, ...carried },
     refusal: lacking.length > 0 ? invalidOptions(why) : undefined,
   };

@@ -1,0 +1,86 @@
+import { existsSync } from 'node:fs';
+import { join } from 'node:path';
+import type { Hooks, QueryOptions } from 'rxclaude';
+import { expect, test } from 'vitest';
+import type { Options } from '../../src/options/options.js';
+import { restoreSetUp, storedSetUpOf } from '../../src/options/stored-set-up.js';
+import { folderWith } from '../support/cli.js';
+import { all, outcomeOf, realClaude, write } from '../support/client.js';
+import { successorOf } from '../turns/support.js';
+
+/** Suspends a run at its first call, and tells whether its resume then writes a file that nobody has approved. */
+async function writesOnResume(folder: string, run: QueryOptions, nextClient: QueryOptions, resume: QueryOptions) {
+  let isSuspended = false;
+  const hooks: Hooks = {
+    PreToolUse: [{ hooks: [() => (isSuspended ? {} : { hookSpecificOutput: { permissionDecision: 'defer' } })] }],
+  };
+  const file = join(folder, 'file');
+  const { claude } = await realClaude([write(file), 'Done'], { hooks, cwd: folder });
+  const { error } = await outcomeOf(claude.query('Go', run));
+  isSuspended = error?.code === 'suspended';
+  await all(successorOf(claude, nextClient).resume(error!.sessionId!, resume));
+  return existsSync(file);
+}
+
+const EDITS = { permissionMode: 'acceptEdits' } as const;
+const ALLOWS_WRITE = { permissions: { allow: ['Write'] } };
+
+test.for<[string, boolean, (folder: string) => [QueryOptions, QueryOptions, QueryOptions]]>([
+  ['the mode of its run', true, () => [EDITS, {}, {}]],
+  ['the allow rule of its run', true, () => [{ allowedTools: ['Write'] }, {}, { allowedTools: ['Write', 'Bash'] }]],
+  ['a stricter mode', false, () => [EDITS, {}, { permissionMode: 'dontAsk' }]],
+  ['a looser mode', false, () => [{}, {}, EDITS]],
+  ["its client's looser mode", false, () => [{}, EDITS, {}]],
+  ['more allowedTools', false, () => [{}, {}, { allowedTools: ['Write'] }]],
+  ['more allow rules in settings', false, () => [{}, { settings: ALLOWS_WRITE }, {}]],
+  ['more folders', false, (folder) => [{ ...EDITS, cwd: folderWith() }, {}, { additionalDirectories: [folder] }]],
+  [
+    'more settingSources',
+    false,
+    () => {
+      const configDir = folderWith({ 'settings.json': JSON.stringify(ALLOWS_WRITE) });
+      return [{ configDir, settingSources: [] }, {}, { configDir, settingSources: ['user'] }];
+    },
+  ],
+])('a resume with %s writes unasked: %s', async ([, writes, optionsIn]) => {
+  const folder = folderWith();
+
+  expect(await writesOnResume(folder, ...optionsIn(folder))).toBe(writes);
+});
+
+/** The options of a resume, where both it and its run have theirs from their clients. */
+const resumed = (run: Options, resume: Options) =>
+  restoreSetUp(resume, {}, JSON.parse(JSON.stringify(storedSetUpOf('name', run, {})))).options;
+
+test.for<[keyof Options, unknown, unknown, unknown]>([
+  ['permissionMode', 'bypassPermissions', undefined, 'default'],
+  ['permissionMode', 'acceptEdits', 'auto', 'acceptEdits'],
+  ['permissionMode', 'plan', undefined, 'plan'],
+  ['permissionMode', 'dontAsk', 'plan', 'dontAsk'],
+  ['allowedTools', ['Bash', 'Edit(a)', 'Read'], ['Bash(ls)', 'Edit', 'Write'], ['Edit(a)', 'Bash(ls)']],
+  ['skills', ['a', 'b'], 'all', ['a', 'b']],
+  ['skills', undefined, ['a'], undefined],
+  ['settingSources', undefined, ['user', 'project'], ['user']],
+  ['settingSources', ['user', 'project'], undefined, ['user']],
+  ['inheritEnv', ['PATH', 'HOME'], undefined, ['PATH', 'HOME']],
+  ['inheritEnv', ['PATH', 'HOME'], ['PATH', 'KEY'], ['PATH']],
+  ['inheritEnv', false, ['PATH'], false],
+  ['autoMemory', undefined, true, undefined],
+  ['expandPrompt', undefined, true, undefined],
+  ['keepDaemons', true, true, true],
+  ['allowDangerouslySkipPermissions', undefined, true, undefined],
+  ['strictMcpConfig', true, false, true],
+  ['safeMode', true, undefined, true],
+])('%s: a run with %j and a resume with %j go on with %j', ([key, had, wanted, held]) => {
+  expect(resumed({ [key]: had }, { [key]: wanted })[key]).toEqual(held);
+});
+
+test("the secrets of an agent's MCP server are not stored, so the resume must bring that agent", () => {
+  const mcpServers = [{ db: { command: 'db', env: { KEY: 'hush' } } }];
+  const run = { agents: { a: { description: 'd', prompt: 'p', mcpServers } } };
+  const stored = storedSetUpOf('name', run, run);
+
+  expect(JSON.stringify(stored)).not.toContain('hush');
+  expect(restoreSetUp({}, {}, stored).refusal?.message).toContain('"agents"');
+  expect(restoreSetUp(run, run, stored).refusal).toBeUndefined();
+});
