@@ -2,6 +2,7 @@ import { isDeepStrictEqual } from 'node:util';
 import { invalidOptions } from '../errors/claude-error.js';
 import { isRecord } from './checks.js';
 import type { Options } from './options.js';
+import { openedPlace } from './sandbox-reach.js';
 import { sandboxOf, stricterSandbox } from './sandbox.js';
 import { firstUnmet, guardsIn, layOver, settingsOf } from './settings.js';
 import { ROWS } from './table.js';
@@ -68,8 +69,13 @@ function loosenedGuard(outer: Options, options: Options): string | undefined {
 /** Refuses options that were laid over `outer` and are looser than it. */
 export function checkGuardsHold(outer: Options, options: Options): void {
   const guard = loosenedGuard(outer, options);
-  if (!guard) return;
-  throw invalidOptions(`These options would loosen the client's "${guard}". A guard can only be tightened.`);
+  if (guard) throw invalidOptions(`These options would loosen the client's "${guard}". A guard can only be tightened.`);
+  const place = openedPlace(outer, options);
+  if (!place) return;
+  throw invalidOptions(
+    `These options would loosen the client's "sandbox", which is closed to ${place}. Allow that on the client. ` +
+      'For runs to choose their working folder, give the client no "cwd".',
+  );
 }
 
 /** What to store of a run's options, so that {@link withPlainGuards} can hold its resume to them. */

@@ -1,6 +1,7 @@
 import { homedir } from 'node:os';
-import { isAbsolute, join, relative, resolve } from 'node:path';
+import { join, resolve } from 'node:path';
 import { configDirOf } from '../disk/config-dir.js';
+import { isWithin } from './is-within.js';
 import type { Options } from './options.js';
 import { addRules, type Settings } from './settings.js';
 
@@ -72,11 +73,6 @@ interface Objection {
 const objection = (permissionDecision: 'ask' | 'deny', permissionDecisionReason: string): Objection => ({
   hookSpecificOutput: { hookEventName: 'PreToolUse', permissionDecision, permissionDecisionReason },
 });
-
-function isWithin(folder: string, path: string): boolean {
-  const rest = relative(folder, path);
-  return !rest.startsWith('..') && !isAbsolute(rest);
-}
 
 /** What in a call may be a path. The CLI itself asks about a command whose words it cannot know beforehand. */
 function pathsIn({ file_path, notebook_path, path, pattern, command }: Record<string, unknown>): string[] {

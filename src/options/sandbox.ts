@@ -3,7 +3,7 @@ import { isDeepStrictEqual } from 'node:util';
 import { invalidOptions } from '../errors/claude-error.js';
 import { isRecord } from './checks.js';
 import type { Options } from './options.js';
-import { layOver, settingsOf, type Settings } from './settings.js';
+import { layOver, listAt, settingsOf, type Settings } from './settings.js';
 
 /** The CLI keeps any key at this level, so a typo would confine nothing. It reports deeper ones by dropping them. */
 const KEYS = [
@@ -19,14 +19,15 @@ const STRICT_DEFAULTS = { failIfUnavailable: true, allowUnsandboxedCommands: fal
 /** The switches that confine. Every other one permits something. */
 const CONFINES = /^(enabled|failIfUnavailable|strictAllowlist|allowManaged\w+Only)$/;
 
+export const deniedPathsIn = ({ filesystem }: Settings): string[] =>
+  ['deny', 'denyRead', 'denyWrite']
+    .flatMap((key) => listAt(filesystem, key))
+    .flatMap((entry) => (isRecord(entry) ? entry.path : entry))
+    .filter((path) => typeof path === 'string');
+
 /** The CLI does not look for a relative path in the working folder, so such an entry would protect nothing. */
-function checkDeniedPaths({ filesystem }: Settings): void {
-  const { deny, denyRead, denyWrite } = isRecord(filesystem) ? filesystem : ({} as Settings);
-  const entries = [deny, denyRead, denyWrite].flat();
-  const paths = entries.flatMap((entry) => (isRecord(entry) ? entry.path : entry));
-  const relative = paths.find(
-    (path): path is string => typeof path === 'string' && !isAbsolute(path) && path[0] !== '~',
-  );
+function checkDeniedPaths(sandbox: Settings): void {
+  const relative = deniedPathsIn(sandbox).find((path) => !isAbsolute(path) && path[0] !== '~');
   if (relative !== undefined) throw invalidOptions(`The path "${relative}" that "sandbox" denies must be absolute.`);
 }
 

@@ -1,4 +1,4 @@
-import { existsSync, readFileSync } from 'node:fs';
+import { existsSync, readFileSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { plainGuardsOf, withPlainGuards } from '../../src/options/guards.js';
@@ -60,6 +60,36 @@ test('a run can tighten every guard, and set its own allowedTools, permissionMod
     hooks: { PreToolUse: [...hook('a').hooks.PreToolUse, ...hook('b').hooks.PreToolUse] },
     sandbox: { enabled: true, filesystem: { allowWrite: ['/a'], denyRead: ['/secret', '/more'] } },
   });
+});
+
+const allowing = (...allow: string[]) => ({ settings: { permissions: { allow } } });
+const inRepo = { sandbox, cwd: '/repo' };
+
+test.for<[string, object, object]>([
+  ['/other', inRepo, { cwd: '/other' }],
+  ['/', inRepo, { cwd: '/repo/..' }],
+  ['/repo-2', inRepo, { additionalDirectories: ['../repo-2'] }],
+  ['/other', { sandbox }, { cwd: '/repo', additionalDirectories: ['/other'] }],
+  ['/other', { settings: { sandbox } }, { settings: { permissions: { additionalDirectories: ['/other'] } } }],
+  ['/other', inRepo, allowing('Edit(//other/**)')],
+  ['/', inRepo, allowing('Edit(//repo*/**)')],
+  ['/secret', { sandbox }, { cwd: '/secret' }],
+  ['/repo/keys', { cwd: '/repo', sandbox: { filesystem: { denyRead: ['/repo/keys'] } } }, { cwd: '/repo/keys' }],
+  ['example.test', inRepo, allowing('WebFetch(domain:example.test)')],
+])("a run cannot open its client's sandbox to %s (%#)", ([place, client, query]) => {
+  expect(() => merged(client, query)).toThrow(`loosen the client's "sandbox", which is closed to ${place}.`);
+});
+
+test.for<[object, object]>([
+  [{ cwd: '/repo' }, { cwd: '/other', additionalDirectories: ['/more'], sandbox }],
+  [{ sandbox }, { cwd: '/secret/tenant', additionalDirectories: ['lib'] }],
+  [inRepo, { cwd: '/repo/lib', additionalDirectories: ['..', '/a/cache'] }],
+  [{ ...inRepo, additionalDirectories: ['/other'] }, { cwd: '/other' }],
+  [inRepo, allowing('Edit', 'Edit(src/**)', 'Edit(/docs/*.md)', 'Edit(//b/**)', 'Read(//other/**)')],
+  [{ sandbox: { network: { allowedDomains: ['*.example.test'] } } }, allowing('WebFetch(domain:a.example.test)')],
+  [inRepo, { sealed: true }],
+])("a run may work wherever its client's commands could (%#)", ([client, query]) => {
+  expect(merged(client, query)).toMatchObject(query);
 });
 
 test('the variable behind a limit cannot be replaced through env or settings', () => {
@@ -131,3 +161,20 @@ test.skipIf(!HAS_NAMESPACES)(
     expect(['a', 'b'].filter((name) => existsSync(join(outside, name)))).toEqual([]);
   },
 );
+
+test.skipIf(!HAS_NAMESPACES)("no option of a run lets a command write outside its client's sandbox", async () => {
+  const outside = folderWith();
+  const script = ({ step }: { step: number }) => (step ? 'Done' : bash(`touch ${outside}/a`));
+  const { claude, cwd } = await realClaude(script, { sandbox: {}, allowedTools: ['Bash'] });
+  symlinkSync(outside, join(cwd, 'link'));
+  const ways = [
+    ...[{ cwd: outside }, { cwd: join(cwd, 'link') }, { additionalDirectories: [outside] }],
+    ...[allowing(`Edit(/${outside}/**)`), { settings: { permissions: { additionalDirectories: [outside] } } }],
+  ];
+
+  for (const way of ways) await expect(claude.ask('Go', way)).rejects.toMatchObject({ code: 'invalid_options' });
+  await claude.ask('Go', { allowedTools: ['Bash', `Edit(/${outside}/**)`], permissionMode: 'acceptEdits' });
+  // With one slash, the path of a rule starts at the working folder.
+  await claude.ask('Go', allowing(`Edit(${outside}/**)`, `Write(/${outside}/**)`, 'Edit'));
+  expect(existsSync(join(outside, 'a'))).toBe(false);
+});
