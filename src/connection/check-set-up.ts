@@ -1,11 +1,10 @@
 // The CLI starts without whatever it cannot load, and says nothing. These checks ask it, before the first prompt.
 import { existsSync, statSync } from 'node:fs';
 import { resolve } from 'node:path';
-import { first, map, repeat, tap, timer, type Observable } from 'rxjs';
+import { EMPTY, first, map, repeat, switchMap, tap, timer, type Observable } from 'rxjs';
 import { invalidOptions } from '../errors/claude-error.js';
-import { isRecord } from '../options/checks.js';
 import type { Options } from '../options/options.js';
-import { firstUnmet, readSettingsFile, type Settings } from '../options/settings.js';
+import { firstUnmet, listAt, readSettingsFile, type Settings } from '../options/settings.js';
 import type { StreamingLaunch } from '../options/streaming-launch.js';
 import type { ListedServer, ReplyTo, Request } from './control-requests.js';
 
@@ -16,11 +15,6 @@ const withoutRuleLists = (settings: Settings): Settings =>
   JSON.parse(
     JSON.stringify(settings, (key, value: unknown) => (/^(allow|ask|deny)$/.test(key) ? undefined : value)),
   ) as Settings;
-
-const listAt = (part: unknown, key: string): unknown[] => {
-  const list = isRecord(part) ? part[key] : undefined;
-  return Array.isArray(list) ? list : [];
-};
 
 /** The CLI drops a rule or a hook that it cannot read, and keeps the rest. It may respell those, so they are counted. */
 function droppedGuard(sent: Settings, taken: Settings): string | undefined {
@@ -58,18 +52,29 @@ export function checkSettings({ effective, sources, errors = [] }: SettingsReply
   }
 }
 
+/** The CLI names a plugin's server `plugin:<plugin>:<server>`, and a plugin that a run gives `<plugin>@inline`. */
+const isServerOf = ({ name }: ListedServer, plugin: string): boolean =>
+  name.startsWith(`plugin:${plugin.replace(/@inline$/, '')}:`);
+
+/** Emits once the run's own plugins have loaded whole, and their MCP servers have connected. */
 export const checkPlugins$ = (request: Request, options: Options, settings: SettingsReply): Observable<unknown> =>
   request('reload_plugins').pipe(
-    tap(({ plugins, error_count = 0 }) => {
-      if (!plugins) return;
+    switchMap(({ plugins, error_count = 0 }) => {
+      if (!plugins) return EMPTY;
       const given = (options.plugins ?? []).map((plugin) => (plugin.type === 'url' ? plugin.url : plugin.path));
-      const loaded = plugins.filter(({ source }) => source?.endsWith('@inline')).map(({ path }) => path);
+      const loaded = plugins.filter(({ source }) => source?.endsWith('@inline'));
       // The errors are only counted, so they can be put down to the run's plugins only where there are no others.
       const hasOthers = Object.values(settings.effective?.enabledPlugins ?? {}).some(Boolean);
-      if (loaded.length >= new Set(given).size && (error_count === 0 || hasOthers)) return;
-      const missing = given.filter((path) => !loaded.includes(resolve(options.cwd ?? '', path)));
-      const suspects = (missing.length > 0 ? missing : given).join(' or ');
-      throw invalidOptions(`The plugin ${suspects} did not load, or not whole. \`claude plugin validate\` says why.`);
+      if (loaded.length < new Set(given).size || (error_count > 0 && !hasOthers)) {
+        const missing = given.filter((each) => !loaded.some(({ path }) => path === resolve(options.cwd ?? '', each)));
+        const suspects = (missing.length > 0 ? missing : given).join(' or ');
+        throw invalidOptions(`The plugin ${suspects} did not load, or not whole. \`claude plugin validate\` says why.`);
+      }
+      return connected$(
+        request,
+        (listed) => listed.filter((server) => loaded.some(({ source = '' }) => isServerOf(server, source))),
+        'list it as a serverName in "settings.deniedMcpServers"',
+      );
     }),
   );
 
@@ -93,9 +98,28 @@ export const serversInFiles = ({ mcpConfig = [], cwd = '', spawn, safeMode }: Op
     .filter((path) => statSync(path, { throwIfNoEntry: false })?.isFile())
     .flatMap((path) => Object.keys(readSettingsFile(path).mcpServers ?? {}));
 
+/** Emits once the required servers have connected. The CLI gives up on one after `MCP_TIMEOUT`, 30 s by default. */
+const connected$ = (
+  request: Request,
+  requiredOf: (listed: readonly ListedServer[]) => ListedServer[],
+  howToGoWithout: string,
+): Observable<unknown> =>
+  request('mcp_status').pipe(
+    repeat({ delay: (count) => timer(Math.min(10 * count, 200)) }),
+    map(({ mcpServers }) => requiredOf(mcpServers).filter(({ status }) => status !== 'connected')),
+    first((unready) => {
+      const failed = unready.find(({ status }) => status !== 'pending');
+      if (!failed) return unready.length === 0;
+      throw invalidOptions(
+        `The MCP server "${failed.name}" did not connect (${failed.error ?? failed.status}). ` +
+          `To run without it, ${howToGoWithout}.`,
+      );
+    }),
+  );
+
 /**
- * Emits once the run's own MCP servers have connected. The CLI gives up on one after `MCP_TIMEOUT`, 30 s by default.
- * `expected` names those that it must list: it leaves out one that is malformed, or that a policy forbids.
+ * Emits once the run's own MCP servers have connected. `expected` names those that the CLI must list: it leaves out one
+ * that is malformed, or that a policy forbids.
  */
 export function awaitMcpServers$(
   request: Request,
@@ -108,17 +132,9 @@ export function awaitMcpServers$(
     expected
       .filter((name) => !listed.some((server) => server.name === name))
       .map((name) => ({ name, source: 'dynamic', status: 'its entry is malformed, or the settings forbid it' }));
-  return request('mcp_status').pipe(
-    repeat({ delay: (count) => timer(Math.min(10 * count, 200)) }),
-    map(({ mcpServers: listed }) => [...listed, ...unlisted(listed)]),
-    map((servers) => servers.filter(isRequired).filter(({ status }) => status !== 'connected')),
-    first((unready) => {
-      const failed = unready.find(({ status }) => status !== 'pending');
-      if (!failed) return unready.length === 0;
-      throw invalidOptions(
-        `The MCP server "${failed.name}" did not connect (${failed.error ?? failed.status}). ` +
-          'To run without it, give it optional: true in "mcpServers".',
-      );
-    }),
+  return connected$(
+    request,
+    (listed) => [...listed, ...unlisted(listed)].filter(isRequired),
+    'give it optional: true in "mcpServers"',
   );
 }

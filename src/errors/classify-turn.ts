@@ -176,11 +176,24 @@ function codeOfCommandFailure(said: string): ErrorCode {
   return /^API Error: .*connect/i.test(detail) ? 'network' : 'command_failed';
 }
 
+/** What built-in commands reply when they have done nothing. The CLI gives no other sign of that. */
+const REFUSALS: Readonly<Record<string, RegExp>> = {
+  autocompact: /^Couldn't /,
+  color: /^".*" isn't /s,
+  config: /^Expected /,
+  effort: /^Unknown /,
+  fast: /^(Unknown |Fast mode unavailable)/,
+  focus: /^\/focus isn't /,
+  mcp: /^(".*" isn't |There's no MCP server)/s,
+  output_style: /^Unknown |can't be changed here/,
+};
+
 /** The ways in which the CLI reports success for a turn that has no finished answer. */
 function hiddenError(signs: Signs, result: ResultEvent): ClaudeError | undefined {
   const text = result.result?.trim() ?? '';
   const isCommand = !result.num_turns && !result.origin;
-  if (isCommand && signs.hasCommandFailed) return advised(codeOfCommandFailure(text), text || 'The command failed.');
+  const hasFailed = signs.hasCommandFailed ?? REFUSALS[result.local_command ?? '']?.test(text);
+  if (isCommand && hasFailed) return advised(codeOfCommandFailure(text), text || 'The command failed.');
   if (isCommand && text.startsWith('NOTE: this skill ended without a final reply'))
     return new ClaudeError('incomplete', 'The skill ended with no reply.');
   if (result.stop_reason === 'pause_turn') {

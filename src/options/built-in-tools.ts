@@ -1,4 +1,5 @@
 import { invalidOptions } from '../errors/claude-error.js';
+import { isOneEdit } from './is-one-edit.js';
 
 /** The CLI's built-in tools. Some exist only with certain models, accounts, platforms or options. */
 const BUILT_IN_TOOLS = [
@@ -11,15 +12,16 @@ const BUILT_IN_TOOLS = [
   ...['ListMcpResourcesTool', 'ReadMcpResourceTool', 'ReadMcpResourceDirTool', 'WaitForMcpServers'],
 ];
 
-/** A rule may name a tool of a later release, so only a known name in the wrong case is sure to match nothing. */
-export function checkToolCase(name: string): void {
-  const meant = BUILT_IN_TOOLS.find((tool) => tool.toLowerCase() === name.toLowerCase());
-  if (meant && meant !== name) throw invalidOptions(`There is no tool "${name}". Write "${meant}".`);
+/** A rule may name a tool of another release, as `LS` was, so only a slip in a known name is taken to match nothing. */
+export function checkToolSpelling(name: string): void {
+  if (BUILT_IN_TOOLS.includes(name) || name === 'LS' || name.includes('*')) return;
+  const meant = BUILT_IN_TOOLS.find((tool) => isOneEdit(tool.toLowerCase(), name.toLowerCase()));
+  if (meant) throw invalidOptions(`There is no tool "${name}". Write "${meant}".`);
 }
 
 /** The CLI passes over a name in `--tools` that it does not know, and tells of it only once a request has gone. */
 export function checkBuiltInTool(name: string): void {
   if (BUILT_IN_TOOLS.includes(name) || name === 'default' || name.startsWith('mcp__')) return;
-  checkToolCase(name);
+  checkToolSpelling(name);
   throw invalidOptions(`"tools" names "${name}", which is no built-in tool. They are ${BUILT_IN_TOOLS.join(', ')}.`);
 }

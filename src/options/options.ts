@@ -20,9 +20,9 @@ export interface AgentDefinition {
   readonly description: string;
   /** Its system prompt. */
   readonly prompt: string;
-  /** The tools that it has. Default: all. */
+  /** The names of the tools that it has. Default: all. */
   readonly tools?: readonly string[];
-  /** The tools that it lacks. */
+  /** The names of the tools that it lacks. */
   readonly disallowedTools?: readonly string[];
   /** Its model. Default: the main agent's. */
   readonly model?: string;
@@ -182,7 +182,7 @@ export interface SharedOptions {
   readonly agents?: Readonly<Record<string, AgentDefinition>> | undefined;
   /** The agent that the main conversation runs as. */
   readonly agent?: string | undefined;
-  /** Plugins for this run, from a folder or the URL of a zip file. */
+  /** Plugins for this run, from a folder or the URL of a zip file. Their MCP servers must connect. */
   readonly plugins?:
     | readonly ({ readonly type: 'local'; readonly path: string } | { readonly type: 'url'; readonly url: string })[]
     | undefined;

@@ -1,5 +1,5 @@
 import { invalidOptions } from '../errors/claude-error.js';
-import { checkToolCase } from './built-in-tools.js';
+import { checkToolSpelling } from './built-in-tools.js';
 import { parseToolPattern } from './tool-pattern.js';
 
 /** For these tools the CLI reads a path only in the rules of another. */
@@ -18,7 +18,7 @@ const NAMES_FIELD = /^\w{2,}:(?!\/\/)/;
 export function checkForbiddingRules(rules: readonly string[]): void {
   for (const rule of rules) {
     const { toolName, ruleContent } = parseToolPattern(rule);
-    checkToolCase(toolName);
+    checkToolSpelling(toolName);
     if (ruleContent === undefined || ruleContent === '*' || NAMES_FIELD.test(ruleContent)) continue;
     const refuse = (meant: string): Error => invalidOptions(`The rule "${rule}" would stop nothing. Write "${meant}".`);
     if (toolName === 'WebFetch') throw refuse('WebFetch(domain:example.com)');

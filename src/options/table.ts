@@ -2,9 +2,10 @@ import { resolve } from 'node:path';
 import { createBackoff } from '../errors/backoff.js';
 import { invalidOptions } from '../errors/claude-error.js';
 import { gateDefaultMode, gateMode, requireBypassAllowed } from './bypass-gate.js';
-import { checkBuiltInTool, checkToolCase } from './built-in-tools.js';
+import { checkBuiltInTool, checkToolSpelling } from './built-in-tools.js';
 import * as is from './checks.js';
 import { HOST_SERVER } from './define-tool.js';
+import { checkAgent } from './check-agent.js';
 import { checkMatchers } from './check-matchers.js';
 import { mergeHooks } from './hooks.js';
 import { isMcpServer, serverFieldsOf, serverObjectOf } from './mcp-server.js';
@@ -53,7 +54,7 @@ const toolRules = (name: string, behavior: 'allow' | 'deny'): Row<readonly strin
   apply(rules, launch) {
     if (behavior === 'deny') checkForbiddingRules(rules);
     for (const rule of rules) {
-      checkToolCase(parseToolPattern(rule).toolName);
+      checkToolSpelling(parseToolPattern(rule).toolName);
       // The flag's parser ends a rule at an inner bracket, and takes what follows for further rules.
       if (/\(.*[()].*\)/.test(rule)) addRules(launch.settings, behavior, [rule]);
       else launch.flags.push(`${name}=${rule}`);
@@ -281,10 +282,7 @@ const TABLE: { readonly [Key in keyof Options]-?: Row<NonNullable<Options[Key]>>
   agents: unsealing({
     check: is.recordOf(is.shape({ description: is.word, prompt: is.word })),
     apply(agents, { initialize }) {
-      for (const [name, { permissionMode, tools = [], disallowedTools = [] }] of Object.entries(agents)) {
-        gateMode(`The agent "${name}"`, permissionMode);
-        for (const rule of [tools, disallowedTools].flat()) checkToolCase(String(rule).replace(/\(.*/s, ''));
-      }
+      for (const [name, agent] of Object.entries(agents)) checkAgent(name, agent);
       initialize.agents = agents;
     },
   }),

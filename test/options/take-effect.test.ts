@@ -1,18 +1,19 @@
 import { join } from 'node:path';
-import { defineTool, type QueryOptions } from 'rxclaude';
+import { defineTool, slash, type QueryOptions } from 'rxclaude';
 import { afterEach, expect, test, vi } from 'vitest';
 import * as z from 'zod';
 import { checkBuiltInTool } from '../../src/options/built-in-tools.js';
 import { streamingLaunch } from '../../src/options/streaming-launch.js';
 import { environmentOf } from '../../src/process/environment.js';
 import { folderWith } from '../support/cli.js';
-import { all, bash, realClaude } from '../support/client.js';
+import { all, bash, outcomeOf, realClaude } from '../support/client.js';
 
 afterEach(() => void vi.unstubAllEnvs());
 
 const MANIFEST = { '.claude-plugin/plugin.json': '{"name":"kit"}' };
 const EXIT = { type: 'command', command: 'exit 2' };
 const plugin = (path: string) => ({ plugins: [{ type: 'local' as const, path }] });
+const agent = (fields: object) => ({ agents: { a: { description: 'd', prompt: 'p', ...fields } } });
 const skill = (name: string) => `---\nname: ${name}\ndescription: The ${name} skill\n---\nDo it.`;
 
 const SERVER = `
@@ -25,6 +26,8 @@ setTimeout(() => require('readline').createInterface({ input: process.stdin }).o
   if (id !== undefined) console.log(JSON.stringify({ jsonrpc: '2.0', id, result: results[method] ?? {} }));
 }), Number(process.argv[1]));`;
 const server = (delayMs: number) => ({ command: 'node', args: ['-e', SERVER, String(delayMs)] });
+const pluginWith = (mcpServers: object) =>
+  plugin(folderWith({ ...MANIFEST, '.mcp.json': JSON.stringify({ mcpServers }) }));
 const mcpConfig = (mcpServers: object) => ({
   mcpConfig: [join(folderWith({ file: JSON.stringify({ mcpServers }) }), 'file')],
 });
@@ -60,6 +63,14 @@ test.for<[string, () => QueryOptions]>([
   ['Write "Read(a/**)"', () => ({ settings: { permissions: { ask: ['Grep(a/**)'] } } })],
   ['Write "WebFetch(domain:', () => ({ disallowedTools: ['WebFetch(https://a.test)'] })],
   ['Write "Bash"', () => ({ agents: { a: { description: 'd', prompt: 'p', disallowedTools: ['bash'] } } })],
+  ['no key "disalowedTools"', () => agent({ disalowedTools: ['Bash'] })],
+  ['"Lookup", which is no built-in tool', () => agent({ tools: ['Read, Lookup'] })],
+  ['no tool "Wrte". Write "Write"', () => agent({ disallowedTools: ['Wrte'] })],
+  ['no tool "Bsah". Write "Bash"', () => ({ disallowedTools: ['Bsah(rm *)'] })],
+  ['"Bash(git *)" as all of Bash', () => agent({ tools: ['Bash(git *)'] })],
+  ['"Read(a/**)" as all of Read', () => agent({ disallowedTools: ['Read(a/**)'] })],
+  ['no skill "no-such-preload"', () => agent({ skills: ['no-such-preload'] })],
+  ['"plugin:kit:broken" did not connect', () => pluginWith({ broken: { command: 'node', args: ['-e', ''] } })],
   ['no key "permission"', () => ({ settings: { permission: { deny: ['Bash'] } } })],
   ['ignore the rule "WebSearch(*a*)"', () => ({ settings: { permissions: { deny: ['Task', 'WebSearch(*a*)'] } } })],
   ['ignore a hook for "PreTooluse"', () => ({ settings: { hooks: { PreTooluse: [{ hooks: [EXIT] }] } } })],
@@ -183,4 +194,45 @@ test('skills takes one that only the model may call', async () => {
   await claude.ask('Go', { skills: ['style'] });
 
   expect(JSON.stringify(model.requests[0]?.body)).toContain('House style');
+});
+
+test("a plugin's slow server is waited for, and a broken one can be left out", async () => {
+  const { claude, model } = await realClaude(['Hi'], { env: { ENABLE_TOOL_SEARCH: 'false' } });
+  await claude.ask('Hi', {
+    ...pluginWith({ slow: server(300), broken: { command: 'no-such-program' } }),
+    settings: { deniedMcpServers: [{ serverName: 'plugin:kit:broken' }] },
+  });
+
+  expect(model.requests[0]!.tools).toContain('mcp__plugin_kit_slow__ping');
+});
+
+test("an agent takes the CLI's ways to name tools, a skill that only the model may call, and the official keys", async () => {
+  const configDir = folderWith({ 'skills/style/SKILL.md': '---\ndescription: d\nuser-invocable: false\n---\nRhyme.' });
+  const call = { description: 'd', prompt: 'Look', subagent_type: 'a', run_in_background: false };
+  const { claude, model } = await realClaude([{ tools: [{ name: 'Agent', input: call }] }, 'Seen', 'Done'], {
+    configDir,
+  });
+  const tools = ['Read, Grep', 'Agent(Explore, Plan)', 'mcp__db__*'];
+  await claude.ask(
+    'Go',
+    agent({ tools, disallowedTools: ['Tomorrow', 'LS', 'Task*'], skills: ['style'], omitClaudeMd: true }),
+  );
+
+  expect([...model.requests[1]!.tools].sort()).toEqual(['Agent', 'Grep', 'Read']);
+  expect(JSON.stringify(model.requests[1]!.body)).toContain('Rhyme.');
+});
+
+test('a built-in command that the CLI turns down in words alone fails', async () => {
+  const cwd = folderWith({ '.claude/skills/apart/SKILL.md': '---\ndescription: d\ncontext: fork\n---\nDo it' });
+  const { claude } = await realClaude(() => 'Unknown option: a model may say so too.', { cwd });
+  const session = claude.session({ settingSources: ['project'] });
+  const refused = [
+    ...['effort', 'autocompact', 'color', 'config', 'output-style', 'fast', 'mcp'].map((name) => `${name} nonsense`),
+    ...['mcp reconnect nobody', 'fast on', 'focus on', 'output-style concise'],
+  ];
+  const taken = ['effort med', 'effort', 'autocompact 200k', 'color red', 'fast off', 'mcp', 'apart'];
+  const ends: Record<string, string | undefined> = {};
+  for (const line of [...refused, ...taken]) ends[line] = (await outcomeOf(session.send(slash(line)))).error?.code;
+
+  expect(ends).toEqual(Object.fromEntries(refused.map((line) => [line, 'command_failed'])));
 });
