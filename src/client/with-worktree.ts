@@ -3,6 +3,7 @@ import { resolve } from 'node:path';
 import { concatMap, defer, of, switchMap, type Observable } from 'rxjs';
 import { configDirOf } from '../disk/config-dir.js';
 import type { RunWorktree } from '../disk/run-worktree.js';
+import { tryParseJson } from '../events/try-parse-json.js';
 import { environmentOf } from '../process/environment.js';
 import type { Command, LineEvent, ProcessEvent, Spawn } from '../process/spawn.js';
 
@@ -54,14 +55,10 @@ async function plan(worktrees: Worktrees, command: Command): Promise<Plan> {
 
 function reporting(worktrees: Worktrees, worktree: RunWorktree, event: LineEvent): LineEvent {
   if (!event.line.includes('"type":"result"')) return event;
-  try {
-    const frame = JSON.parse(event.line) as { type?: unknown };
-    if (frame.type !== 'result') return event;
-    return { ...event, line: JSON.stringify({ ...frame, worktree: worktrees.describeWorktree(worktree) }) };
-  } catch {
-    // The connection reports a line that is not JSON.
-    return event;
-  }
+  // The connection reports a line that is not JSON.
+  const frame = tryParseJson(event.line) as { type?: unknown } | undefined;
+  if (frame?.type !== 'result') return event;
+  return { ...event, line: JSON.stringify({ ...frame, worktree: worktrees.describeWorktree(worktree) }) };
 }
 
 function tending(worktrees: Worktrees, worktree: RunWorktree, command: Command) {

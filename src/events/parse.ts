@@ -6,6 +6,7 @@ import { assistant, streamEvent, user } from './schemas/messages.js';
 import { noticeFrames } from './schemas/notices.js';
 import { result } from './schemas/result.js';
 import { otherSystemFrame, systemFrames } from './schemas/system.js';
+import { tryParseJson } from './try-parse-json.js';
 
 /** Compiling a schema takes milliseconds, for which the CLI may be waiting. It pays off only for a frequent frame. */
 const USES_BEFORE_COMPILING = 200;
@@ -46,13 +47,8 @@ export function parseFrame(raw: unknown): Parsed {
 
 /** Reads one line of the CLI's stdout. It never throws. */
 export function parseLine(line: string): Parsed {
-  let raw: unknown;
-  try {
-    raw = JSON.parse(line);
-  } catch {
-    return unknown(line, 'Not JSON');
-  }
-  return parseFrame(raw);
+  const raw = tryParseJson(line);
+  return raw === undefined ? unknown(line, 'Not JSON') : parseFrame(raw);
 }
 
 loaded.parser = parseLine;

@@ -2,6 +2,7 @@
 // parsed and validated, the next are read by comparing them with it, which takes a third of the time.
 import type { Parsed, Parser } from './loaded-parser.js';
 import type { StreamEvent } from './schemas/messages.js';
+import { tryParseJson } from './try-parse-json.js';
 
 const TEXT_KEYS = new Map([
   ['text_delta', 'text'],
@@ -16,15 +17,6 @@ const UUID_LENGTH = 38;
 
 /** Gives what parsing a line would, or nothing if it is not like the delta that this was made from. */
 type LikeReader = (line: string) => StreamEvent | undefined;
-
-function stringIn(json: string): string | undefined {
-  try {
-    const value: unknown = JSON.parse(json);
-    return typeof value === 'string' ? value : undefined;
-  } catch {
-    return undefined;
-  }
-}
 
 function readerLike(parsed: Parsed): LikeReader | undefined {
   if (parsed.type !== 'stream_event' || parsed.event.type !== 'content_block_delta') return undefined;
@@ -58,9 +50,9 @@ function readerLike(parsed: Parsed): LikeReader | undefined {
       line.slice(middleAt, uuidAt) === middle &&
       line.slice(tailAt) === tail;
     if (!isLike) return undefined;
-    const text = stringIn(line.slice(head.length, middleAt));
-    const uuid = stringIn(line.slice(uuidAt, tailAt));
-    return text === undefined || uuid === undefined ? undefined : frameWith(text, uuid);
+    const text = tryParseJson(line.slice(head.length, middleAt));
+    const uuid = tryParseJson(line.slice(uuidAt, tailAt));
+    return typeof text === 'string' && typeof uuid === 'string' ? frameWith(text, uuid) : undefined;
   };
 }
 

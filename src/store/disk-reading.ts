@@ -7,23 +7,15 @@ import { JOURNAL_SUFFIX } from '../disk/journal-place.js';
 import { linesBackwards } from '../disk/json-lines.js';
 import { listSessions } from '../disk/session-list.js';
 import { transcriptCwd } from '../disk/summarize.js';
+import { tryParseJson } from '../events/try-parse-json.js';
 import type { JournalEntry } from './journal.js';
 import { isMessage, type Line, type TranscriptHead } from './storage.js';
 
 export { findTranscript, hasToolResults, readTranscript } from '../disk/transcript.js';
 
-/** A line that a crash cut short gives nothing. */
-function parsed<T>(line: string): T | undefined {
-  try {
-    return JSON.parse(line) as T;
-  } catch {
-    return undefined;
-  }
-}
-
 export async function headOf(path: string): Promise<TranscriptHead> {
   for await (const text of linesBackwards(path)) {
-    const line = /"type":"(user|assistant)"/.test(text) ? parsed<Line>(text) : undefined;
+    const line = /"type":"(user|assistant)"/.test(text) ? (tryParseJson(text) as Line | undefined) : undefined;
     if (isMessage(line)) return { lastUuid: line?.uuid, cwd: await transcriptCwd(path) };
   }
   return { lastUuid: undefined };
@@ -46,5 +38,6 @@ export async function readJournal(path: string): Promise<JournalEntry[]> {
     if (isMissing(error)) return '';
     throw error;
   });
-  return text.split('\n').flatMap((line) => parsed<JournalEntry>(line) ?? []);
+  // A crash can have cut a line short.
+  return text.split('\n').flatMap((line) => (tryParseJson(line) as JournalEntry | undefined) ?? []);
 }

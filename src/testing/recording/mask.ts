@@ -1,4 +1,4 @@
-import { MASK, redact } from '../../internal.js';
+import { MASK, redact, tryParseJson } from '../../internal.js';
 import type { Entry } from './format.js';
 
 const SECRET_FIELD = /(api[_-]?key|token|secret|password|authorization|cookie)$/i;
@@ -41,13 +41,10 @@ export class Masker {
   }
 
   #toolInput(json: string): string {
-    try {
-      const input: unknown = JSON.parse(json);
-      const masked = this.json(input);
-      return masked === JSON.stringify(input) ? json : masked;
-    } catch {
-      // It was cut short, so its fields cannot be told apart.
-      return '';
-    }
+    const input = tryParseJson(json);
+    // It was cut short, so its fields cannot be told apart.
+    if (input === undefined) return '';
+    const masked = this.json(input);
+    return masked === JSON.stringify(input) ? json : masked;
   }
 }

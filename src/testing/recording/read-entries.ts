@@ -1,6 +1,13 @@
 import * as z from 'zod';
 import type { ClaudeEvent } from '../../index.js';
-import { invalidOptions, parseFrame, parseLine, toPermissionRequest, type Parsed } from '../../internal.js';
+import {
+  invalidOptions,
+  parseFrame,
+  parseLine,
+  toPermissionRequest,
+  tryParseJson,
+  type Parsed,
+} from '../../internal.js';
 import { HEADER, type Entry } from './format.js';
 
 const LIBRARY_EVENTS = ['prompt', 'cost', 'permission_request', 'permission_settled', 'retry', 'unknown'];
@@ -16,14 +23,6 @@ const entry = z.object({
   error: z.looseObject({ code: z.string(), message: z.string() }).optional(),
 });
 
-function jsonOf(line: string): unknown {
-  try {
-    return JSON.parse(line);
-  } catch {
-    return undefined;
-  }
-}
-
 /** Of the control frames, only a request for approval is an event. */
 function eventOf(frame: Parsed): ClaudeEvent | undefined {
   if (frame.type === 'control_response' || frame.type === 'control_cancel_request') return undefined;
@@ -33,7 +32,7 @@ function eventOf(frame: Parsed): ClaudeEvent | undefined {
 }
 
 function readEntry(line: string, number: number): Entry {
-  const json = jsonOf(line);
+  const json = tryParseJson(line);
   if (header.safeParse(json).success)
     throw invalidOptions(`Line ${number} begins a second recording. Keep one a file.`);
   const { data } = entry.safeParse(json);
@@ -61,7 +60,7 @@ export function readEntries(text: string): Entry[] {
   // Trimming also takes off a byte order mark.
   const lines = text.split(/\r\n?|\n/).map((line) => line.trim());
   const start = lines.findIndex(Boolean);
-  const version = header.safeParse(jsonOf(lines[start] ?? '')).data?.version;
+  const version = header.safeParse(tryParseJson(lines[start] ?? '')).data?.version;
   if (version === undefined) return readCapture(lines);
   if (version > HEADER.version) throw invalidOptions(`A recording of version ${version} needs a newer rxclaude.`);
   return lines.flatMap((line, index) => (line && index > start ? readEntry(line, index + 1) : []));

@@ -1,0 +1,8 @@
+/** The value of a JSON text, or nothing if the text is not JSON. */
+export function tryParseJson(text: string): unknown {
+  try {
+    return JSON.parse(text);
+  } catch {
+    return undefined;
+  }
+}
