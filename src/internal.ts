@@ -29,6 +29,7 @@ export { parseFrame, parseLine } from './events/parse.js';
 export { PendingPermission } from './events/pending-permission.js';
 export { permissionRegistry } from './events/permission-registry.js';
 export { textOf } from './events/text-of.js';
+export { toolResultsIn } from './events/tool-results.js';
 export { tryParseJson } from './events/try-parse-json.js';
 export { isTurnWork } from './operators/readers/is-turn-work.js';
 export { boolean, duration, isRecord, listOf, uuid, word } from './options/checks.js';

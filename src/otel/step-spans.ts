@@ -8,7 +8,7 @@ import type {
   ToolUseBlock,
   UserEvent,
 } from '../index.js';
-import { isPutOff, isStopped } from '../internal.js';
+import { isPutOff, isStopped, toolResultsIn } from '../internal.js';
 import type { Approvals } from './approvals.js';
 import { markFailed, operation, type ApiUsage, type Recorder } from './conventions.js';
 import { RequestSpans } from './request-spans.js';
@@ -94,11 +94,8 @@ export class StepSpans {
   }
 
   #onUser(event: UserEvent): void {
-    const { content } = event.message;
     this.#requestsOf(event)?.onSent();
-    for (const block of typeof content === 'string' ? [] : content) {
-      if (block.type === 'tool_result') this.#onResult(block, event.tool_use_result);
-    }
+    for (const result of toolResultsIn(event)) this.#onResult(result, event.tool_use_result);
   }
 
   #onResult(result: ToolResultBlock, details: unknown): void {

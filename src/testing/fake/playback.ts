@@ -1,5 +1,6 @@
 import { asyncScheduler, catchError, defer, endWith, of, Subject, Subscription, take, type Observable } from 'rxjs';
 import type { ClaudeEvent, PermissionRequest, ToolUseBlock } from '../../index.js';
+import { toolResultsIn } from '../../internal.js';
 import { build } from '../builders/index.js';
 import { callIdsOf, withIds } from './fresh-ids.js';
 import type { FakeRun } from './log.js';
@@ -23,8 +24,7 @@ export interface PostponedCall {
 function subjectOf(cue: Cue): string | undefined {
   if (cue.type === 'permission_request' || cue.type === 'task_output') return cue.toolUseId;
   if (cue.type === 'system') return (cue as { tool_use_id?: string }).tool_use_id;
-  if (cue.type !== 'user' || typeof cue.message.content === 'string') return undefined;
-  return cue.message.content.find((block) => block.type === 'tool_result')?.tool_use_id;
+  return cue.type === 'user' ? toolResultsIn(cue)[0]?.tool_use_id : undefined;
 }
 
 export const parentOf = (cue: Cue): string | undefined =>

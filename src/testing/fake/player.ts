@@ -24,7 +24,7 @@ import type {
   SystemEvent,
   UserEvent,
 } from '../../index.js';
-import { isMainReply, isRecord, roundUsd, wholeText } from '../../internal.js';
+import { isMainReply, isRecord, roundUsd, toolResultsIn, wholeText } from '../../internal.js';
 import { build } from '../builders/index.js';
 import type { Cli } from './cli.js';
 import { inOrder } from './in-order.js';
@@ -240,8 +240,7 @@ export class Player {
   }
 
   #user$(frame: UserEvent): Step {
-    const { content } = frame.message;
-    const results = typeof content === 'string' ? [] : content.filter((block) => block.type === 'tool_result');
+    const results = toolResultsIn(frame);
     if (results.length === 0) this.cli.emit(frame);
     return concat(
       this.#stopSubagents$(results.map(({ tool_use_id }) => tool_use_id).filter((id) => !this.#taskCalls.has(id))),

@@ -1,7 +1,7 @@
 import { basename } from 'node:path';
 import { defer, EMPTY, from, Observable, of, type Subscriber } from 'rxjs';
 import type { ClaudeEvent } from '../../index.js';
-import { clears, type JournalEntry, type Release, type Storage } from '../../internal.js';
+import { clears, toolResultsIn, type JournalEntry, type Release, type Storage } from '../../internal.js';
 
 export interface Transcripts {
   eventsOf(id: string): readonly ClaudeEvent[] | undefined;
@@ -26,8 +26,8 @@ function lastUuidOf(events: readonly ClaudeEvent[]): string | undefined {
 
 function hasResults(events: readonly ClaudeEvent[], toolUseIds: readonly string[]): boolean {
   const answered = events
-    .flatMap((event) => (event.type === 'user' && Array.isArray(event.message.content) ? event.message.content : []))
-    .map((block) => block.type === 'tool_result' && block.tool_use_id);
+    .flatMap((event) => (event.type === 'user' ? toolResultsIn(event) : []))
+    .map(({ tool_use_id }) => tool_use_id);
   return toolUseIds.every((id) => answered.includes(id));
 }
 
