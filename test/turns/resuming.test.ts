@@ -13,7 +13,7 @@ import {
   type Hooks,
   type SessionOptions,
 } from 'rxclaude';
-import type { ModelMessage, ModelRequest } from 'rxclaude/testing';
+import type { ModelMessage, ModelReply, ModelRequest } from 'rxclaude/testing';
 import { expect, test } from 'vitest';
 import * as z from 'zod';
 import { killClisIn, logIn } from '../failure/support.js';
@@ -78,42 +78,40 @@ test('a resume that cannot start a CLI leaves the approval and the queue stored'
   expect(logIn(cwd)).toEqual(['a']);
 });
 
-test('nor does a session that cannot start a CLI lose a queue that was stored with no turn', async () => {
+/** A session that a drain has left with "one" answered, and with "two" and "three" in its queue. */
+async function drainedWithQueue(later: (request: ModelRequest) => ModelReply, options?: ClientOptions) {
   const reply$ = new ReplaySubject<string>();
-  const { claude, model } = await realClaude((request) => (request.index === 0 ? reply$ : echo(request)));
-  const first = claude.session();
-  for (const prompt of ['one', 'two', 'three']) first.submit(prompt);
-  await expect.poll(() => model.requests.length).toBe(1);
-  const drained = claude.drain();
-  reply$.next('First.');
-  await drained;
-  const broken = successorOf(claude, NO_CLI);
-  const session = await reopened(broken, first.id);
-
-  session.resume();
-
-  expect(await stateWhen(session, ({ error }) => error)).toMatchObject({ status: 'suspended' });
-  await broken.drain();
-  const mended = await reopened(successorOf(claude), first.id);
-  mended.resume();
-  expect(outline(await turnsOver(mended, 2))).toEqual(['one', 'First.', 'two', 'Re: two', 'three', 'Re: three']);
-});
-
-test('a resume that fails keeps the prompts that had not started', async () => {
-  const reply$ = new ReplaySubject<string>();
-  const script = (request: ModelRequest) =>
-    request.index === 0 ? reply$ : request.index === 1 ? { status: 529 } : echo(request);
-  const { claude, model } = await realClaude(script, { apiRetries: 0 });
+  const { claude, model } = await realClaude((request) => (request.index === 0 ? reply$ : later(request)), options);
   const session = claude.session();
   for (const prompt of ['one', 'two', 'three']) session.submit(prompt);
   await expect.poll(() => model.requests.length).toBe(1);
   const drained = claude.drain();
   reply$.next('First.');
   await drained;
+  return { claude, model, id: session.id };
+}
+
+test('nor does a session that cannot start a CLI lose a queue that was stored with no turn', async () => {
+  const { claude, id } = await drainedWithQueue(echo);
+  const broken = successorOf(claude, NO_CLI);
+  const session = await reopened(broken, id);
+
+  session.resume();
+
+  expect(await stateWhen(session, ({ error }) => error)).toMatchObject({ status: 'suspended' });
+  await broken.drain();
+  const mended = await reopened(successorOf(claude), id);
+  mended.resume();
+  expect(outline(await turnsOver(mended, 2))).toEqual(['one', 'First.', 'two', 'Re: two', 'three', 'Re: three']);
+});
+
+test('a resume that fails keeps the prompts that had not started', async () => {
+  const later = (request: ModelRequest) => (request.index === 1 ? { status: 529 } : echo(request));
+  const { claude, model, id } = await drainedWithQueue(later, { apiRetries: 0 });
 
   const codes = [];
   for (const options of [NO_CLI, {}, {}])
-    codes.push((await outcomeOf(successorOf(claude, options).resume(session.id))).error?.code);
+    codes.push((await outcomeOf(successorOf(claude, options).resume(id))).error?.code);
 
   expect(codes).toEqual(['binary_not_found', 'overloaded', undefined]);
   expect(model.requests.at(-1)?.prompt).toMatch(/three$/);
