@@ -44,6 +44,7 @@ function suits(process: PooledProcess, { needs }: Wanted): boolean {
   const { start, atInitialize, isMovable } = process;
   if (start.needs.atStart !== needs?.atStart || (atInitialize ?? needs.atInitialize) !== needs.atInitialize)
     return false;
+  if (start.needs.launchStamp !== needs.launchStamp) return false;
   if (start.needs.cwd !== needs.cwd) return isMovable && needs.canMove;
   return start.awaitsFolder || start.needs.stamp === needs.stamp;
 }

@@ -1,7 +1,9 @@
 // How a process is started before its run is known, and which runs it can then serve.
-import { existsSync, readFileSync, statSync } from 'node:fs';
+import { existsSync, statSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import { configDirOf } from '../disk/config-dir.js';
+import { configuredServers } from '../disk/configured-servers.js';
+import { textAt } from '../disk/text-at.js';
 import { environmentOf } from '../process/environment.js';
 import type { Command } from '../process/spawn.js';
 import { HOST_SERVER } from './define-tool.js';
@@ -29,7 +31,9 @@ export interface Needs {
   /** All that is fixed by its first `initialize`. A later one can replace the hooks. */
   readonly atInitialize: string;
   readonly cwd: string;
-  /** What stands for the files that a process reads as it starts. With none, a spare must wait to be told its folder. */
+  /** What stands for the files that a process reads at its launch, and never again. */
+  readonly launchStamp: string;
+  /** What stands for those that it reads once it knows its folder. With none, a spare must wait to be told that. */
   readonly stamp: string | undefined;
   /** Whether a process can start with no `initialize`. Otherwise that request has to bring its settings. */
   readonly canStartBare: boolean;
@@ -54,16 +58,24 @@ const settingsIn = ({ initialize }: StreamingLaunch): Settings & { env: Settings
 const configDirIn = ({ launch: { command } }: Plan): string =>
   resolve(command.cwd ?? '', configDirOf(environmentOf(command)));
 
+const userSettingsText = (plan: Plan): string =>
+  plan.options.sealed ? '' : textAt(join(configDirIn(plan), 'settings.json'));
+
 /** A bare process gets the variables that outrank the user's settings only once it is up. */
 function userSettingsCompete(plan: Plan): boolean {
-  const file = join(configDirIn(plan), 'settings.json');
-  if (plan.options.sealed || !existsSync(file)) return false;
-  try {
-    const text = readFileSync(file, 'utf8').replaceAll('\0', '');
-    return Object.keys(settingsIn(plan.launch).env).some((name) => text.includes(`"${name}"`));
-  } catch {
-    return true;
-  }
+  const text = userSettingsText(plan);
+  return Object.keys(settingsIn(plan.launch).env).some((name) => text.includes(`"${name}"`));
+}
+
+function launchStampOf(plan: Plan, cwd: string): string {
+  const { sealed, spawn, mcpConfig = [] } = plan.options;
+  if (sealed || spawn) return '';
+  return JSON.stringify([
+    userSettingsText(plan),
+    configuredServers(environmentOf(plan.launch.command), cwd),
+    // One of these can be a pipe, which only the CLI may read.
+    mcpConfig.map((path) => statSync(resolve(cwd, path), { throwIfNoEntry: false })?.ctimeMs),
+  ]);
 }
 
 /** A bare process has its settings on its command line, where the caller's own must never be. */
@@ -122,6 +134,7 @@ export function needsOf(plan: Plan): Needs {
     ]),
     atInitialize: JSON.stringify([initialize, flags.filter(isLateFlag), tools, servers]),
     cwd,
+    launchStamp: launchStampOf(plan, cwd),
     stamp: stampOf(options, cwd, configDirIn(plan)),
     canStartBare: isBare,
     canMove: isBare && !BOUND_TO_FOLDER.some((key) => options[key as keyof Options]) && isFolder(),

@@ -61,6 +61,9 @@ async function warmClaude(script: ModelScript, options: ClientOptions = {}) {
   return { ...real, commands, play };
 }
 
+/** The time that a cold run takes is enough for a spare to be up. */
+const spareIsUp = () => realClaude(['Hi']).then(({ claude }) => claude.ask('Go'));
+
 const look = defineTool({ name: 'look', description: 'Looks', input: z.object({}), run: () => 'Seen' });
 
 test("a spare takes a run's own prompt, schema, tools, hooks and budget, and asks what a cold process asks", async () => {
@@ -107,8 +110,7 @@ test.for([{}, { settingSources: ['user', 'project'] }] satisfies ClientOptions[]
     const [cwd, configDir] = [folderWith({ 'CLAUDE.md': 'Old' }), folderWith()];
     execFileSync('git', ['init', '--quiet', '--initial-branch=old'], { cwd });
     const { play, model } = await warmClaude(() => 'Hi', { ...options, cwd, configDir });
-    // The time that a cold run takes is enough for the spare to be up.
-    await realClaude(['Hi']).then(({ claude }) => claude.ask('Go'));
+    await spareIsUp();
 
     execFileSync('git', ['checkout', '--quiet', '-b', 'a-new-branch'], { cwd });
     for (const folder of [cwd, configDir]) write(join(folder, 'CLAUDE.md'), 'New');
@@ -132,6 +134,38 @@ test('a spare is not used past a change of the settings or of its folder', async
   await expect(claude.ask('Go')).rejects.toMatchObject({ code: 'invalid_options' });
 });
 
+const SERVERS = { mcpServers: { own: { command: 'true' } } };
+
+test.for<[string, string, (cwd: string) => object]>([
+  ["the user's MCP servers", '.claude.json', () => SERVERS],
+  ["a folder's local MCP servers", '.claude.json', (cwd) => ({ projects: { [cwd]: SERVERS } })],
+  ["the user's variables", 'settings.json', () => ({})],
+])('a spare for a repository is not used past a change of %s', async ([, file, contentFor]) => {
+  const [cwd, configDir] = [folderWith(), folderWith({ 'settings.json': '{ "env": { "WHOSE": "old" } }' })];
+  execFileSync('git', ['init', '--quiet'], { cwd });
+  const { play } = await warmClaude(({ step }) => (step === 0 ? bash('echo "[$WHOSE]"') : 'Hi'), {
+    cwd,
+    configDir,
+    settingSources: ['user', 'local'],
+    allowedTools: ['Bash'],
+  });
+  await spareIsUp();
+
+  write(join(configDir, file), JSON.stringify(contentFor(cwd)));
+
+  expect([await play(), await play()]).toEqual(['cold', 'warm']);
+});
+
+test('nor is a spare used past a change of a file in mcpConfig', async () => {
+  const cwd = folderWith({ 'servers.json': JSON.stringify(SERVERS) });
+  const { play } = await warmClaude(() => 'Hi', { cwd, mcpConfig: ['servers.json'] });
+  await spareIsUp();
+
+  write(join(cwd, 'servers.json'), '{ "mcpServers": {} }');
+
+  expect([await play(), await play()]).toEqual(['cold', 'warm']);
+});
+
 test('a run whose folder a spare refuses starts cold, as do the next ones there', async () => {
   const root = folderWith({ '.claude/settings.local.json': '{ "env": { "A": "1" } }', 'part/a': '' });
   execFileSync('git', ['init', '--quiet'], { cwd: root });
@@ -150,7 +184,7 @@ test.for([{}, { mcpServers: { own: { command: 'true', optional: true } } }])(
     const [cwd, configDir] = [folderWith(), folderWith()];
     execFileSync('git', ['init', '--quiet'], { cwd });
     const { claude, commands } = await warmClaude(() => 'Hi', { ...options, cwd, configDir });
-    await realClaude(['Hi']).then(({ claude }) => claude.ask('Go'));
+    await spareIsUp();
     write(join(configDir, 'skills/late/SKILL.md'), '---\ndescription: Came late\n---\nGo');
 
     const { sessionId } = await claude.ask(slash('late'));
@@ -163,7 +197,7 @@ test('it also knows an output style that came while it waited', async () => {
   const [cwd, configDir] = [folderWith(), folderWith()];
   execFileSync('git', ['init', '--quiet'], { cwd });
   const { play } = await warmClaude(() => 'Hi', { cwd, configDir, settings: { outputStyle: 'terse' } });
-  await realClaude(['Hi']).then(({ claude }) => claude.ask('Go'));
+  await spareIsUp();
 
   write(join(configDir, 'output-styles/terse.md'), '---\nname: terse\n---\nSay little');
 
