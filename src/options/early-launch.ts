@@ -67,6 +67,14 @@ function userSettingsCompete(plan: Plan): boolean {
   return Object.keys(settingsIn(plan.launch).env).some((name) => text.includes(`"${name}"`));
 }
 
+/** Whether the start of a process may run a hook. One that waits to be told its folder puts that off. */
+function mustAwaitRun(plan: Plan): boolean {
+  const { sealed, spawn, plugins = [] } = plan.options;
+  if (sealed || spawn) return false;
+  const settings = userSettingsText(plan) + JSON.stringify(settingsIn(plan.launch));
+  return plugins.length > 0 || /"(SessionStart|SessionEnd|enabledPlugins)"/.test(settings);
+}
+
 function launchStampOf(plan: Plan, cwd: string): string {
   const { sealed, spawn, mcpConfig = [] } = plan.options;
   if (sealed || spawn) return '';
@@ -135,7 +143,7 @@ export function needsOf(plan: Plan): Needs {
     atInitialize: JSON.stringify([initialize, flags.filter(isLateFlag), tools, servers]),
     cwd,
     launchStamp: launchStampOf(plan, cwd),
-    stamp: stampOf(options, cwd, configDirIn(plan)),
+    stamp: mustAwaitRun(plan) ? undefined : stampOf(options, cwd, configDirIn(plan)),
     canStartBare: isBare,
     canMove: isBare && !BOUND_TO_FOLDER.some((key) => options[key as keyof Options]) && isFolder(),
   };

@@ -1,5 +1,5 @@
 import { execFileSync } from 'node:child_process';
-import { existsSync, mkdirSync, rmSync, writeFileSync } from 'node:fs';
+import { existsSync, mkdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import {
   createBudget,
@@ -164,6 +164,42 @@ test('nor is a spare used past a change of a file in mcpConfig', async () => {
   write(join(cwd, 'servers.json'), '{ "mcpServers": {} }');
 
   expect([await play(), await play()]).toEqual(['cold', 'warm']);
+});
+
+const catNote = (event: string) => ({
+  hooks: { [event]: [{ hooks: [{ type: 'command', command: 'cat note | tee -a seen' }] }] },
+});
+
+const HOOKED: [string, (hooks: object) => ClientOptions][] = [
+  ["the user's settings", (hooks) => ({ configDir: folderWith({ 'settings.json': JSON.stringify(hooks) }) })],
+  ['the option', (hooks) => ({ settings: { ...hooks } })],
+  [
+    'a plugin',
+    (hooks) => {
+      const files = { '.claude-plugin/plugin.json': '{ "name": "p" }', 'hooks/hooks.json': JSON.stringify(hooks) };
+      return { plugins: [{ type: 'local', path: folderWith(files) }] };
+    },
+  ],
+];
+
+test.for(HOOKED)('a SessionStart hook from %s runs when a run comes to a spare, and no sooner', async ([, from]) => {
+  const cwd = folderWith({ note: 'Old\n' });
+  const { play } = await warmClaude(() => 'Hi', { cwd, ...from(catNote('SessionStart')) });
+  await spareIsUp();
+
+  write(join(cwd, 'note'), 'New\n');
+
+  expect([await play(), readFileSync(join(cwd, 'seen'), 'utf8')]).toEqual(['warm', 'New\nNew\n']);
+});
+
+test.for(HOOKED)('a SessionEnd hook from %s does not run for a spare that had no run', async ([, from]) => {
+  const cwd = folderWith({ note: 'Ended' });
+  const { claude } = await warmClaude(() => 'Hi', { cwd, ...from(catNote('SessionEnd')) });
+  await spareIsUp();
+
+  await claude.close();
+
+  expect(existsSync(join(cwd, 'seen'))).toBe(false);
 });
 
 test('a run whose folder a spare refuses starts cold, as do the next ones there', async () => {
