@@ -67,12 +67,12 @@ function userSettingsCompete(plan: Plan): boolean {
   return Object.keys(settingsIn(plan.launch).env).some((name) => text.includes(`"${name}"`));
 }
 
-/** Whether the start of a process may run a hook. One that waits to be told its folder puts that off. */
+/** Whether the start of a process may read the memory, or run a hook. One that waits to be told its folder puts that off. */
 function mustAwaitRun(plan: Plan): boolean {
-  const { sealed, spawn, plugins = [] } = plan.options;
+  const { sealed, spawn, autoMemory, plugins = [] } = plan.options;
   if (sealed || spawn) return false;
   const settings = userSettingsText(plan) + JSON.stringify(settingsIn(plan.launch));
-  return plugins.length > 0 || /"(SessionStart|SessionEnd|enabledPlugins)"/.test(settings);
+  return !!autoMemory || plugins.length > 0 || /"(SessionStart|SessionEnd|enabledPlugins)"/.test(settings);
 }
 
 function launchStampOf(plan: Plan, cwd: string): string {

@@ -10,6 +10,7 @@ import {
   type Command,
   type QueryOptions,
 } from 'rxclaude';
+import { projectSlug } from 'rxclaude/disk';
 import { fakeClaude, type ModelScript } from 'rxclaude/testing';
 import { expect, onTestFinished, test, vi } from 'vitest';
 import * as z from 'zod';
@@ -200,6 +201,19 @@ test.for(HOOKED)('a SessionEnd hook from %s does not run for a spare that had no
   await claude.close();
 
   expect(existsSync(join(cwd, 'seen'))).toBe(false);
+});
+
+test('with autoMemory, a spare knows what was remembered while it waited', async () => {
+  const configDir = folderWith();
+  const { play, model, cwd } = await warmClaude(() => 'Hi', { configDir, autoMemory: true });
+  await spareIsUp();
+
+  write(join(configDir, 'projects', await projectSlug(cwd), 'memory/MEMORY.md'), 'Ann likes tea');
+
+  expect([await play(), JSON.stringify(model.requests.at(-1)?.body)]).toEqual([
+    'warm',
+    expect.stringContaining('Ann likes tea'),
+  ]);
 });
 
 test('a run whose folder a spare refuses starts cold, as do the next ones there', async () => {
