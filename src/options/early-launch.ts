@@ -91,6 +91,8 @@ function canStartBare(plan: Plan): boolean {
   const { settings, agent, mcpServers = {} } = plan.options;
   return (
     !(settings ?? agent) &&
+    // It would describe its tools for all skills, before `initialize` has limited them.
+    !plan.launch.initialize.skills &&
     Object.values(mcpServers).every(serverObjectOf) &&
     !loadsProject(plan.options) &&
     !userSettingsCompete(plan)

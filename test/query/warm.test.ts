@@ -216,6 +216,13 @@ test('with autoMemory, a spare knows what was remembered while it waited', async
   ]);
 });
 
+test('a spare describes its tools as a cold process does when the skills are limited', async () => {
+  const { play } = await warmClaude(() => 'Hi', { skills: [] });
+  await spareIsUp();
+
+  expect(await play()).toBe('warm');
+});
+
 test('a run whose folder a spare refuses starts cold, as do the next ones there', async () => {
   const root = folderWith({ '.claude/settings.local.json': '{ "env": { "A": "1" } }', 'part/a': '' });
   execFileSync('git', ['init', '--quiet'], { cwd: root });
