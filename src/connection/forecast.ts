@@ -31,6 +31,8 @@ interface NextRequest {
   /** The model, or each one that it may turn out to be. */
   readonly models: readonly string[];
   readonly inputTokens: number;
+  /** What skills may add to that, until a response shows it. */
+  readonly skillTokens?: number;
 }
 
 export interface Forecast {
@@ -79,6 +81,8 @@ const withNext = (forecast: Forecast, agent: string, changes: Partial<NextReques
   agents: { ...forecast.agents, [agent]: { ...nextOf(forecast, agent), ...changes } },
 });
 
+const sizeOf = ({ inputTokens, skillTokens = 0 }: NextRequest): number => inputTokens + skillTokens;
+
 const grown = (forecast: Forecast, agent: string, tokens: number): Forecast =>
   withNext(forecast, agent, { inputTokens: nextOf(forecast, agent).inputTokens + tokens });
 
@@ -119,7 +123,7 @@ export function maxUsdOf(forecast: Forecast, agent: string, options: Options): n
   const next = nextOf(forecast, agent);
   const overridden = options.extraBody?.max_tokens;
   const size = {
-    inputTokens: Math.min(next.inputTokens + ADDED_TOKENS, LARGEST_CONTEXT_TOKENS),
+    inputTokens: Math.min(sizeOf(next) + ADDED_TOKENS, LARGEST_CONTEXT_TOKENS),
     outputTokens: typeof overridden === 'number' ? overridden : options.maxOutputTokens,
   };
   const models = [...next.models, options.fallbackModel ?? []].flat().map((name) => resolved(catalog, name));
@@ -132,10 +136,9 @@ export const withPrompt = (forecast: Forecast, { content, isLiteral }: UserMessa
 });
 
 /** No gate shows how long a skill is, or which model it names for its agent or for a subagent of its own. */
-function withSkill(forecast: Forecast, agent: string): Forecast {
+function withSkills(forecast: Forecast, agent: string, count: number): Forecast {
   const withUnknown = (models: readonly string[]): string[] => [...new Set([...models, ...UNKNOWN.models])];
-  const { models, inputTokens } = nextOf(forecast, agent);
-  const next = { models: withUnknown(models), inputTokens: inputTokens + READ_TOKENS };
+  const next = { models: withUnknown(nextOf(forecast, agent).models), skillTokens: count * READ_TOKENS };
   return { ...withNext(forecast, agent, next), askedModels: withUnknown(forecast.askedModels) };
 }
 
@@ -144,6 +147,7 @@ export function withSummary(forecast: Forecast, { model, totalTokens }: ContextS
   return withNext(forecast, MAIN, {
     models: [model ?? options.model ?? 'default'],
     inputTokens: totalTokens === undefined ? UNKNOWN.inputTokens : totalTokens * ESTIMATE_FACTOR,
+    skillTokens: 0,
   });
 }
 
@@ -163,11 +167,12 @@ export function atGate(before: Forecast, input: HookInput, forcedModel?: string)
   switch (input.hook_event_name) {
     case 'UserPromptSubmit': {
       const prompted = grown(forecast, agent, Math.max(tokensIn(input.prompt), forecast.promptTokens));
-      return /^\s*\//.test(input.prompt) ? withSkill(prompted, agent) : prompted;
+      return /^\s*\//.test(input.prompt) ? withSkills(prompted, agent, 1) : prompted;
     }
     case 'PostToolBatch': {
       const answered = grown(forecast, agent, tokensIn(input.tool_calls));
-      return input.tool_calls.some(({ tool_name }) => tool_name === 'Skill') ? withSkill(answered, agent) : answered;
+      const skills = input.tool_calls.filter(({ tool_name }) => tool_name === 'Skill');
+      return skills.length > 0 ? withSkills(answered, agent, skills.length) : answered;
     }
     case 'SubagentStart':
       // A fork, or a subagent that is taken up again, starts with a history.
@@ -176,7 +181,7 @@ export function atGate(before: Forecast, input: HookInput, forcedModel?: string)
         inputTokens:
           SUBAGENT_TOKENS +
           forecast.promptTokens +
-          Math.max(...[MAIN, agent].map((each) => forecast.agents[each]?.inputTokens ?? 0)),
+          Math.max(0, ...[MAIN, agent].flatMap((each) => forecast.agents[each] ?? []).map(sizeOf)),
       });
     default:
       return forecast;
@@ -186,7 +191,8 @@ export function atGate(before: Forecast, input: HookInput, forcedModel?: string)
 /** Takes in a tool call that is about to run. */
 export function atToolCall(forecast: Forecast, call: HookInput<'PreToolUse'>): Forecast {
   const { tool_name, tool_input } = call;
-  if (tool_name === 'Skill') return withSkill(forecast, agentOf(call));
+  // One that forks starts its subagent before the batch ends.
+  if (tool_name === 'Skill') return withSkills(forecast, agentOf(call), 1);
   if (tool_name !== 'Agent' && tool_name !== 'Task') return forecast;
   const asked = typeof tool_input.model === 'string' && tool_input.model !== 'inherit' ? [tool_input.model] : [];
   return {
@@ -212,7 +218,10 @@ export function observeForecast(forecast: Forecast, frame: Frame): Forecast {
     if (!usage || (frame.parent_tool_use_id && agentOf(frame) === MAIN)) return forecast;
     const inputTokens =
       (usage.input_tokens ?? 0) + (usage.cache_read_input_tokens ?? 0) + (usage.cache_creation_input_tokens ?? 0);
-    return withNext(forecast, agentOf(frame), { inputTokens: inputTokens + (usage.output_tokens ?? 0) });
+    return withNext(forecast, agentOf(frame), {
+      inputTokens: inputTokens + (usage.output_tokens ?? 0),
+      skillTokens: 0,
+    });
   }
   if (frame.type === 'stream_event' && frame.event.type === 'message_delta') {
     return grown(forecast, MAIN, frame.event.usage?.output_tokens ?? 0);

@@ -1,6 +1,6 @@
 // Requests that differ widely, and those that follow no prompt or tool. Each case is judged by what the model sent.
 import { lastValueFrom } from 'rxjs';
-import { allow, createBudget, result, slash, type ClientOptions, type QueryOptions } from 'rxclaude';
+import { allow, createBudget, result, slash, type Budget, type ClientOptions, type QueryOptions } from 'rxclaude';
 import type { ModelMessage, ModelRequest } from 'rxclaude/testing';
 import { expect, test, vi } from 'vitest';
 import { z } from 'zod';
@@ -263,4 +263,27 @@ test.for([
 
   expect(await codesOf(eight(() => claude.ask(prompt)))).toContain('budget');
   expectOneRequestPastTheCap();
+});
+
+test.for<[string, number, string, number[]]>([
+  ['one skill', 1, '', [0, 1, 0]],
+  ['two skills', 2, '', [0, 2, 0]],
+  // The second and third claims are its subagent's: the request, and room for one more at its end.
+  ['a skill that forks', 1, 'context: fork\n', [0, 1, 0, 1, 0]],
+])('the request after %s reserves 200,000 tokens for each', async ([, count, more, expected]) => {
+  const configDir = folderWith({ 'skills/help/SKILL.md': `---\ndescription: Helps\n${more}---\nWork` });
+  const inner = createBudget({ usd: 1000 });
+  const claimsUsd: number[] = [];
+  const budget: Budget = {
+    ...inner,
+    admit: (model, claim) => (claimsUsd.push(claim!.maxUsd), inner.admit(model, claim)),
+  };
+  const skills = { tools: Array(count).fill({ name: 'Skill', input: { skill: 'help' } }) };
+  const script = [skills, ...(more ? ['Worked.'] : []), bash('pwd'), 'Done.'];
+  const { claude } = await realClaude(script, { configDir, budget, maxOutputTokens: 1000, allowedTools: ['Skill'] });
+
+  await claude.ask('Go');
+
+  // On the dearest model, 200,000 tokens that are written to the cache cost $6.
+  expect(claimsUsd.map((usd) => Math.floor(usd / 6))).toEqual(expected);
 });
