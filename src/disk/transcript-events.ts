@@ -7,7 +7,7 @@ import { outline } from './abandoned-lines.js';
 import { InlineSubagents } from './inline-subagents.js';
 import { isSilent, readLine } from './raw-line.js';
 import type { SkipOptions } from './reader.js';
-import { blocksOf, frameOf, promptOf, type TranscriptLine } from './transcript-line.js';
+import { blocksOf, frameOf, isClear, promptOf, type TranscriptLine } from './transcript-line.js';
 import type { Subagents, TranscriptSource } from './transcript-source.js';
 
 /** Turns the CLI's running totals into what each one adds. A total that falls has started again from nothing. */
@@ -25,10 +25,6 @@ function* subagentsIn(line: TranscriptLine, { idByCall }: Subagents): Generator<
 
 const isManualCompaction = (event: ClaudeEvent): boolean =>
   event.type === 'system' && event.subtype === 'compact_boundary' && event.compact_metadata.trigger === 'manual';
-
-/** The CLI writes the command `/clear` at the top of the transcript that it begins. Text that was sent names a source. */
-const isClear = (line: TranscriptLine): boolean =>
-  !line.promptSource && textOf(line.message?.content).startsWith('<command-name>/clear<');
 
 /** The CLI writes the prompt `/compact` after the compaction that it caused. This puts it before. */
 async function* inOrderOfTime(batches: AsyncIterable<ClaudeEvent[]>): AsyncGenerator<ClaudeEvent[]> {

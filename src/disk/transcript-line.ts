@@ -99,6 +99,10 @@ function sentContent(line: TranscriptLine): Content | undefined {
   return line.promptSource ? content : typedPart(content);
 }
 
+/** The CLI writes the command `/clear` at the top of the transcript that it begins. Text that was sent names a source. */
+export const isClear = (line: TranscriptLine): boolean =>
+  !line.promptSource && textOf(line.message?.content).startsWith('<command-name>/clear<');
+
 /** What the user sent, if this line records that. */
 export function promptOf(line: TranscriptLine): PromptEvent | undefined {
   // A prompt that joined a running turn is stored as an attachment, which has a `uuid` of its own.

@@ -3,11 +3,13 @@ import { appendFileSync, mkdirSync, readdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { InMemorySessionStore } from '@anthropic-ai/claude-agent-sdk';
 import fc from 'fast-check';
+import { slash } from 'rxclaude';
 import { projects, projectSlug, sessions } from 'rxclaude/disk';
 import { expect, test } from 'vitest';
 import { transcriptCwd } from '../../src/disk/summarize.js';
 import { folderWith, scriptedModel } from '../support/cli.js';
-import { bash, subagent } from '../support/client.js';
+import { bash, realClaude, subagent } from '../support/client.js';
+import { answerTo } from '../turns/support.js';
 import { converse } from './live-cli.js';
 import { git, initRepository, realCli } from './real-cli.js';
 
@@ -166,4 +168,16 @@ test('a store that lacks a method or fails gives a typed error', async () => {
     code: 'storage',
     message: expect.stringContaining('Down'),
   });
+});
+
+test('a conversation that a /clear began is listed by the first prompt after it', async () => {
+  const configDir = folderWith();
+  const { claude } = await realClaude(() => 'Done.', { configDir });
+  const session = claude.session();
+  for (const prompt of ['Before', slash('clear'), 'After']) await answerTo(session, prompt);
+  await session.close();
+
+  const listed = await sessions.list({ configDir });
+
+  expect(listed.map(({ firstPrompt }) => firstPrompt).sort()).toEqual(['After', 'Before']);
 });
