@@ -3,11 +3,13 @@ import { existsSync, readFileSync } from 'node:fs';
 import { readFile } from 'node:fs/promises';
 import { basename, dirname, join, resolve, sep } from 'node:path';
 import type { ResultWorktree } from '../events/schemas/result.js';
+import { statFile } from './files.js';
 import { realFolder, repositoryRoot } from './folders.js';
 import { git } from './git.js';
 import { linesBackwards } from './json-lines.js';
 import { liveSessions } from './live-sessions.js';
 import { readLine } from './raw-line.js';
+import { summarizeEnds } from './summarize.js';
 import { holdsWork } from './worktree-work.js';
 
 /** The worktree in which a process is about to work. */
@@ -43,8 +45,11 @@ export async function worktreeOfTranscript(
   isFromStore: boolean,
 ): Promise<{ name: string; cwd: string } | undefined> {
   // A transcript lies in a folder that is named after where it ran, unless that name is too long. Most need no reading.
-  // One from a store is restored under the name of the main checkout.
-  if (!isFromStore && !/-claude-worktrees-|.{200}/.test(basename(dirname(path)))) return undefined;
+  // One from a store is restored under the name of the main checkout, so there its two ends must tell.
+  const mayHaveOne = isFromStore
+    ? summarizeEnds(path, (await statFile(path)).size).originalCwd !== undefined
+    : /-claude-worktrees-|.{200}/.test(basename(dirname(path)));
+  if (!mayHaveOne) return undefined;
   for await (const line of linesBackwards(path)) {
     // A store may have changed the order of the fields.
     if (!line.includes('"type":"worktree-state"')) continue;

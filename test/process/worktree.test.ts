@@ -86,6 +86,16 @@ test.for([
   expect(written.map((path) => existsSync(path))).toEqual([false, true, command !== 'true']);
 });
 
+test('a long conversation from a store goes back to its worktree', async () => {
+  const script = ['x'.repeat(200_000), 'Two.'];
+  const { claude } = await realClaude(script, { cwd: repository(), ...withStore() });
+  const { sessionId, worktree } = await claude.ask('y'.repeat(100_000), { worktree: true });
+
+  const second = await claude.ask('Two', { resume: sessionId });
+
+  expect([second.worktree, worktree]).toEqual([worktree, expect.anything()]);
+});
+
 test('`worktree: true` gives a new one to a fork, and to a conversation that had none', async () => {
   const { claude } = await realClaude(() => 'Done.', { cwd: repository() });
   const { sessionId: resume } = await claude.ask('One');
