@@ -86,6 +86,20 @@ test("a spare takes a run's own prompt, schema, tools, hooks and budget, and ask
   expect(commands.flatMap(({ args }) => args).join()).not.toContain('a private value');
 });
 
+test('only a cold process tells the model of a backstop, and both tell it of maxBudgetUsd', async () => {
+  const told = async (options: ClientOptions) => {
+    const { claude, model } = await realClaude(['Hi'], options);
+    await claude.ask('Go', { budget: createBudget({ usd: 0.5 }) });
+    return /USD budget: [^\\]*/.exec(JSON.stringify(model.requests[0]?.body))?.[0];
+  };
+
+  expect([await told({}), await told({ warm: 1 }), await told({ warm: 1, maxBudgetUsd: 0.5 })]).toEqual([
+    'USD budget: $0/$6; $6 remaining',
+    undefined,
+    'USD budget: $0/$0.5; $0.5 remaining',
+  ]);
+});
+
 test('the pool follows runs that each have a folder of their own', async () => {
   const { play } = await warmClaude(({ step }) => (step === 0 ? bash('pwd; ls') : 'Hi'));
   const settings = JSON.stringify({ env: { A: '1' }, model: 'opus', permissions: { deny: ['Bash'] } });
