@@ -1,5 +1,5 @@
 import { execFileSync } from 'node:child_process';
-import { existsSync, mkdirSync, rmSync, writeFileSync } from 'node:fs';
+import { existsSync, mkdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import {
   createBudget,
@@ -10,6 +10,7 @@ import {
   type Command,
   type QueryOptions,
 } from 'rxclaude';
+import { projectSlug } from 'rxclaude/disk';
 import { fakeClaude, type ModelScript } from 'rxclaude/testing';
 import { expect, onTestFinished, test, vi } from 'vitest';
 import * as z from 'zod';
@@ -61,6 +62,9 @@ async function warmClaude(script: ModelScript, options: ClientOptions = {}) {
   return { ...real, commands, play };
 }
 
+/** The time that a cold run takes is enough for a spare to be up. */
+const spareIsUp = () => realClaude(['Hi']).then(({ claude }) => claude.ask('Go'));
+
 const look = defineTool({ name: 'look', description: 'Looks', input: z.object({}), run: () => 'Seen' });
 
 test("a spare takes a run's own prompt, schema, tools, hooks and budget, and asks what a cold process asks", async () => {
@@ -80,6 +84,20 @@ test("a spare takes a run's own prompt, schema, tools, hooks and budget, and ask
 
   expect([served, budget.spentUsd, hook.mock.calls.length]).toEqual([['warm', 'warm'], 0.006, 2]);
   expect(commands.flatMap(({ args }) => args).join()).not.toContain('a private value');
+});
+
+test('only a cold process tells the model of a backstop, and both tell it of maxBudgetUsd', async () => {
+  const told = async (options: ClientOptions) => {
+    const { claude, model } = await realClaude(['Hi'], options);
+    await claude.ask('Go', { budget: createBudget({ usd: 0.5 }) });
+    return /USD budget: [^\\]*/.exec(JSON.stringify(model.requests[0]?.body))?.[0];
+  };
+
+  expect([await told({}), await told({ warm: 1 }), await told({ warm: 1, maxBudgetUsd: 0.5 })]).toEqual([
+    'USD budget: $0/$6; $6 remaining',
+    undefined,
+    'USD budget: $0/$0.5; $0.5 remaining',
+  ]);
 });
 
 test('the pool follows runs that each have a folder of their own', async () => {
@@ -107,8 +125,7 @@ test.for([{}, { settingSources: ['user', 'project'] }] satisfies ClientOptions[]
     const [cwd, configDir] = [folderWith({ 'CLAUDE.md': 'Old' }), folderWith()];
     execFileSync('git', ['init', '--quiet', '--initial-branch=old'], { cwd });
     const { play, model } = await warmClaude(() => 'Hi', { ...options, cwd, configDir });
-    // The time that a cold run takes is enough for the spare to be up.
-    await realClaude(['Hi']).then(({ claude }) => claude.ask('Go'));
+    await spareIsUp();
 
     execFileSync('git', ['checkout', '--quiet', '-b', 'a-new-branch'], { cwd });
     for (const folder of [cwd, configDir]) write(join(folder, 'CLAUDE.md'), 'New');
@@ -132,6 +149,94 @@ test('a spare is not used past a change of the settings or of its folder', async
   await expect(claude.ask('Go')).rejects.toMatchObject({ code: 'invalid_options' });
 });
 
+const SERVERS = { mcpServers: { own: { command: 'true' } } };
+
+test.for<[string, string, (cwd: string) => object]>([
+  ["the user's MCP servers", '.claude.json', () => SERVERS],
+  ["a folder's local MCP servers", '.claude.json', (cwd) => ({ projects: { [cwd]: SERVERS } })],
+  ["the user's variables", 'settings.json', () => ({})],
+])('a spare for a repository is not used past a change of %s', async ([, file, contentFor]) => {
+  const [cwd, configDir] = [folderWith(), folderWith({ 'settings.json': '{ "env": { "WHOSE": "old" } }' })];
+  execFileSync('git', ['init', '--quiet'], { cwd });
+  const { play } = await warmClaude(({ step }) => (step === 0 ? bash('echo "[$WHOSE]"') : 'Hi'), {
+    cwd,
+    configDir,
+    settingSources: ['user', 'local'],
+    allowedTools: ['Bash'],
+  });
+  await spareIsUp();
+
+  write(join(configDir, file), JSON.stringify(contentFor(cwd)));
+
+  expect([await play(), await play()]).toEqual(['cold', 'warm']);
+});
+
+test('nor is a spare used past a change of a file in mcpConfig', async () => {
+  const cwd = folderWith({ 'servers.json': JSON.stringify(SERVERS) });
+  const { play } = await warmClaude(() => 'Hi', { cwd, mcpConfig: ['servers.json'] });
+  await spareIsUp();
+
+  write(join(cwd, 'servers.json'), '{ "mcpServers": {} }');
+
+  expect([await play(), await play()]).toEqual(['cold', 'warm']);
+});
+
+const catNote = (event: string) => ({
+  hooks: { [event]: [{ hooks: [{ type: 'command', command: 'cat note | tee -a seen' }] }] },
+});
+
+const HOOKED: [string, (hooks: object) => ClientOptions][] = [
+  ["the user's settings", (hooks) => ({ configDir: folderWith({ 'settings.json': JSON.stringify(hooks) }) })],
+  ['the option', (hooks) => ({ settings: { ...hooks } })],
+  [
+    'a plugin',
+    (hooks) => {
+      const files = { '.claude-plugin/plugin.json': '{ "name": "p" }', 'hooks/hooks.json': JSON.stringify(hooks) };
+      return { plugins: [{ type: 'local', path: folderWith(files) }] };
+    },
+  ],
+];
+
+test.for(HOOKED)('a SessionStart hook from %s runs when a run comes to a spare, and no sooner', async ([, from]) => {
+  const cwd = folderWith({ note: 'Old\n' });
+  const { play } = await warmClaude(() => 'Hi', { cwd, ...from(catNote('SessionStart')) });
+  await spareIsUp();
+
+  write(join(cwd, 'note'), 'New\n');
+
+  expect([await play(), readFileSync(join(cwd, 'seen'), 'utf8')]).toEqual(['warm', 'New\nNew\n']);
+});
+
+test.for(HOOKED)('a SessionEnd hook from %s does not run for a spare that had no run', async ([, from]) => {
+  const cwd = folderWith({ note: 'Ended' });
+  const { claude } = await warmClaude(() => 'Hi', { cwd, ...from(catNote('SessionEnd')) });
+  await spareIsUp();
+
+  await claude.close();
+
+  expect(existsSync(join(cwd, 'seen'))).toBe(false);
+});
+
+test('with autoMemory, a spare knows what was remembered while it waited', async () => {
+  const configDir = folderWith();
+  const { play, model, cwd } = await warmClaude(() => 'Hi', { configDir, autoMemory: true });
+  await spareIsUp();
+
+  write(join(configDir, 'projects', await projectSlug(cwd), 'memory/MEMORY.md'), 'Ann likes tea');
+
+  expect([await play(), JSON.stringify(model.requests.at(-1)?.body)]).toEqual([
+    'warm',
+    expect.stringContaining('Ann likes tea'),
+  ]);
+});
+
+test('a spare describes its tools as a cold process does when the skills are limited', async () => {
+  const { play } = await warmClaude(() => 'Hi', { skills: [] });
+  await spareIsUp();
+
+  expect(await play()).toBe('warm');
+});
+
 test('a run whose folder a spare refuses starts cold, as do the next ones there', async () => {
   const root = folderWith({ '.claude/settings.local.json': '{ "env": { "A": "1" } }', 'part/a': '' });
   execFileSync('git', ['init', '--quiet'], { cwd: root });
@@ -150,7 +255,7 @@ test.for([{}, { mcpServers: { own: { command: 'true', optional: true } } }])(
     const [cwd, configDir] = [folderWith(), folderWith()];
     execFileSync('git', ['init', '--quiet'], { cwd });
     const { claude, commands } = await warmClaude(() => 'Hi', { ...options, cwd, configDir });
-    await realClaude(['Hi']).then(({ claude }) => claude.ask('Go'));
+    await spareIsUp();
     write(join(configDir, 'skills/late/SKILL.md'), '---\ndescription: Came late\n---\nGo');
 
     const { sessionId } = await claude.ask(slash('late'));
@@ -163,7 +268,7 @@ test('it also knows an output style that came while it waited', async () => {
   const [cwd, configDir] = [folderWith(), folderWith()];
   execFileSync('git', ['init', '--quiet'], { cwd });
   const { play } = await warmClaude(() => 'Hi', { cwd, configDir, settings: { outputStyle: 'terse' } });
-  await realClaude(['Hi']).then(({ claude }) => claude.ask('Go'));
+  await spareIsUp();
 
   write(join(configDir, 'output-styles/terse.md'), '---\nname: terse\n---\nSay little');
 
