@@ -35,6 +35,7 @@ export { isTurnWork } from './operators/readers/is-turn-work.js';
 export { boolean, duration, isRecord, listOf, uuid, word } from './options/checks.js';
 export { hasTranscript } from './options/compile.js';
 export { isAsStrict } from './options/guards.js';
+export { isOneEdit } from './options/is-one-edit.js';
 export type { Options } from './options/options.js';
 export { resolveOptions } from './options/resolve.js';
 export { toJsonSchema, validate } from './options/schema.js';

@@ -140,10 +140,11 @@ export function createUserHooks(hooks: Hooks | undefined): UserHooks {
           finalize(() => running$.next(running$.value.filter((each) => each !== call))),
         );
       }),
-    finished$: ({ hook_event_name, agent_id }) =>
-      running$.pipe(
-        first((calls) => !calls.some((call) => call.hook_event_name === hook_event_name && call.agent_id === agent_id)),
-      ),
+    finished$({ hook_event_name, agent_id }) {
+      const areOver = (calls: readonly HookInput[]): boolean =>
+        !calls.some((call) => call.hook_event_name === hook_event_name && call.agent_id === agent_id);
+      return areOver(running$.value) ? of(undefined) : running$.pipe(first(areOver));
+    },
     objection$: (toolUseId, tool_input) =>
       from(guardsOf.get(toolUseId) ?? []).pipe(
         concatMap(([hook, input]) =>

@@ -21,8 +21,6 @@ export function stampOf(options: Options, cwd: string, configDir: string): strin
   if (options.sealed || options.spawn) return '';
   if (loadsProject(options) || isInRepository(cwd) || CONTEXT.some((name) => existsSync(join(configDir, name))))
     return undefined;
-  const [folder, settings] = [cwd, join(configDir, 'settings.json')].map((path) =>
-    statSync(path, { throwIfNoEntry: false }),
-  );
-  return [folder?.ino, folder?.birthtimeMs, settings?.ctimeMs].join();
+  const folder = statSync(cwd, { throwIfNoEntry: false });
+  return [folder?.ino, folder?.birthtimeMs].join();
 }

@@ -11,6 +11,7 @@ import {
   mergeMap,
   of,
   onErrorResumeNext,
+  reduce,
   repeat,
   switchMap,
   timer,
@@ -257,9 +258,9 @@ function clearGate$(
   { connection, persistence }: Means & { connection: Connection },
 ): Observable<Message> {
   const stored$ = hook.hook_event_name === 'PostToolBatch' ? persistence.stepSaved$(hook) : EMPTY;
+  const cleared = (output: HookOutput): Message => ({ type: 'gateCleared', requestId, output });
   return concat(stored$, connection.conditions$(hook), persistence.saved$).pipe(
-    last<HookOutput, HookOutput>(undefined, {}),
-    map((output): Message => ({ type: 'gateCleared', requestId, output })),
+    reduce((_, output) => cleared(output), cleared({})),
     orFault,
   );
 }
