@@ -141,7 +141,7 @@ export class Persistence {
     const { name, options, own } = this.setUp;
     const setUp = (this.#storedSetUp ??= storedSetUpOf(name, options, own));
     const saved = savedOf(state);
-    this.store.save(sessionId, saved && Object.assign(saved, { setUp }));
+    this.store.save(sessionId, saved && { ...saved, setUp });
   }
 
   /** With a store, each step is saved before the next. So it is for a retry, which must find what has run. */
