@@ -50,7 +50,7 @@ export const TABLES = [
       stop: versus('ms from a stop to the process being gone', 0.05, 'versus', 'stop'),
       loop: versus('ms for a 50-step tool loop', 1.05, 'versus', 'loop'),
       loopHooked: {
-        title: 'the same, with our three hooks on its side too',
+        title: "the same, with the go-ahead's hooks on its side too",
         series: ['rxclaude', 'official-hooked'].map((contender) => ['versus', 'loop', contender]),
       },
       deltas: versus('ms of host CPU for 500,000 text deltas', 0.5, 'versus', 'deltas', 500_000),
