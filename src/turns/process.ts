@@ -62,9 +62,10 @@ export function stopTasks(draft: Draft): void {
   const { process } = draft;
   if (!process || !isInterrupting(draft) || process.stops === 'none') return;
   for (const task of process.tasks) {
-    if (task.isBackground && !task.isStopping && (process.stops === 'all' || isAwaited(draft, task))) {
-      stopTask(draft, task.id);
-    }
+    if (!task.isBackground || task.isStopping || (process.stops !== 'all' && !isAwaited(draft, task))) continue;
+    // A subagent that only waits for its tasks is none itself, and their end would wake it.
+    if (task.agentId && !process.tasks.some(({ id }) => id === task.agentId)) stopTask(draft, task.agentId);
+    stopTask(draft, task.id);
   }
 }
 

@@ -1,6 +1,7 @@
 import { existsSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { firstValueFrom, from, lastValueFrom, NEVER, ReplaySubject, tap } from 'rxjs';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { filter, firstValueFrom, from, lastValueFrom, NEVER, ReplaySubject, tap } from 'rxjs';
 import { createBudget, ofType, result, textDeltas, turnResults } from 'rxclaude';
 import { expect, test } from 'vitest';
 import * as z from 'zod';
@@ -247,4 +248,29 @@ test("the turn that reports a session's command needs no structured output", asy
   release(cwd);
 
   expect(await turn).toMatchObject({ status: 'completed', text: 'It has ended.' });
+});
+
+test('an interrupt also ends a subagent that only waits for its command, so that it does not wake', async () => {
+  const { claude, model, cwd } = await realClaude(
+    ({ prompts, step }) => {
+      if (prompts[0] === 'Look') return [bash(until('never')), 'Still building.', bash('touch woke')][step] ?? 'Done.';
+      return step === 0 ? subagent('Look', true) : 'Waiting.';
+    },
+    { ...BASH, bashTimeoutMs: 500 },
+  );
+  const session = claude.session();
+  session.submit('Delegate');
+  await firstValueFrom(session.events$.pipe(filter((event) => 'state' in event && event.state === 'idle')));
+
+  await session.interrupt();
+
+  // What must not happen would begin within milliseconds.
+  await sleep(500);
+  await answerTo(session, 'Go on');
+  const { turns } = await stateWhen(session);
+  expect(model.requests.filter(({ prompts }) => prompts[0] === 'Look')).toHaveLength(2);
+  expect([turns.map(({ status }) => status), existsSync(join(cwd, 'woke'))]).toEqual([
+    ['interrupted', 'completed'],
+    false,
+  ]);
 });
