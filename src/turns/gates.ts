@@ -12,6 +12,7 @@ import { interruptProcess, isInterrupting } from './process.js';
 import { followShell } from './shell.js';
 import { turnOf, type Gate, type LiveCall, type State } from './state.js';
 import { beginSuspending, noteStoppedSubagent } from './suspending.js';
+import { takeNews } from './tasks.js';
 import { newTurn, stop } from './turn.js';
 
 /** The transcript is written in order, so the results of the latest calls vouch for those before them. */
@@ -38,6 +39,8 @@ export function onGate(draft: Draft, requestId: string, hook: HookInput): void {
   changeProcess(draft, ({ gates }) => ({ gates: [...gates, gate] }));
   const elsewhere = followShell(draft, hook);
   if (hook.hook_event_name === 'UserPromptSubmit') onPromptGate(draft, hook);
+  // The CLI itself passes it on with the next request.
+  if (hook.hook_event_name === 'PostToolBatch' && hook.agent_id) takeNews(draft, hook.agent_id);
   if (hook.hook_event_name !== 'PreToolUse') return;
   const { tool_use_id: id, tool_name: name, tool_input: input, agent_id: agentId } = hook;
   if (name === STRUCTURED_OUTPUT) return;
@@ -130,7 +133,7 @@ export function answerGates(draft: Draft): void {
       // Until the CLI has taken the interrupt, even a refusal would let it go on to its next step.
       if (draft.process?.stage === 'settling') refuse(draft, gate);
     } else if (!leadsToWork(gate) || isJoining(draft, gate)) {
-      if (gate.cleared) reply(draft, gate, withNews(gate.cleared, gate.news));
+      if (gate.cleared) reply(draft, gate, withNews(draft, gate.hook, gate.cleared));
     } else if (turnOf(draft) && draft.isHeld && draft.phase.name !== 'checking') {
       if (draft.drain) beginSuspending(draft, 'suspended');
       else if (passesSteering(draft, gate)) beginSuspending(draft, 'waiting');
@@ -141,8 +144,10 @@ export function answerGates(draft: Draft): void {
 }
 
 /** Sends a subagent back to work with the news of its commands, unless its budget is spent. */
-const withNews = (answer: HookOutput, news: Gate['news']): HookOutput =>
-  news && answer.continue !== false ? { decision: 'block', reason: news.join('\n') } : answer;
+function withNews(draft: Draft, { hook_event_name, agent_id }: HookInput, answer: HookOutput): HookOutput {
+  const news = hook_event_name === 'SubagentStop' && agent_id ? takeNews(draft, agent_id) : [];
+  return news.length > 0 && answer.continue !== false ? { decision: 'block', reason: news.join('\n') } : answer;
+}
 
 function refuse(draft: Draft, gate: Gate): void {
   const { hook } = gate;

@@ -4,7 +4,7 @@ import type { Process, State } from './state.js';
 
 export function wantProcess(draft: Draft): void {
   if (draft.process) return;
-  const nothingYet = { isBusy: false, isInTurn: false, hasHadTasks: false, tasks: [], calls: [], gates: [] };
+  const nothingYet = { isBusy: false, isInTurn: false, hasHadTasks: false, tasks: [], calls: [], gates: [], news: [] };
   draft.process = { number: ++draft.processCount, stage: 'queued', interrupts: 0, ...nothingYet };
 }
 

@@ -161,8 +161,6 @@ export interface Gate {
   readonly hook: HookInput;
   /** Set once the budgets, the caller's hooks and the store are done with it, to what they have to say. */
   readonly cleared?: HookOutput;
-  /** For a subagent that is held for its commands, how they have ended. */
-  readonly news?: readonly string[];
 }
 
 /** One process of the CLI. */
@@ -190,6 +188,8 @@ export interface Process {
   readonly tasks: readonly Task[];
   readonly calls: readonly LiveCall[];
   readonly gates: readonly Gate[];
+  /** How the commands of a subagent in the foreground have ended since its last step. */
+  readonly news: readonly { readonly agentId: string; readonly summary: string }[];
 }
 
 /** A permission request, until its answer has reached the CLI. */

@@ -35,7 +35,7 @@ export function onTaskFrame(draft: Draft, frame: SystemEvent): void {
     changeTurn(draft, ({ prompt, steps, calls }) =>
       prompt?.message.isLiteral === false && steps + calls.length === 0 ? { isForked: true } : {},
     );
-  if (frame.subtype === 'task_notification') passNewsOn(draft, frame.task_id, frame.summary);
+  if (frame.subtype === 'task_notification') keepNews(draft, frame.task_id, frame.summary);
   const tasks = draft.process && tasksAfter(draft.process, frame);
   if (!tasks || tasks === draft.process?.tasks) return;
   const isUnknown = frame.subtype === 'task_notification' && tasks.length === draft.process?.tasks.length;
@@ -53,20 +53,29 @@ export function onTaskFrame(draft: Draft, frame: SystemEvent): void {
   changeTurn(draft, ({ calls }) => ({ calls: calls.filter(({ agentId }) => agentId !== frame.task_id) }));
 }
 
-/** The CLI ends the commands of a subagent in the foreground when that stops, so it is held for them. */
-export function commandsHolding(state: State, { hook }: Gate): Task[] {
-  const tasks = hook.hook_event_name === 'SubagentStop' ? awaitedTasks(state) : [];
-  if (tasks.some(({ id }) => id === hook.agent_id)) return [];
-  return tasks.filter(({ agentId, isCommand }) => isCommand && agentId === hook.agent_id);
+/** The CLI ends the commands of a subagent in the foreground when that stops, and wakes one in the background. */
+function commandsOfForeground(state: State, agentId: string | undefined): Task[] {
+  const tasks = awaitedTasks(state);
+  if (tasks.some(({ id }) => id === agentId)) return [];
+  return tasks.filter((task) => task.isCommand && task.agentId === agentId);
 }
 
-/** A subagent that is held for a command is sent back to work with the news of its end. */
-function passNewsOn(draft: Draft, taskId: string, summary = 'A background command has ended.'): void {
-  const waitsForIt = (gate: Gate): boolean =>
-    commandsHolding(draft, gate).some(({ id, isStopping }) => id === taskId && !isStopping);
-  changeProcess(draft, ({ gates }) => ({
-    gates: gates.map((gate) => (waitsForIt(gate) ? { ...gate, news: [...(gate.news ?? []), summary] } : gate)),
-  }));
+/** The commands that a subagent is held for as it stops. */
+export const commandsHolding = (state: State, { hook }: Gate): Task[] =>
+  hook.hook_event_name === 'SubagentStop' ? commandsOfForeground(state, hook.agent_id) : [];
+
+function keepNews(draft: Draft, taskId: string, summary = 'A background command has ended.'): void {
+  const task = draft.process?.tasks.find(({ id }) => id === taskId);
+  const agentId = task?.agentId;
+  if (agentId && !task.isStopping && commandsOfForeground(draft, agentId).includes(task))
+    changeProcess(draft, ({ news }) => ({ news: [...news, { agentId, summary }] }));
+}
+
+/** Gives what a subagent has not heard of its commands, and forgets it. */
+export function takeNews(draft: Draft, agentId: string): string[] {
+  const own = draft.process?.news.filter((each) => each.agentId === agentId) ?? [];
+  changeProcess(draft, ({ news }) => ({ news: news.filter((each) => !own.includes(each)) }));
+  return own.map(({ summary }) => summary);
 }
 
 /** The commands whose wait `taskWaitMs` bounds: those that alone hold up the turn, or a subagent. */

@@ -2,7 +2,7 @@ import { existsSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { filter, firstValueFrom, from, lastValueFrom, NEVER, ReplaySubject, tap } from 'rxjs';
-import { createBudget, ofType, result, textDeltas, turnResults } from 'rxclaude';
+import { createBudget, ofType, result, textDeltas, turnResults, type ClaudeEvent } from 'rxclaude';
 import { expect, test } from 'vitest';
 import * as z from 'zod';
 import { call } from '../failure/support.js';
@@ -271,6 +271,40 @@ test('an interrupt also ends a subagent that only waits for its command, so that
   expect(model.requests.filter(({ prompts }) => prompts[0] === 'Look')).toHaveLength(2);
   expect([turns.map(({ status }) => status), existsSync(join(cwd, 'woke'))]).toEqual([
     ['interrupted', 'completed'],
+    false,
+  ]);
+});
+
+test('a subagent in the foreground is told of a command that ends while it writes its answer', async () => {
+  const reply$ = new ReplaySubject<string>();
+  const { claude, cwd } = await realClaude(({ prompts, step, body }) => {
+    const shown = JSON.stringify(body.messages);
+    if (prompts[0] !== 'Look')
+      return step === 0 ? subagent('Look', false) : /It failed\.|Still building\./.exec(shown)![0];
+    if (step === 0) return inBackground(`${until('go')}; exit 7`);
+    if (shown.includes('exit code 7')) return 'It failed.';
+    release(cwd);
+    return reply$;
+  }, BASH);
+  const answerOnEnd = (event: ClaudeEvent) =>
+    event.type === 'system' && event.subtype === 'task_notification' && reply$.next('Still building.');
+
+  expect((await lastValueFrom(claude.query('Go').pipe(tap(answerOnEnd), result()))).text).toBe('It failed.');
+});
+
+test('it is not sent back for one that it has heard of with a later step', async () => {
+  const script = [subagent('Look', false), inBackground(until('go')), bash(`touch go; ${until('heard')}`)];
+  const { claude, model, cwd } = await realClaude(({ index }) => script[index] ?? 'Done.', BASH);
+  const goOnAtEnd = (event: ClaudeEvent) =>
+    event.type === 'system' && event.subtype === 'task_notification' && writeFileSync(join(cwd, 'heard'), '');
+
+  await all(claude.query('Go').pipe(tap(goOnAtEnd)));
+
+  expect(model.requests.map((request) => shownIn(request).includes('exit code 0'))).toEqual([
+    false,
+    false,
+    false,
+    true,
     false,
   ]);
 });

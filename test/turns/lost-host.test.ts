@@ -118,7 +118,7 @@ test('an approval is kept when its repeated call is cut short at the go-ahead', 
   const rules = rulesOf('run', { kind: 'session', name: 'app', options: {}, own: {} });
   const idle = initialState(rules, initialResumeState({}));
   const turn = { ...newTurn({ ...idle, outputs: [], at: 0, chance: 0 }), isResuming: true };
-  const work = { isBusy: true, isInTurn: true, hasHadTasks: false, tasks: [], calls: [repeated], gates: [] };
+  const work = { isBusy: true, isInTurn: true, hasHadTasks: false, tasks: [], calls: [repeated], gates: [], news: [] };
   const process = { number: 1, stage: 'ready' as const, interrupts: 0, ...work };
   const running = { ...idle, isHeld: true, phase: { name: 'running' as const, turn }, approvals, process };
 
