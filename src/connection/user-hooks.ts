@@ -115,9 +115,12 @@ export function createUserHooks(hooks: Hooks | undefined): UserHooks {
   const sentBack = new Set<string | undefined>();
   /** The `PreToolUse` hooks that each of the latest calls went through. */
   const guardsOf = new QuickLRU<string, readonly (readonly [Registered, HookInput])[]>({ maxSize: 100 });
+  /** Why each `Stop` hook would not let the turn end, when it was last asked. */
+  const objections = new Map<string, string | undefined>();
   let stopReason: string | undefined;
 
-  function note(output: HookOutput, input: HookInput): void {
+  function note(id: string, output: HookOutput, input: HookInput): void {
+    if (input.hook_event_name === 'Stop') objections.set(id, denialIn(output));
     if (sendsBack(output, input)) sentBack.add(input.agent_id);
     stopReason ??= stopReasonOf(output, input);
   }
@@ -134,8 +137,8 @@ export function createUserHooks(hooks: Hooks | undefined): UserHooks {
         running$.next([...running$.value, call]);
         return output$(registered, input, toolUseId, input.hook_event_name === TIMED_BY_HOST).pipe(
           tap({
-            next: (output) => note(output, input),
-            error: (error: unknown) => note({ reason: messageOf(error) }, input),
+            next: (output) => note(id, output, input),
+            error: (error: unknown) => note(id, { reason: messageOf(error) }, input),
           }),
           finalize(() => running$.next(running$.value.filter((each) => each !== call))),
         );
@@ -156,9 +159,12 @@ export function createUserHooks(hooks: Hooks | undefined): UserHooks {
       ),
     takeSentBack: ({ agent_id }) => sentBack.delete(agent_id),
     explain(result) {
-      const reason = stopReason;
+      // After a structured output the CLI asks the `Stop` hooks, and ends the turn whatever they say.
+      const unheeded = result.structured_output === undefined ? undefined : [...objections.values()].find(Boolean);
+      const reason = result.terminal_reason?.includes('hook') ? stopReason : unheeded;
       stopReason = undefined;
-      if (!reason || !result.terminal_reason?.includes('hook')) return result;
+      objections.clear();
+      if (!reason) return result;
       return { ...result, failure: new ClaudeError('blocked', `A hook stopped the turn: ${reason}`).toJSON() };
     },
   };

@@ -158,6 +158,20 @@ test.for(['Stop', 'SubagentStop'])('%s hooks that make the model go on are held 
   expect(model.requests).toHaveLength(4);
 });
 
+test('a Stop hook that objects to a structured output fails the turn, since the CLI would not go on', async () => {
+  const { claude } = await realClaude(({ step }) => (step === 0 ? 'Not yet.' : output({ n: 1 })));
+  const objection = { decision: 'block' as const, reason: 'The tests fail' };
+  const ask = (hook: () => object) =>
+    claude.ask('Give', { schema: z.object({ n: z.number() }), hooks: { Stop: [{ hooks: [hook] }] } });
+  const objections = [objection];
+
+  await expect(ask(() => objection)).rejects.toMatchObject({
+    code: 'blocked',
+    message: expect.stringContaining('The tests fail'),
+  });
+  expect((await ask(() => objections.shift() ?? {})).output).toEqual({ n: 1 });
+});
+
 test('a schema that never answers does not hold up a stop, and can start a run of its own', async () => {
   const { claude } = await realClaude([output({ n: 1 }), 'Checked.'], { maxProcesses: 1 });
   const stop = new AbortController();
