@@ -66,7 +66,9 @@ export function createStructuredOutput(shape: Pick<Options, 'schema' | 'jsonSche
     hooks: schema ? { PreToolUse: [{ matcher: STRUCTURED_OUTPUT, hooks: [onCall] }] } : {},
     checkOutput$(given) {
       const result = withoutRefusals(given);
-      if (result.is_error || result.terminal_reason !== 'completed') return of(result);
+      // A skill that runs in a subagent ends as a local command does, but its text is the model's answer.
+      const isAnswer = result.terminal_reason === 'completed' || result.local_command === 'custom';
+      if (result.is_error || !isAnswer) return of(result);
       const { structured_output: value, ...rest } = result;
       return defer(() => finalOutput$(value)).pipe(
         map((structured_output) => ({ ...rest, structured_output })),

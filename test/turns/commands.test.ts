@@ -3,6 +3,7 @@ import { lastValueFrom, NEVER, of, toArray } from 'rxjs';
 import { createBudget, slash, turnResults } from 'rxclaude';
 import type { ModelScript } from 'rxclaude/testing';
 import { expect, test } from 'vitest';
+import * as z from 'zod';
 import { killClisIn, logIn } from '../failure/support.js';
 import { folderWith } from '../support/cli.js';
 import { bash, clisIn, realClaude, subagent } from '../support/client.js';
@@ -81,4 +82,12 @@ test('a forked skill runs under a cap that has room for one request, and its ans
   const { claude } = await withForkedSkill(['Done apart.']);
 
   expect((await claude.ask(slash('apart'), { budget: createBudget({ usd: 0.002 }) })).text).toBe('Done apart.');
+});
+
+test('a forked skill gives no structured output, which is a schema error, while a local command needs none', async () => {
+  const { claude } = await withForkedSkill(['Done apart.']);
+  const session = claude.session({ schema: z.object({ n: z.number() }) });
+
+  await expect(answerTo(session, slash('apart'))).rejects.toMatchObject({ code: 'schema' });
+  expect((await answerTo(session, slash('cost'))).status).toBe('completed');
 });
