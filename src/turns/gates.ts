@@ -84,7 +84,7 @@ function onPromptGate(draft: Draft, { session_id }: HookInput): void {
   }
   if (turn.isAnnounced || !turn.prompt) return;
   // A turn of the CLI's own has slipped in ahead, so the prompt waits for it.
-  draft.queue = [{ ...turn.prompt, delivery: phase.name === 'sent' ? 'written' : undefined }, ...draft.queue];
+  draft.queue = [{ ...turn.prompt, delivery: phase.name === 'sent' ? 'queued' : undefined }, ...draft.queue];
   draft.phase = { name: 'running', turn: newTurn(draft) };
 }
 

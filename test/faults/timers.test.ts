@@ -1,9 +1,10 @@
 import { concat, concatMap, interval, map, NEVER, take, timer } from 'rxjs';
 import { expect, test } from 'vitest';
 import * as z from 'zod';
-import { allow, defineTool, ofType, result } from 'rxclaude';
+import { allow, defineTool, ofType, result, turnResults } from 'rxclaude';
 import { build, fakeClaude } from 'rxclaude/testing';
 import { at, inVirtualTime, watch } from '../testing/support.js';
+import { standIn } from './stand-in.js';
 
 const slowly = (ms: number) => timer(ms).pipe(map(() => build.text('Done')));
 const lifetimes = (spans: readonly { startedAt: number; endedAt?: number }[]) =>
@@ -90,4 +91,29 @@ test('a duplex run that has the only copy of its history gives up its slot after
   const claude = fakeClaude(() => slowly(10), { maxProcesses: 1, persistSession: false, idleMs: 500 });
   inVirtualTime(() => (watch(claude.duplex(concat(['a'], NEVER))), at(50, () => watch(claude.query('b')))));
   expect(claude.runs.map(({ startedAt }) => startedAt)).toEqual([0, 510]);
+});
+
+test('a prompt waits out a long turn that the CLI began just after it had queued that prompt', () => {
+  const { claude, received } = standIn(
+    (cli) => {
+      const prompts = received.filter(({ type }) => type === 'user');
+      const report = (state: string) =>
+        cli.write({ type: 'command_lifecycle', command_uuid: prompts.at(-1).uuid, state });
+      const answer = () => (report('started'), cli.finish());
+      report('queued');
+      if (prompts.length === 1) {
+        cli.write(build.system('task_notification', { task_id: 'server', status: 'completed' }));
+        return answer();
+      }
+      cli.submit();
+      at(200_000, () => (cli.write(build.result({ text: 'It has ended', num_turns: 1 })), answer()));
+    },
+    { hasNoLifecycle: true },
+  );
+  const session = claude.session({ persistSession: false });
+  const turns = watch(session.events$.pipe(turnResults()));
+
+  inVirtualTime(() => [0, 10].forEach((ms) => at(ms, () => session.submit('Go'))));
+
+  expect(turns.values).toMatchObject([{ text: 'Done' }, { text: 'It has ended' }, { text: 'Done' }]);
 });
