@@ -202,7 +202,10 @@ export function onResult(draft: Draft, given: ResultEvent, cost: CostEvent): voi
     return changeTurn(draft, () => ({ result: undefined, earlier }));
   }
   bookHeldCost(draft);
-  const result = mergeResults(turn.result ?? turn.earlier, given);
+  // A steering prompt that a hook has blocked takes nothing from the answer so far.
+  const isTurnedAway = verdict?.code === 'blocked' && !given.num_turns && !given.origin;
+  const standing = isTurnedAway && turn.result?.is_error === false ? turn.result : undefined;
+  const result = standing ?? mergeResults(turn.result ?? turn.earlier, given);
   changeTurn(draft, () => ({ result, lastCost: cost }));
   if (draft.phase.name === 'stopping') {
     // An answer that was whole before the stop took hold stands.
@@ -213,7 +216,7 @@ export function onResult(draft: Draft, given: ResultEvent, cost: CostEvent): voi
     changeTurn(draft, ({ toolsRun }) => ({ toolsRun: Math.max(toolsRun - 1, 0) }));
     changeProcess(draft, ({ calls }) => ({ calls: calls.filter(({ id }) => id !== deferred?.id) }));
     beginSuspending(draft, 'suspended');
-  } else if (verdict) {
+  } else if (verdict && !standing) {
     failAttempt(draft, dataOf(verdict));
   } else if (turn.hasHadTasks) {
     bookHeldCost(draft);

@@ -256,3 +256,28 @@ test("a reopened session does not show a retry's word to go on", async () => {
   expect(timesIn(shownIn(model.requests[1]), 'Work')).toBe(timesIn(shownIn(model.requests[0]), 'Work'));
   expect(outline(await stateWhen(claude.session({ id: sessionId })))).toEqual(['Work', 'Done.']);
 });
+
+test.for([{ decision: 'block', reason: 'No.' }, { continue: false }] as const)(
+  'a hook that answers a steering prompt with %o leaves a turn that waits for a subagent going',
+  async (refusal) => {
+    const report$ = new ReplaySubject<string>();
+    const { claude } = await realClaude(
+      ({ prompts, index, body }) => {
+        if (prompts[0] === 'Look') return report$;
+        if (index === 0) return subagent('Look', true);
+        return JSON.stringify(body.messages).includes('Gold.') ? 'It found gold.' : 'Waiting.';
+      },
+      { hooks: { UserPromptSubmit: [{ hooks: [({ prompt }) => (prompt === 'Secret' ? refusal : {})] }] } },
+    );
+    const session = claude.session();
+    const answer = answerTo(session, 'Delegate');
+    await stateWhen(session, ({ status }) => status === 'background');
+
+    session.submit('Secret', STEER);
+    await stateWhen(session, ({ error }) => error?.code === 'blocked');
+    await stateWhen(session, ({ status }) => status !== 'running');
+    report$.next('Gold.');
+
+    expect((await answer).text).toBe('It found gold.');
+  },
+);
