@@ -23,6 +23,7 @@ import {
   type Observer,
   type Subscription,
 } from 'rxjs';
+import { checkNotOwn$ } from '../connection/host-code.js';
 import { toUserMessage } from '../connection/user-message.js';
 import { ClaudeError, invalidOptions, messageOf } from '../errors/claude-error.js';
 import type { ClaudeEvent } from '../events/claude-event.js';
@@ -261,6 +262,8 @@ export function openSession(
         const id = host.newId();
         const message = toUserMessage(prompt, options);
         senders.set(id, observer);
+        const sessionId = machine.state.resume.sessionId ?? firstId;
+        observer.add(checkNotOwn$(sessionId).subscribe({ error: (error: unknown) => observer.error(error) }));
         whenLoaded(() => observer.closed || machine.post({ type: 'submit', prompt: { id, uuid: id, message } }));
         return () => senders.delete(id) && post({ type: 'cancel', id, stopsTurn: true });
       }),

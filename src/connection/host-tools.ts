@@ -52,12 +52,16 @@ function toResult(value: unknown): object {
   return textResult(typeof value === 'string' ? value : (JSON.stringify(value, spelledOut) ?? 'Done.'));
 }
 
-function call$(tools: readonly HostTool[], params: Readonly<Record<string, unknown>>): Observable<object> {
+function call$(
+  tools: readonly HostTool[],
+  params: Readonly<Record<string, unknown>>,
+  sessionId?: string,
+): Observable<object> {
   const tool = tools.find(({ name }) => name === params.name);
   if (!tool) return of(errorResult(`There is no tool named ${String(params.name)}.`));
   const toolUseId = (params._meta as Record<string, string> | undefined)?.['claudecode/toolUseId'];
   return runHostCode(() => validate(tool.input, params.arguments ?? {})).pipe(
-    switchMap((input) => runHostCode((signal) => answerOf(() => tool.run(input, { signal, toolUseId })))),
+    switchMap((input) => runHostCode((signal) => answerOf(() => tool.run(input, { signal, toolUseId })), sessionId)),
     defaultIfEmpty(undefined),
     map(toResult),
     catchError((error: unknown) => of(errorResult(messageOf(error)))),
@@ -75,7 +79,7 @@ const toListing = ({ name, description, jsonSchema, readOnly }: HostTool): objec
 /** The caller's `hostTools` as an MCP server. It uses no Promise, so it works in virtual time. */
 export const hostToolServer = (tools: readonly HostTool[]): McpEndpoint => ({
   notification$: NEVER,
-  request$({ method, params = {} }) {
+  request$({ method, params = {} }, sessionId) {
     switch (method) {
       case 'initialize': {
         const serverInfo = { name: HOST_SERVER, version: '1' };
@@ -86,7 +90,7 @@ export const hostToolServer = (tools: readonly HostTool[]): McpEndpoint => ({
       case 'tools/list':
         return of({ result: { tools: tools.map(toListing) } });
       case 'tools/call':
-        return call$(tools, params).pipe(map((result) => ({ result })));
+        return call$(tools, params, sessionId).pipe(map((result) => ({ result })));
       default:
         return of(unknownMethod(method));
     }

@@ -26,7 +26,7 @@ type RpcMessage = CliRequest<'mcp_message'>['message'];
 /** The MCP servers that live in the host, as one process of the CLI reaches them. */
 export interface InProcessServers {
   /** Emits the reply to an `mcp_message` request. */
-  answer$(serverName: string, message: RpcMessage): Observable<object>;
+  answer$(serverName: string, message: RpcMessage, sessionId?: string): Observable<object>;
   /** The fields of each `mcp_message` request to send. Subscribe for the life of the process: it keeps them connected. */
   readonly notification$: Observable<{ readonly server_name: string; readonly message: object }>;
   /** From now on, the servers and tools of these options answer. */
@@ -55,13 +55,13 @@ export function createInProcessServers(options: ServerOptions, stop$: Observable
   const endpoints$ = new BehaviorSubject(endpointsOf(options));
   const cancelled$ = new Subject<{ readonly serverName: string; readonly id: unknown }>();
 
-  function reply$(serverName: string, { id, method, params }: RpcMessage): Observable<McpReply> {
+  function reply$(serverName: string, { id, method, params }: RpcMessage, sessionId?: string): Observable<McpReply> {
     if (method === 'notifications/cancelled') cancelled$.next({ serverName, id: params?.requestId });
     // The CLI waits for an answer to a notification too.
     if (id === undefined || method === undefined) return of({ result: {} });
     const endpoint = endpoints$.value.get(serverName);
     if (!endpoint) throw new Error(`There is no server named ${serverName}.`);
-    const request$ = defer(() => endpoint.request$({ method, params }));
+    const request$ = defer(() => endpoint.request$({ method, params }, sessionId));
     if (method !== 'tools/call') return request$;
     return request$.pipe(
       takeUntil(cancelled$.pipe(filter((call) => call.serverName === serverName && call.id === id))),
@@ -71,8 +71,8 @@ export function createInProcessServers(options: ServerOptions, stop$: Observable
   }
 
   return {
-    answer$: (serverName, message) =>
-      defer(() => reply$(serverName, message)).pipe(
+    answer$: (serverName, message, sessionId) =>
+      defer(() => reply$(serverName, message, sessionId)).pipe(
         catchError((error: unknown) => of({ error: { code: -32603, message: messageOf(error) } })),
         map((reply) => ({ mcp_response: { jsonrpc: '2.0', id: message.id ?? 0, ...reply } })),
       ),

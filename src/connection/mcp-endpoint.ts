@@ -15,7 +15,7 @@ export interface McpReply {
 /** An MCP server in this process. */
 export interface McpEndpoint {
   /** Emits the reply. Unsubscribing cancels the request. */
-  request$(request: McpRequest): Observable<McpReply>;
+  request$(request: McpRequest, sessionId?: string): Observable<McpReply>;
   /** The notifications for all its clients. A subscription keeps the server connected. */
   readonly notification$: Observable<object>;
 }

@@ -85,19 +85,19 @@ function createEndpoint(server: McpServerObject): McpEndpoint {
   const link$ = connect$(server).pipe(share({ connector: () => new ReplaySubject(1) }));
   let lastId = 0;
 
-  function ask$(link: Link, request: McpRequest): Observable<McpReply> {
+  function ask$(link: Link, request: McpRequest, sessionId?: string): Observable<McpReply> {
     const id = ++lastId;
     return runHostCode((signal) => {
       const cancel = (): void => link.toServer({ method: 'notifications/cancelled', params: { requestId: id } });
       signal.addEventListener('abort', cancel);
       return exchange$(link, id, request);
-    });
+    }, sessionId);
   }
 
   return {
-    request$: (request) =>
+    request$: (request, sessionId) =>
       link$.pipe(
-        switchMap((link) => ask$(link, request)),
+        switchMap((link) => ask$(link, request, sessionId)),
         first(),
       ),
     notification$: link$.pipe(

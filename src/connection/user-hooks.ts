@@ -101,7 +101,7 @@ function output$(
       throw new Error(`it took over ${timeout} s`);
     }),
   );
-  return runHostCode((signal) => answerOf(() => callback(input, toolUseId, { signal }))).pipe(
+  return runHostCode((signal) => answerOf(() => callback(input, toolUseId, { signal })), input.session_id).pipe(
     defaultIfEmpty(undefined),
     raceWith(overdue$),
     map((output) => completed(output ?? {}, input)),

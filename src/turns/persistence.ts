@@ -9,6 +9,7 @@ import {
   finalize,
   ignoreElements,
   map,
+  merge,
   mergeMap,
   NEVER,
   of,
@@ -18,6 +19,7 @@ import {
   toArray,
   type Observable,
 } from 'rxjs';
+import { checkNotOwn$ } from '../connection/host-code.js';
 import { ClaudeError, messageOf } from '../errors/claude-error.js';
 import type { ClaudeEvent } from '../events/claude-event.js';
 import { toolResultsIn } from '../events/tool-results.js';
@@ -120,8 +122,10 @@ export class Persistence {
 
   /** Emits once this is the conversation's one writer, which it stays until this is unsubscribed. */
   hold$(): Observable<Message> {
+    // A session holds for all its callers, and checks each `send`.
+    const checked$ = (id: string): Observable<never> => (this.setUp.kind === 'session' ? EMPTY : checkNotOwn$(id));
     const held$ = defer(() => this.#idToHold$()).pipe(
-      switchMap((id) => (id === undefined ? of(undefined) : this.#lockAndRead$(id))),
+      switchMap((id) => (id === undefined ? of(undefined) : merge(checked$(id), this.#lockAndRead$(id)))),
       map((stored): Message => ({ type: 'held', stored })),
       catchError((error: unknown) => of<Message>({ type: 'holdFailed', error: dataOf(storageError(error)) })),
     );

@@ -10,6 +10,7 @@ import {
   Subject,
   switchMap,
   timer,
+  type BehaviorSubject,
 } from 'rxjs';
 import { runHostCode } from '../connection/host-code.js';
 import { invalidOptions } from '../errors/claude-error.js';
@@ -52,7 +53,7 @@ const held$ = (holdMs: number): Observable<unknown> => timer(Math.max(Math.min(h
 export function createQuestions(
   runId: string,
   options: () => Options,
-  state$: Observable<State>,
+  state$: BehaviorSubject<State>,
   emit: (event: ClaudeEvent) => void,
   trace: RunTrace,
 ): Questions {
@@ -87,12 +88,17 @@ export function createQuestions(
           emit(request);
           if (onPermission === 'deny') pending.denyUnlessClaimed();
         }),
+      // Any other request can still be answered from elsewhere, or times out.
+      typeof options().onPermission === 'function' ? state$.value.resume.sessionId : undefined,
     );
 
   function handled$(request: ElicitationRequest): Observable<ElicitationAnswer> {
     const { onElicitation, onPermission, holdMs = DEFAULT_HOLD_MS, id: sessionId } = options();
     if (onElicitation) {
-      return runHostCode((signal) => answerOf(() => onElicitation(request, { signal, requestId: request.id }))).pipe(
+      return runHostCode(
+        (signal) => answerOf(() => onElicitation(request, { signal, requestId: request.id })),
+        state$.value.resume.sessionId,
+      ).pipe(
         map((answer) => (isElicitationAnswer(answer) ? answer : CANCEL)),
         catchError(() => of(CANCEL)),
         defaultIfEmpty(CANCEL),

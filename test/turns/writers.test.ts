@@ -2,9 +2,21 @@
 import { randomUUID } from 'node:crypto';
 import { existsSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { allow, deny, isPlan, slash, type ClaudeEvent } from 'rxclaude';
-import { filter, firstValueFrom, NEVER, ReplaySubject } from 'rxjs';
+import {
+  allow,
+  defineTool,
+  deny,
+  isPlan,
+  slash,
+  type Claude,
+  type ClaudeError,
+  type ClaudeEvent,
+  type Session,
+  type SessionOptions,
+} from 'rxclaude';
+import { filter, firstValueFrom, map, NEVER, ReplaySubject, timer } from 'rxjs';
 import { expect, test } from 'vitest';
+import * as z from 'zod';
 import { call } from '../failure/support.js';
 import { folderWith } from '../support/cli.js';
 import { all, bash, clisIn, realClaude, write } from '../support/client.js';
@@ -171,4 +183,59 @@ test("a session's timeoutMs bounds its wait for another writer", async () => {
   await expect(answerTo(successorOf(claude).session({ id, timeoutMs: 200 }), 'Mine')).rejects.toMatchObject({
     code: 'timeout',
   });
+});
+
+const OWN_PROMPTS = {
+  send: (_: Claude, session: Session) => answerTo(session, 'Inner'),
+  resume: (claude: Claude, { id }: Session) => claude.ask('Inner', { resume: id }),
+  continue: (claude: Claude) => claude.ask('Inner', { continue: true }),
+};
+
+/** Gives the error of a prompt that a session's own callback awaits. */
+async function errorOfOwnPrompt(callback: 'hook' | 'policy' | 'tool', how: keyof typeof OWN_PROMPTS) {
+  let failure: ClaudeError | undefined;
+  async function prompt() {
+    await OWN_PROMPTS[how](claude, session).catch((error: ClaudeError) => (failure = error));
+  }
+  const tool = defineTool({ name: 'again', description: 'Asks', input: z.object({}), run: prompt });
+  const script = ['Hello.', callback === 'tool' ? call(tool.toolName) : bash('touch file'), 'Done.'];
+  const { claude } = await realClaude(script);
+  const options: SessionOptions = {
+    hook: { onPermission: 'deny' as const, hooks: { PreToolUse: [{ hooks: [prompt] }] } },
+    policy: { onPermission: () => prompt().then(() => deny()) },
+    tool: { hostTools: [tool] },
+  }[callback];
+  const session = claude.session({ ...options, timeoutMs: 20_000 });
+  await answerTo(session, 'Hi');
+  expect((await answerTo(session, 'Go')).text).toBe('Done.');
+  return failure;
+}
+
+const WAITS_FOR_ITSELF = { code: 'invalid_options', message: expect.stringContaining('wait for itself') };
+
+test.for([
+  ['hook', 'send'],
+  ['hook', 'resume'],
+  ['policy', 'continue'],
+] as const)('a %s that awaits a prompt to its own conversation, by %s, gets an error', async ([callback, how]) => {
+  expect(await errorOfOwnPrompt(callback, how)).toMatchObject(WAITS_FOR_ITSELF);
+});
+
+test.fails('so does a host tool', async () => {
+  expect(await errorOfOwnPrompt('tool', 'send')).toMatchObject(WAITS_FOR_ITSELF);
+});
+
+test('a hook that does not await such a prompt has it run next', async () => {
+  const later = (reply: string) => timer(1500).pipe(map(() => reply));
+  const { claude } = await realClaude(({ index }) => [bash('true'), later('Done.')][index] ?? 'Next.', {
+    allowedTools: ['Bash'],
+  });
+  let next: Promise<{ text: string }> | undefined;
+  const session: Session = claude.session({
+    hooks: { PreToolUse: [{ hooks: [async () => void (next = answerTo(session, 'Then this'))] }] },
+  });
+
+  await answerTo(session, 'Go');
+
+  expect((await next)?.text).toBe('Next.');
 });
