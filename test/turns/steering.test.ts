@@ -281,3 +281,15 @@ test.for([{ decision: 'block', reason: 'No.' }, { continue: false }] as const)(
     expect((await answer).text).toBe('It found gold.');
   },
 );
+
+test.fails('a fault that follows a blocked steering prompt keeps its own code, and is retried', async () => {
+  const block = ({ prompt }: { prompt: string }) =>
+    prompt === 'Secret' ? { decision: 'block' as const, reason: 'No.' } : {};
+  const { claude } = await realClaude([bash('true'), { status: 500 }, 'Done.'], { ...BASH, apiRetries: 0 });
+  const session = claude.session({ retry: { initialMs: 0 }, hooks: { UserPromptSubmit: [{ hooks: [block] }] } });
+
+  const answer = answerTo(session, 'Work');
+  session.submit('Secret', STEER);
+
+  expect((await answer).text).toBe('Done.');
+});
