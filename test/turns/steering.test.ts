@@ -293,3 +293,15 @@ test.fails('a fault that follows a blocked steering prompt keeps its own code, a
 
   expect((await answer).text).toBe('Done.');
 });
+
+test.fails('all the steering that waits through a backoff is in the next request', async () => {
+  const { claude, model } = await realClaude([{ status: 500 }, 'Done.'], { retry: { initialMs: 50 }, apiRetries: 0 });
+  const session = claude.session();
+  session.events$.pipe(ofType('retry')).subscribe(() => {
+    for (const prompt of ['Use tabs', 'Do not deploy']) session.submit(prompt, { when: 'next-step' });
+  });
+
+  await answerTo(session, 'Work');
+
+  expect(shownIn(model.requests[1])).toMatch(/Use tabs.*Do not deploy/);
+});
