@@ -1,7 +1,7 @@
 import { concat, concatMap, interval, map, NEVER, take, timer } from 'rxjs';
 import { expect, test } from 'vitest';
 import * as z from 'zod';
-import { allow, defineTool, ofType, result, turnResults } from 'rxclaude';
+import { allow, defineTool, ofType, result, turnResults, type Session } from 'rxclaude';
 import { build, fakeClaude } from 'rxclaude/testing';
 import { at, inVirtualTime, watch } from '../testing/support.js';
 import { standIn } from './stand-in.js';
@@ -116,4 +116,22 @@ test('a prompt waits out a long turn that the CLI began just after it had queued
   inVirtualTime(() => [0, 10].forEach((ms) => at(ms, () => session.submit('Go'))));
 
   expect(turns.values).toMatchObject([{ text: 'Done' }, { text: 'It has ended' }, { text: 'Done' }]);
+});
+
+test.fails("a tool's send goes past maxProcesses also where that session already waits for a slot", () => {
+  const run = () => other.send('inner').pipe(result());
+  const tool = defineTool({ name: 'ask', description: 'Asks', input: z.object({}), run });
+  const claude = fakeClaude(
+    (prompt) => (prompt === 'outer' ? concat(slowly(10), [build.toolUse(tool.toolName)]) : slowly(10)),
+    {
+      maxProcesses: 1,
+    },
+  );
+  const other: Session = claude.session();
+
+  const outer = inVirtualTime(
+    () => (at(5, () => other.submit('first')), watch(claude.query('outer', { hostTools: [tool] }))),
+  );
+
+  expect(outer.endedAt).toBeDefined();
 });
