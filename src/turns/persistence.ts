@@ -30,7 +30,7 @@ import type { Options } from '../options/options.js';
 import { restoreSetUp, storedSetUpOf, type StoredSetUp } from '../options/stored-set-up.js';
 import { ConversationStore } from '../store/conversation-store.js';
 import { recordOf } from '../store/journal.js';
-import type { Storage } from '../store/storage.js';
+import type { Storage, TranscriptHead } from '../store/storage.js';
 import { dataOf } from './draft.js';
 import type { Message, Stored } from './messages.js';
 import { isTranscriptPath } from './resume-state.js';
@@ -169,7 +169,13 @@ export class Persistence {
   }
 
   restore$(id: string | undefined): Observable<never> {
-    return id === undefined ? EMPTY : concat(this.saved$, this.store.storage.restore$(id)).pipe(ignoreElements());
+    if (id === undefined) return EMPTY;
+    const { storage } = this.store;
+    const { cwd, resume } = this.setUp.options;
+    // A fork, or a run that keeps no transcript, holds no lock and so has not looked at its source.
+    const source$ = id === resume && cwd === undefined ? defer(() => storage.head$(id)) : EMPTY;
+    const moved$ = source$.pipe(tap((head) => this.#goToFolderOf(head)));
+    return concat(this.saved$, moved$, storage.restore$(id)).pipe(ignoreElements());
   }
 
   setAside$(): Observable<unknown> {
@@ -233,7 +239,7 @@ export class Persistence {
         if (hadHistory && options.sessionStore && !head) throw transcriptLost(id);
         // A conversation goes on in its own folder, unless the caller names another.
         const named = kind === 'session' ? own.cwd : options.cwd;
-        if (named === undefined && head?.cwd && existsSync(head.cwd)) this.#change({ ...options, cwd: head.cwd }, own);
+        if (named === undefined) this.#goToFolderOf(head);
         // An option that names a conversation is given to the CLI as it is, for its first process.
         const isOwn = options.id !== undefined && (!options.resume || !!options.forkSession || !!goesOn);
         return {
@@ -246,6 +252,10 @@ export class Persistence {
         };
       }),
     );
+  }
+
+  #goToFolderOf(head: TranscriptHead | undefined): void {
+    if (head?.cwd && existsSync(head.cwd)) this.#change({ ...this.setUp.options, cwd: head.cwd }, this.setUp.own);
   }
 
   #change(options: Options, own: Options): void {

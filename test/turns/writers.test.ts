@@ -92,6 +92,19 @@ test('a session is reopened in its own folder, and after /clear without the old 
   expect(outline(await stateWhen(again))).not.toContain('secret');
 });
 
+test.for([{ forkSession: true }, { persistSession: false }])(
+  'a copy that is made with %o works in the folder of its source',
+  async (copy) => {
+    const own = folderWith();
+    const { claude, model } = await realClaude(({ index }) => (index % 2 ? bash('pwd') : 'Fine.'));
+    const { sessionId } = await claude.ask('Hi', { cwd: own });
+
+    await successorOf(claude, { cwd: undefined }).ask('Where?', { resume: sessionId, ...copy });
+
+    expect(model.requests.at(-1)?.toolResults[0]?.text).toContain(own);
+  },
+);
+
 test("resumeSessionAt with a prompt's id leaves state$ and the model with one history", async () => {
   const { claude, model } = await realClaude(echo);
   const first = claude.session();
