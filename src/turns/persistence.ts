@@ -9,6 +9,7 @@ import {
   finalize,
   ignoreElements,
   map,
+  merge,
   mergeMap,
   NEVER,
   of,
@@ -18,6 +19,7 @@ import {
   toArray,
   type Observable,
 } from 'rxjs';
+import { checkNotOwn$ } from '../connection/host-code.js';
 import { ClaudeError, messageOf } from '../errors/claude-error.js';
 import type { ClaudeEvent } from '../events/claude-event.js';
 import { toolResultsIn } from '../events/tool-results.js';
@@ -28,7 +30,7 @@ import type { Options } from '../options/options.js';
 import { restoreSetUp, storedSetUpOf, type StoredSetUp } from '../options/stored-set-up.js';
 import { ConversationStore } from '../store/conversation-store.js';
 import { recordOf } from '../store/journal.js';
-import type { Storage } from '../store/storage.js';
+import type { Storage, TranscriptHead } from '../store/storage.js';
 import { dataOf } from './draft.js';
 import type { Message, Stored } from './messages.js';
 import { isTranscriptPath } from './resume-state.js';
@@ -120,8 +122,10 @@ export class Persistence {
 
   /** Emits once this is the conversation's one writer, which it stays until this is unsubscribed. */
   hold$(): Observable<Message> {
+    // A session holds for all its callers, and checks each `send`.
+    const checked$ = (id: string): Observable<never> => (this.setUp.kind === 'session' ? EMPTY : checkNotOwn$(id));
     const held$ = defer(() => this.#idToHold$()).pipe(
-      switchMap((id) => (id === undefined ? of(undefined) : this.#lockAndRead$(id))),
+      switchMap((id) => (id === undefined ? of(undefined) : merge(checked$(id), this.#lockAndRead$(id)))),
       map((stored): Message => ({ type: 'held', stored })),
       catchError((error: unknown) => of<Message>({ type: 'holdFailed', error: dataOf(storageError(error)) })),
     );
@@ -170,7 +174,13 @@ export class Persistence {
   }
 
   restore$(id: string | undefined): Observable<never> {
-    return id === undefined ? EMPTY : concat(this.saved$, this.store.storage.restore$(id)).pipe(ignoreElements());
+    if (id === undefined) return EMPTY;
+    const { storage } = this.store;
+    const { cwd, resume } = this.setUp.options;
+    // A fork, or a run that keeps no transcript, holds no lock and so has not looked at its source.
+    const source$ = id === resume && cwd === undefined ? defer(() => storage.head$(id)) : EMPTY;
+    const moved$ = source$.pipe(tap((head) => this.#goToFolderOf(head)));
+    return concat(this.saved$, moved$, storage.restore$(id)).pipe(ignoreElements());
   }
 
   setAside$(): Observable<unknown> {
@@ -234,7 +244,7 @@ export class Persistence {
         if (hadHistory && options.sessionStore && !head) throw transcriptLost(id);
         // A conversation goes on in its own folder, unless the caller names another.
         const named = kind === 'session' ? own.cwd : options.cwd;
-        if (named === undefined && head?.cwd && existsSync(head.cwd)) this.#change({ ...options, cwd: head.cwd }, own);
+        if (named === undefined) this.#goToFolderOf(head);
         // An option that names a conversation is given to the CLI as it is, for its first process.
         const isOwn = options.id !== undefined && (!options.resume || !!options.forkSession || !!goesOn);
         return {
@@ -247,6 +257,10 @@ export class Persistence {
         };
       }),
     );
+  }
+
+  #goToFolderOf(head: TranscriptHead | undefined): void {
+    if (head?.cwd && existsSync(head.cwd)) this.#change({ ...this.setUp.options, cwd: head.cwd }, this.setUp.own);
   }
 
   #change(options: Options, own: Options): void {

@@ -4,7 +4,7 @@ import type { Process, State } from './state.js';
 
 export function wantProcess(draft: Draft): void {
   if (draft.process) return;
-  const nothingYet = { isBusy: false, isInTurn: false, hasHadTasks: false, tasks: [], calls: [], gates: [] };
+  const nothingYet = { isBusy: false, isInTurn: false, hasHadTasks: false, tasks: [], calls: [], gates: [], news: [] };
   draft.process = { number: ++draft.processCount, stage: 'queued', interrupts: 0, ...nothingYet };
 }
 
@@ -62,9 +62,10 @@ export function stopTasks(draft: Draft): void {
   const { process } = draft;
   if (!process || !isInterrupting(draft) || process.stops === 'none') return;
   for (const task of process.tasks) {
-    if (task.isBackground && !task.isStopping && (process.stops === 'all' || isAwaited(draft, task))) {
-      stopTask(draft, task.id);
-    }
+    if (!task.isBackground || task.isStopping || (process.stops !== 'all' && !isAwaited(draft, task))) continue;
+    // A subagent that only waits for its tasks is none itself, and their end would wake it.
+    if (task.agentId && !process.tasks.some(({ id }) => id === task.agentId)) stopTask(draft, task.agentId);
+    stopTask(draft, task.id);
   }
 }
 

@@ -256,3 +256,52 @@ test("a reopened session does not show a retry's word to go on", async () => {
   expect(timesIn(shownIn(model.requests[1]), 'Work')).toBe(timesIn(shownIn(model.requests[0]), 'Work'));
   expect(outline(await stateWhen(claude.session({ id: sessionId })))).toEqual(['Work', 'Done.']);
 });
+
+test.for([{ decision: 'block', reason: 'No.' }, { continue: false }] as const)(
+  'a hook that answers a steering prompt with %o leaves a turn that waits for a subagent going',
+  async (refusal) => {
+    const report$ = new ReplaySubject<string>();
+    const { claude } = await realClaude(
+      ({ prompts, index, body }) => {
+        if (prompts[0] === 'Look') return report$;
+        if (index === 0) return subagent('Look', true);
+        return JSON.stringify(body.messages).includes('Gold.') ? 'It found gold.' : 'Waiting.';
+      },
+      { hooks: { UserPromptSubmit: [{ hooks: [({ prompt }) => (prompt === 'Secret' ? refusal : {})] }] } },
+    );
+    const session = claude.session();
+    const answer = answerTo(session, 'Delegate');
+    await stateWhen(session, ({ status }) => status === 'background');
+
+    session.submit('Secret', STEER);
+    await stateWhen(session, ({ error }) => error?.code === 'blocked');
+    await stateWhen(session, ({ status }) => status !== 'running');
+    report$.next('Gold.');
+
+    expect((await answer).text).toBe('It found gold.');
+  },
+);
+
+test.fails('a fault that follows a blocked steering prompt keeps its own code, and is retried', async () => {
+  const block = ({ prompt }: { prompt: string }) =>
+    prompt === 'Secret' ? { decision: 'block' as const, reason: 'No.' } : {};
+  const { claude } = await realClaude([bash('true'), { status: 500 }, 'Done.'], { ...BASH, apiRetries: 0 });
+  const session = claude.session({ retry: { initialMs: 0 }, hooks: { UserPromptSubmit: [{ hooks: [block] }] } });
+
+  const answer = answerTo(session, 'Work');
+  session.submit('Secret', STEER);
+
+  expect((await answer).text).toBe('Done.');
+});
+
+test.fails('all the steering that waits through a backoff is in the next request', async () => {
+  const { claude, model } = await realClaude([{ status: 500 }, 'Done.'], { retry: { initialMs: 50 }, apiRetries: 0 });
+  const session = claude.session();
+  session.events$.pipe(ofType('retry')).subscribe(() => {
+    for (const prompt of ['Use tabs', 'Do not deploy']) session.submit(prompt, { when: 'next-step' });
+  });
+
+  await answerTo(session, 'Work');
+
+  expect(shownIn(model.requests[1])).toMatch(/Use tabs.*Do not deploy/);
+});
