@@ -143,6 +143,8 @@ export function createConnection(host: Host, plan: Plan, channel: Link, rateLimi
   let terms = termsOf(launched);
   let commands: readonly KnownCommand[] | undefined;
   let wasReady = false;
+  /** As the latest hook named it. A tool's call follows its go-ahead. */
+  let sessionId: string | undefined;
 
   const options = (): Options => user?.options() ?? launched;
   const fault = (error: unknown): void => event$.next({ type: 'fault', error: toClaudeError(error) });
@@ -210,7 +212,8 @@ export function createConnection(host: Host, plan: Plan, channel: Link, rateLimi
   }
 
   function onRequest(requestId: string, asked: CliRequest): void {
-    if (asked.subtype === 'mcp_message') return answer(requestId, servers.answer$(asked.server_name, asked.message));
+    if (asked.subtype === 'mcp_message')
+      return answer(requestId, servers.answer$(asked.server_name, asked.message, sessionId));
     if (!status$.value) {
       // A CLI that takes up a deferred call asks about it while the handshake is still under way.
       const later$ = status$.pipe(
@@ -231,6 +234,7 @@ export function createConnection(host: Host, plan: Plan, channel: Link, rateLimi
     const call = hook as CallHookInput;
     const report = (input: Record<string, unknown> | undefined): void =>
       input && event$.next({ type: 'inputChanged', hook: call, input });
+    sessionId = hook.session_id;
     if (!hook.agent_id) stall.onHook();
     if (asked.callback_id === GO_AHEAD_ID) {
       keep(termsAfterGate(terms, hook.hook_event_name));

@@ -137,6 +137,8 @@ function changesFrom(event: ClaudeEvent): SignChanges | undefined {
   if (event.subtype === 'task_notification' && event.ambient && event.status === 'failed')
     return { hasCommandFailed: true };
   if (event.subtype === 'informational' && event.prevent_continuation) return { blockedBecause: event.content };
+  // A request shows that the block was of a steering prompt, and has not ended the turn.
+  if (event.subtype === 'status' && event.status === 'requesting') return { blockedBecause: undefined };
   if (event.subtype === 'notification' && event.key === 'stop-hook-block-cap')
     return { stopHookOverridden: event.text };
   return undefined;

@@ -282,7 +282,7 @@ test.for([{ decision: 'block', reason: 'No.' }, { continue: false }] as const)(
   },
 );
 
-test.fails('a fault that follows a blocked steering prompt keeps its own code, and is retried', async () => {
+test('a fault that follows a blocked steering prompt keeps its own code, and is retried', async () => {
   const block = ({ prompt }: { prompt: string }) =>
     prompt === 'Secret' ? { decision: 'block' as const, reason: 'No.' } : {};
   const { claude } = await realClaude([bash('true'), { status: 500 }, 'Done.'], { ...BASH, apiRetries: 0 });

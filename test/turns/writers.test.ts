@@ -234,7 +234,7 @@ test.for([
   expect(await errorOfOwnPrompt(callback, how)).toMatchObject(WAITS_FOR_ITSELF);
 });
 
-test.fails('so does a host tool', async () => {
+test('so does a host tool', async () => {
   expect(await errorOfOwnPrompt('tool', 'send')).toMatchObject(WAITS_FOR_ITSELF);
 });
 
