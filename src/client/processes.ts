@@ -5,7 +5,6 @@ import { traced } from '../commands/traced.js';
 import { BorrowedLink, type Loan } from '../connection/borrowed-link.js';
 import { Channel, type Link } from '../connection/channel.js';
 import { createConnection, type Connection } from '../connection/connection.js';
-import { nestingDepth } from '../connection/host-code.js';
 import type { Host } from '../connection/host.js';
 import { Mailbox } from '../connection/mailbox.js';
 import { PooledProcess, type Start } from '../connection/pooled-process.js';
@@ -76,9 +75,8 @@ export class Processes implements Pick<Runtime, 'connect$'> {
     return this.#slots.hasRoom;
   }
 
-  connect$(options: () => Options, isOnePrompt: boolean): Observable<Lease> {
+  connect$(options: () => Options, isOnePrompt: boolean, depth: number): Observable<Lease> {
     return defer(() => {
-      const depth = nestingDepth();
       if (depth > MAX_NESTING) {
         throw invalidOptions(`Runs that host tools, hooks or policies start are nested over ${MAX_NESTING} deep.`);
       }

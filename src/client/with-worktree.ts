@@ -4,6 +4,7 @@ import { concatMap, defer, of, switchMap, type Observable } from 'rxjs';
 import { configDirOf } from '../disk/config-dir.js';
 import type { RunWorktree } from '../disk/run-worktree.js';
 import { tryParseJson } from '../events/try-parse-json.js';
+import { isTranscriptPath } from '../options/checks.js';
 import { environmentOf } from '../process/environment.js';
 import type { Command, LineEvent, ProcessEvent, Spawn } from '../process/spawn.js';
 
@@ -32,7 +33,7 @@ async function lastWorktree(worktrees: Worktrees, command: Command): ReturnType<
   const resume = valueOf(command, '--resume');
   if (resume === undefined) return undefined;
   const { findTranscript } = await import('../disk/transcript.js');
-  const transcript = resume.endsWith('.jsonl')
+  const transcript = isTranscriptPath(resume)
     ? resolve(command.cwd ?? '', resume)
     : await findTranscript(configDirOf(environmentOf(command)), resume);
   const last = transcript && (await worktrees.worktreeOfTranscript(transcript, has(command, '--session-mirror')));

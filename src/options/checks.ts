@@ -25,6 +25,8 @@ export const uuid = check(
   (value) => typeof value === 'string' && /^[\da-f]{8}(-[\da-f]{4}){3}-[\da-f]{12}$/i.test(value),
 );
 
+export const isTranscriptPath = (resume: string): boolean => resume.endsWith('.jsonl');
+
 export const integer = (least: number): Check =>
   check(`a whole number, ${least} or more`, (value) => Number.isSafeInteger(value) && (value as number) >= least);
 

@@ -15,6 +15,9 @@ const LOOSENESS: Record<PermissionMode, number> = {
   bypassPermissions: 4,
 };
 
+export const isStricterMode = (mode: PermissionMode = 'default', than: PermissionMode = 'default'): boolean =>
+  LOOSENESS[mode] < LOOSENESS[than];
+
 const common = <Item>(had: readonly Item[] = [], wanted?: readonly Item[]): Item[] | undefined =>
   wanted?.filter((item) => had.includes(item));
 
@@ -32,7 +35,7 @@ const onIfEither = (had?: boolean, wanted?: boolean): boolean | undefined => wan
 
 /** For each grant, a value that permits no more than either the run's or its resume's. */
 const NARROWER: { readonly [Key in keyof Options]?: (had: Options[Key], wanted: Options[Key]) => Options[Key] } = {
-  permissionMode: (had = 'default', wanted = 'default') => (LOOSENESS[wanted] < LOOSENESS[had] ? wanted : had),
+  permissionMode: (had = 'default', wanted = 'default') => (isStricterMode(wanted, had) ? wanted : had),
   allowedTools: commonRules,
   additionalDirectories: common,
   skills: (had, wanted) => (had === 'all' ? wanted : had && typeof wanted === 'object' ? common(had, wanted) : had),

@@ -6,6 +6,7 @@ import { ClaudeError, invalidOptions } from '../errors/claude-error.js';
 import { environmentOf } from '../process/environment.js';
 import { maskCommand } from '../process/mask-command.js';
 import type { Command } from '../process/spawn.js';
+import { isTranscriptPath, uuid } from './checks.js';
 import { compile, hasTranscript } from './compile.js';
 import type { Options } from './options.js';
 import { withPrivacy } from './privacy.js';
@@ -86,6 +87,9 @@ export interface StreamingLaunch {
 
 export function streamingLaunch(options: Options): StreamingLaunch {
   if (options.tmux) throw invalidOptions('"tmux" needs a terminal. Use interactive().');
+  // The CLI also takes a title, but a conversation must be locked by its id before the CLI reads it.
+  if (options.resume && !uuid.accepts(options.resume) && !isTranscriptPath(options.resume))
+    throw invalidOptions('"resume" must be a session id or the path of a transcript. sessions.list() has the ids.');
   const { flags, env, settings, initialize } = compile({
     ...options,
     autoMemory: options.autoMemory ?? false,

@@ -5,6 +5,7 @@ import { concatAll, defer, EMPTY, Observable, of } from 'rxjs';
 import { projectKeyOf } from '../disk/folders.js';
 import { JOURNAL_SUFFIX } from '../disk/journal-place.js';
 import { ClaudeError, messageOf } from '../errors/claude-error.js';
+import { isTranscriptPath } from '../options/checks.js';
 import type { Options } from '../options/options.js';
 import { streamingLaunch } from '../options/streaming-launch.js';
 import { lockConversation } from './file-lock.js';
@@ -22,7 +23,7 @@ export function diskStorage(options: () => Options): Storage {
   const journalPaths = new Map<string, string>();
 
   async function pathOf(idOrPath: string): Promise<string | undefined> {
-    if (idOrPath.endsWith('.jsonl')) return [resolve(options().cwd ?? '', idOrPath)].find(existsSync);
+    if (isTranscriptPath(idOrPath)) return [resolve(options().cwd ?? '', idOrPath)].find(existsSync);
     return (await reading()).findTranscript(configDir(), idOrPath);
   }
 

@@ -10,6 +10,7 @@ import {
   EMPTY,
   filter,
   finalize,
+  map,
   NEVER,
   of,
   onErrorResumeNext,
@@ -18,9 +19,11 @@ import {
   switchMap,
   take,
   takeUntil,
+  takeWhile,
   type Observable,
 } from 'rxjs';
 import type { ConnectionEvent } from '../connection/connection.js';
+import { nestingDepth } from '../connection/host-code.js';
 import { Mailbox } from '../connection/mailbox.js';
 import { ClaudeError, toClaudeError } from '../errors/claude-error.js';
 import type { ClaudeEvent } from '../events/claude-event.js';
@@ -57,6 +60,8 @@ export class TurnMachine {
   /** The async context of whoever opened the conversation, and of whoever gave each prompt or asked for each control. */
   readonly #ownContext = this.#mailbox.context;
   readonly #contexts = new Map<string | number, AsyncResource>();
+  /** The context of the latest prompt that host code has given. Those ahead of it then hold up a process too. */
+  readonly #nestedCaller$ = new BehaviorSubject<AsyncResource | undefined>(undefined);
   #state: State;
   /** Set from a hold until the last state of that hold has been saved. */
   #mayWrite = false;
@@ -110,6 +115,7 @@ export class TurnMachine {
     if (message.type === 'submit') this.#contexts.set(message.prompt.id, new AsyncResource('rxclaude'));
     if (message.type === 'control') this.#contexts.set(message.control.id, new AsyncResource('rxclaude'));
     this.#mailbox.post(() => this.#apply(message));
+    if (message.type === 'submit' && nestingDepth() > 0) this.#nestedCaller$.next(new AsyncResource('rxclaude'));
   }
 
   /** Emits the first state at rest that has all that was posted so far, and fits. It completes empty on closing. */
@@ -243,7 +249,12 @@ export class TurnMachine {
     const isOnePrompt = persistence.setUp.kind === 'query' && !!turnOf(this.#state)?.prompt?.message.isLiteral;
     const lease$ = concat(
       defer(() => persistence.restore$(launched().resume)),
-      this.runtime.connect$(launched, isOnePrompt),
+      this.#nestedCaller$.pipe(
+        takeWhile(() => !this.lease),
+        map((caller) => Math.max(nestingDepth(), caller?.runInAsyncScope(nestingDepth) ?? 0)),
+        switchMap((depth) => this.runtime.connect$(launched, isOnePrompt, depth)),
+        take(1),
+      ),
     );
     return lease$.pipe(
       switchMap((lease) => this.#attach$(lease, launched())),

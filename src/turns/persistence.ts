@@ -23,7 +23,7 @@ import { checkNotOwn$ } from '../connection/host-code.js';
 import { ClaudeError, messageOf } from '../errors/claude-error.js';
 import type { ClaudeEvent } from '../events/claude-event.js';
 import { toolResultsIn } from '../events/tool-results.js';
-import { uuid } from '../options/checks.js';
+import { isTranscriptPath, uuid } from '../options/checks.js';
 import { hasTranscript } from '../options/compile.js';
 import type { HookInput } from '../options/hooks.js';
 import type { Options } from '../options/options.js';
@@ -33,8 +33,7 @@ import { recordOf } from '../store/journal.js';
 import type { Storage, TranscriptHead } from '../store/storage.js';
 import { dataOf } from './draft.js';
 import type { Message, Stored } from './messages.js';
-import { isTranscriptPath } from './resume-state.js';
-import { hasWork, savedOf, type Saved } from './saved.js';
+import { hasWork, savedOf, withoutOverruled, type Saved } from './saved.js';
 import type { Rules, State, Turn } from './state.js';
 
 /** What a journal holds: the state of a conversation, or after `/clear` the id under which it went on. */
@@ -232,15 +231,16 @@ export class Persistence {
   /** The stored set-up comes first, since it names the folder on which a store's key for the transcript depends. */
   #takeUp$(id: string, record: JournalRecord | undefined): Observable<Stored> {
     const { kind } = this.setUp;
-    const saved = record && 'setUp' in record ? record : undefined;
-    const goesOn = saved && hasWork(saved) && (kind === 'session' || kind === 'resume');
-    const restored = goesOn ? restoreSetUp(this.setUp.options, this.setUp.own, saved.setUp) : undefined;
+    const stored = record && 'setUp' in record ? record : undefined;
+    const saved = stored && withoutOverruled(stored, stored.setUp.options, this.setUp.own);
+    const goesOn = stored && hasWork(stored) && (kind === 'session' || kind === 'resume');
+    const restored = goesOn ? restoreSetUp(this.setUp.options, this.setUp.own, stored.setUp) : undefined;
     if (restored) this.#change(restored.options, restored.own);
     return this.store.look$(id, this.#pathOf(id)).pipe(
       map(({ head, hasMovedOn }) => {
         const { options, own } = this.setUp;
         // A store has each step before the next, and all of a turn that was paused.
-        const hadHistory = goesOn && (saved.steps > 0 || (saved.turn === 'paused' && saved.isSubmitted));
+        const hadHistory = goesOn && (stored.steps > 0 || (stored.turn === 'paused' && stored.isSubmitted));
         if (hadHistory && options.sessionStore && !head) throw transcriptLost(id);
         // A conversation goes on in its own folder, unless the caller names another.
         const named = kind === 'session' ? own.cwd : options.cwd;

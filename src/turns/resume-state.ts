@@ -4,6 +4,7 @@ import type { Booked } from '../connection/cost-meter.js';
 import type { ClaudeErrorData } from '../errors/claude-error.js';
 import type { Frame } from '../events/claude-event.js';
 import type { PermissionDecision, PermissionMode } from '../events/permissions.js';
+import { isTranscriptPath } from '../options/checks.js';
 import { hasTranscript } from '../options/compile.js';
 import type { Options } from '../options/options.js';
 import { addRules, settingsOf } from '../options/settings.js';
@@ -42,8 +43,6 @@ export interface ResumeState {
   readonly sessionRules: readonly SessionRule[];
   readonly directories: readonly string[];
 }
-
-export const isTranscriptPath = (resume: string): boolean => resume.endsWith('.jsonl');
 
 export const initialResumeState = ({ id, sessionId, resumeSessionAt }: Options): ResumeState => ({
   sessionId: id ?? sessionId,

@@ -25,7 +25,7 @@ export interface Runtime {
   readonly storageOf: (options: () => Options) => Storage;
   /**
    * Emits a connection once there is a slot for it, with the options as they stand then. Unsubscribing leaves the queue.
-   * `isOnePrompt` is for a query whose prompt is no command.
+   * `isOnePrompt` is for a query whose prompt is no command. `depth` is how many processes wait for this one.
    */
-  readonly connect$: (options: () => Options, isOnePrompt: boolean) => Observable<Lease>;
+  readonly connect$: (options: () => Options, isOnePrompt: boolean, depth: number) => Observable<Lease>;
 }

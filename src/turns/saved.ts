@@ -1,4 +1,5 @@
 import type { Booked } from '../connection/cost-meter.js';
+import { isStricterMode } from '../options/grants.js';
 import type { Options } from '../options/options.js';
 import type { SessionRule } from './resume-state.js';
 import { turnOf, type Approval, type QueuedPrompt, type State, type Submitted, type Task, type Turn } from './state.js';
@@ -50,6 +51,20 @@ const NONE: readonly never[] = [];
 
 /** Whether there is work to go on with, and not only notes for the model. */
 export const hasWork = ({ turn, queue }: Saved): boolean => turn !== 'none' || queue.length > 0;
+
+/** A switch in mid-run gives way where the resume names another value than the run began with, unless that is looser. */
+export function withoutOverruled(saved: Saved, began: Options, named: Options): Saved {
+  const isRenamed = (key: keyof Options): boolean => named[key] !== undefined && named[key] !== began[key];
+  const isLooser = (mode: Saved['permissionMode']): boolean =>
+    isRenamed('permissionMode') && !!mode && isStricterMode(named.permissionMode, mode);
+  return {
+    ...saved,
+    ...(isRenamed('model') && { model: null }),
+    ...(isRenamed('effort') && { effort: null }),
+    ...(isLooser(saved.permissionMode) && { permissionMode: null }),
+    ...(isLooser(saved.modeBeforePlan) && { modeBeforePlan: null }),
+  };
+}
 
 /** What to keep of a state, if anything. */
 export function savedOf(state: State): Saved | undefined {

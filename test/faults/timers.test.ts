@@ -118,7 +118,7 @@ test('a prompt waits out a long turn that the CLI began just after it had queued
   expect(turns.values).toMatchObject([{ text: 'Done' }, { text: 'It has ended' }, { text: 'Done' }]);
 });
 
-test.fails("a tool's send goes past maxProcesses also where that session already waits for a slot", () => {
+test("a tool's send goes past maxProcesses also where that session already waits for a slot", () => {
   const run = () => other.send('inner').pipe(result());
   const tool = defineTool({ name: 'ask', description: 'Asks', input: z.object({}), run });
   const claude = fakeClaude(

@@ -4,7 +4,7 @@ import type { Hooks, QueryOptions } from 'rxclaude';
 import { expect, test } from 'vitest';
 import type { Options } from '../../src/options/options.js';
 import { restoreSetUp, storedSetUpOf } from '../../src/options/stored-set-up.js';
-import { folderWith } from '../support/cli.js';
+import { folderWith, MODEL } from '../support/cli.js';
 import { all, outcomeOf, realClaude, write } from '../support/client.js';
 import { successorOf } from '../turns/support.js';
 
@@ -83,4 +83,25 @@ test("the secrets of an agent's MCP server are not stored, so the resume must br
   expect(JSON.stringify(stored)).not.toContain('hush');
   expect(restoreSetUp({}, {}, stored).refusal?.message).toContain('"agents"');
   expect(restoreSetUp(run, run, stored).refusal).toBeUndefined();
+});
+
+test.for<[string, QueryOptions, boolean, string]>([
+  ['nothing', {}, true, 'claude-haiku-4-5'],
+  ['what its run began with', { permissionMode: 'default', model: MODEL }, true, 'claude-haiku-4-5'],
+  ['a stricter mode and a model', { permissionMode: 'dontAsk', model: 'claude-opus-4-6' }, false, 'claude-opus-4-6'],
+])('after a switch of mode and model, a resume that names %s', async ([, named, writes, usedModel]) => {
+  let isSuspended = false;
+  const hooks: Hooks = {
+    PreToolUse: [{ hooks: [() => (isSuspended ? {} : { hookSpecificOutput: { permissionDecision: 'defer' } })] }],
+  };
+  const { claude, model, cwd } = await realClaude([write('file'), 'Done'], { hooks });
+  const session = claude.session({ permissionMode: 'default', model: MODEL });
+  await session.setPermissionMode('acceptEdits');
+  await session.setModel('claude-haiku-4-5');
+  isSuspended = (await outcomeOf(session.send('Go'))).error?.code === 'suspended';
+  await claude.drain();
+
+  await all(successorOf(claude, {}).resume(session.id, named));
+
+  expect([existsSync(join(cwd, 'file')), model.requests.at(-1)?.model]).toEqual([writes, usedModel]);
 });

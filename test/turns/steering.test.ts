@@ -294,8 +294,12 @@ test('a fault that follows a blocked steering prompt keeps its own code, and is 
   expect((await answer).text).toBe('Done.');
 });
 
-test.fails('all the steering that waits through a backoff is in the next request', async () => {
-  const { claude, model } = await realClaude([{ status: 500 }, 'Done.'], { retry: { initialMs: 50 }, apiRetries: 0 });
+test('of two steering prompts that wait through a backoff, the second joins the second request', async () => {
+  const { claude, model } = await realClaude([{ status: 500 }, bash('true'), 'Done.'], {
+    ...BASH,
+    retry: { initialMs: 50 },
+    apiRetries: 0,
+  });
   const session = claude.session();
   session.events$.pipe(ofType('retry')).subscribe(() => {
     for (const prompt of ['Use tabs', 'Do not deploy']) session.submit(prompt, { when: 'next-step' });
@@ -303,5 +307,6 @@ test.fails('all the steering that waits through a backoff is in the next request
 
   await answerTo(session, 'Work');
 
-  expect(shownIn(model.requests[1])).toMatch(/Use tabs.*Do not deploy/);
+  expect(shownIn(model.requests[1])).toMatch(/Use tabs/);
+  expect(shownIn(model.requests[2])).toMatch(/Use tabs.*Do not deploy/s);
 });

@@ -252,3 +252,12 @@ test('a hook that does not await such a prompt has it run next', async () => {
 
   expect((await next)?.text).toBe('Next.');
 });
+
+test('a resume by title, which could take no lock, is refused', async () => {
+  const { claude, model } = await realClaude(['One.', 'Two.']);
+  await claude.ask('First', { title: 'notes' });
+
+  await expect(claude.ask('Second', { resume: 'notes' })).rejects.toMatchObject({ code: 'invalid_options' });
+
+  expect(model.requests).toHaveLength(1);
+});
