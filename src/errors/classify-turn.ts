@@ -170,6 +170,7 @@ function reportsSuccess(signs: Signs, { is_error, subtype, terminal_reason }: Re
 
 /** A command's own request, as that of `/compact`, reports its failure only in words. */
 function codeOfCommandFailure(said: string): ErrorCode {
+  if (/^(Error during \w+: )?(API Error: )?Request timed out/.test(said)) return 'stalled';
   const [, detail] = /^(?:Error during \w+: |(?=API Error: ))(.*)/s.exec(said) ?? [];
   if (detail === undefined) return 'command_failed';
   if (SPEND_LIMIT.test(detail)) return 'billing';

@@ -27,6 +27,13 @@ test.for([
   await expect(claude.ask(slash('apart'))).rejects.toMatchObject({ code });
 });
 
+test.for(['apart', 'compact'])('/%s fails as stalled when its own request gets no answer', async (command) => {
+  const { claude } = await withForkedSkill(({ prompt }) => (prompt === 'Hello' ? 'Hello.' : NEVER));
+  const { sessionId: resume } = await claude.ask('Hello');
+
+  await expect(claude.ask(slash(command), { resume, stallMs: 1500 })).rejects.toMatchObject({ code: 'stalled' });
+});
+
 test('a retry runs a forked skill again, as long as none of its tools has run', async () => {
   const { claude, model } = await withForkedSkill([{ status: 500 }, 'Done apart.']);
 
