@@ -4,8 +4,8 @@ import { lastValueFrom, noop } from 'rxjs';
 import { journalKey } from '../disk/journal-place.js';
 import type { SessionStore } from '../disk/session-store.js';
 import { externalStorage } from '../store/external-storage.js';
-import { entryBetween, recordOf } from '../store/journal.js';
-import type { JournalRecord } from '../turns/persistence.js';
+import { entryBetween } from '../store/journal.js';
+import { readRecord$, savedIn } from '../turns/journal-record.js';
 import { hasWork } from '../turns/saved.js';
 
 export interface StoredWork {
@@ -14,10 +14,10 @@ export interface StoredWork {
 }
 
 export async function storedWork(store: SessionStore, id: string): Promise<StoredWork | undefined> {
-  const entries = await lastValueFrom(externalStorage(store, () => ({})).journal$(id));
-  const record = recordOf(entries) as JournalRecord | undefined;
-  if (!record || !('setUp' in record) || !hasWork(record)) return undefined;
-  return { approvals: record.approvals.map(({ request }) => request.id) };
+  const storage = externalStorage(store, () => ({}));
+  const saved = savedIn(await lastValueFrom(readRecord$(storage, id)));
+  if (!saved || !hasWork(saved)) return undefined;
+  return { approvals: saved.approvals.map(({ request }) => request.id) };
 }
 
 /** Drops the turn, the queue and the approvals, once nobody is working on them. The transcript stays. */

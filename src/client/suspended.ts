@@ -1,7 +1,6 @@
 import { concatMap, defaultIfEmpty, EMPTY, filter, map, mergeMap, take, timeout, type Observable } from 'rxjs';
-import { recordOf } from '../store/journal.js';
 import type { Storage } from '../store/storage.js';
-import type { JournalRecord } from '../turns/persistence.js';
+import { readRecord$, savedIn } from '../turns/journal-record.js';
 import { hasWork } from '../turns/saved.js';
 
 /** A conversation that is still held after this long is at work somewhere, and so is not suspended. */
@@ -11,9 +10,9 @@ const AT_ONCE = 64;
 /** Emits the id of each conversation that a client of this name has left with work to do. */
 export function suspendedIds$(storage: Storage, name: string): Observable<string> {
   const hasWork$ = (id: string): Observable<unknown> =>
-    storage.journal$(id).pipe(
-      map((entries) => recordOf(entries) as JournalRecord | undefined),
-      filter((record) => record !== undefined && 'setUp' in record && record.setUp.name === name && hasWork(record)),
+    readRecord$(storage, id).pipe(
+      map(savedIn),
+      filter((saved) => saved?.setUp.name === name && hasWork(saved)),
     );
   const isFree$ = (id: string): Observable<unknown> =>
     storage.lock$(id).pipe(

@@ -5,7 +5,7 @@ import { isRecord } from '../options/checks.js';
 import { HOST_SERVER, type HostTool } from '../options/define-tool.js';
 import { validate } from '../options/schema.js';
 import { runHostCode } from './host-code.js';
-import { errorResult, textResult, unknownMethod, type McpEndpoint } from './mcp-endpoint.js';
+import { errorResult, textResult, toolUseIdIn, unknownMethod, type McpEndpoint } from './mcp-endpoint.js';
 
 const TOOL_META = {
   // Without it the model would have to search for a tool before it could call it.
@@ -59,7 +59,7 @@ function call$(
 ): Observable<object> {
   const tool = tools.find(({ name }) => name === params.name);
   if (!tool) return of(errorResult(`There is no tool named ${String(params.name)}.`));
-  const toolUseId = (params._meta as Record<string, string> | undefined)?.['claudecode/toolUseId'];
+  const toolUseId = toolUseIdIn(params);
   return runHostCode(() => validate(tool.input, params.arguments ?? {})).pipe(
     switchMap((input) => runHostCode((signal) => answerOf(() => tool.run(input, { signal, toolUseId })), sessionId)),
     defaultIfEmpty(undefined),

@@ -6,6 +6,10 @@ export interface McpRequest {
   readonly params?: Readonly<Record<string, unknown>> | undefined;
 }
 
+/** The id of the model's call, which the CLI sends along with a `tools/call`. */
+export const toolUseIdIn = (params: McpRequest['params']): string | undefined =>
+  (params?._meta as Record<string, string> | undefined)?.['claudecode/toolUseId'];
+
 /** What a server answers: a `result`, or an `error` of JSON-RPC. */
 export interface McpReply {
   readonly result?: unknown;

@@ -3,6 +3,7 @@ import type { CliRequest } from '../events/schemas/control.js';
 import type { StreamingLaunch } from '../options/streaming-launch.js';
 import { environmentOf } from '../process/environment.js';
 import type { Request } from './control-requests.js';
+import { toolUseIdIn } from './mcp-endpoint.js';
 
 /**
  * Gives a function that sets a process's TRACEPARENT, under which the CLI puts its own spans and which Bash inherits.
@@ -29,5 +30,5 @@ export function traceparentSetter(
 /** The tool call that a request of the CLI is about, if it is about one. */
 export function toolUseIdOf(asked: CliRequest): string | undefined {
   if (asked.subtype !== 'mcp_message') return ('tool_use_id' in asked && asked.tool_use_id) || undefined;
-  return (asked.message.params?._meta as Record<string, string> | undefined)?.['claudecode/toolUseId'];
+  return toolUseIdIn(asked.message.params);
 }

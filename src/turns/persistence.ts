@@ -29,15 +29,12 @@ import type { HookInput } from '../options/hooks.js';
 import type { Options } from '../options/options.js';
 import { restoreSetUp, storedSetUpOf, type StoredSetUp } from '../options/stored-set-up.js';
 import { ConversationStore } from '../store/conversation-store.js';
-import { recordOf } from '../store/journal.js';
 import type { Storage, TranscriptHead } from '../store/storage.js';
 import { dataOf } from './draft.js';
+import { readRecord$, savedIn, type JournalRecord } from './journal-record.js';
 import type { Message, Stored } from './messages.js';
-import { hasWork, savedOf, withoutOverruled, type Saved } from './saved.js';
+import { hasWork, savedOf, withoutOverruled } from './saved.js';
 import type { Rules, State, Turn } from './state.js';
-
-/** What a journal holds: the state of a conversation, or after `/clear` the id under which it went on. */
-export type JournalRecord = (Saved & { readonly setUp: StoredSetUp }) | { readonly clearedTo: string };
 
 /** Shows a history that another writer has added to, and emits it. */
 export type Reload = (stored: Stored) => Observable<readonly ClaudeEvent[]>;
@@ -223,15 +220,13 @@ export class Persistence {
   }
 
   #record$(id: string): Observable<JournalRecord | undefined> {
-    return defer(() => this.store.storage.journal$(id)).pipe(
-      map((entries) => recordOf(entries) as JournalRecord | undefined),
-    );
+    return defer(() => readRecord$(this.store.storage, id));
   }
 
   /** The stored set-up comes first, since it names the folder on which a store's key for the transcript depends. */
   #takeUp$(id: string, record: JournalRecord | undefined): Observable<Stored> {
     const { kind } = this.setUp;
-    const stored = record && 'setUp' in record ? record : undefined;
+    const stored = savedIn(record);
     const saved = stored && withoutOverruled(stored, stored.setUp.options, this.setUp.own);
     const goesOn = stored && hasWork(stored) && (kind === 'session' || kind === 'resume');
     const restored = goesOn ? restoreSetUp(this.setUp.options, this.setUp.own, stored.setUp) : undefined;
