@@ -1,10 +1,11 @@
-import { rmSync } from 'node:fs';
-import { mkdir, mkdtemp, rm, writeFile } from 'node:fs/promises';
+import { randomUUID } from 'node:crypto';
+import { mkdir, writeFile } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join, resolve } from 'node:path';
 import { configDirOf } from '../disk/config-dir.js';
 import { resolveOptions } from '../options/resolve.js';
 import { environmentOf } from '../process/environment.js';
+import { withPrivateFolder } from '../process/private-folder.js';
 import type { Context } from './context.js';
 import { readCredentials, requireWritable, writeBack, type StoredCredentials } from './credentials.js';
 import { run, subcommand } from './run.js';
@@ -36,24 +37,16 @@ const FILE_NAME = '.credentials.json';
 const INSTRUCTIONS = 'Answer directly. Nobody is there to reply to a question, so ask none.\n';
 const DISPLACING = [...SIGN_IN_VARIABLES.map(([name]) => name), 'CLAUDE_SECURESTORAGE_CONFIG_DIR'];
 
-const REMOVAL = { recursive: true, force: true, maxRetries: 5 };
-
-/** They hold tokens, and a host that exits or crashes in the middle of the work runs no `finally`. */
-const openHomes = new Set<string>();
-const removeOpenHomes = (): void => openHomes.forEach((home) => rmSync(home, REMOVAL));
-
 const sourceOf = (context: Context, { credentials }: IsolatedOptions = {}): Promise<StoredCredentials> =>
   readCredentials(resolve(credentials ?? join(configDirOf(environmentOf(subcommand(context, []))), FILE_NAME)));
 
-async function inPrivateHome<Value>(
+function inPrivateHome<Value>(
   source: StoredCredentials,
   copy: StoredCredentials['json'],
   work: (home: Isolation) => PromiseLike<Value>,
 ): Promise<Isolated<Value>> {
-  const home = await mkdtemp(join(tmpdir(), 'rxclaude-home-'));
-  if (!process.listeners('exit').includes(removeOpenHomes)) process.on('exit', removeOpenHomes);
-  openHomes.add(home);
-  try {
+  const home = join(tmpdir(), `rxclaude-home-${randomUUID()}`);
+  return withPrivateFolder(home, async () => {
     const configDir = join(home, '.claude');
     const copyPath = join(configDir, FILE_NAME);
     await mkdir(configDir, { mode: 0o700 });
@@ -65,10 +58,7 @@ async function inPrivateHome<Value>(
     const refreshed = await writeBack(source, copyPath);
     if (outcome.status === 'rejected') throw outcome.reason;
     return { value: outcome.value, refreshed };
-  } finally {
-    await rm(home, REMOVAL);
-    openHomes.delete(home);
-  }
+  });
 }
 
 export async function isolated<Value>(

@@ -1,4 +1,13 @@
-// A host that prints its isolated home, and exits in the middle of the work.
-import { createClaude } from '../../src/index.js';
+// A host that prints its isolated home, and in the middle of the work exits, or is killed by the signal that it is given.
+import { createClaude, type Isolation } from '../../src/index.js';
 
-await createClaude().isolated(({ env }) => (console.log(env.HOME), process.exit(7)), { credentials: process.argv[2] });
+const [credentials, signal] = process.argv.slice(2);
+
+async function work({ env }: Isolation) {
+  console.log(env.HOME);
+  if (!signal) process.exit(7);
+  process.kill(process.pid, signal);
+  await new Promise(() => {});
+}
+
+await createClaude().isolated(work, { credentials });

@@ -96,6 +96,14 @@ test('a host that exits in the middle of the work leaves no copy of the sign-in'
   expect(existsSync(stdout.trim())).toBe(false);
 });
 
+test.each(['SIGTERM', 'SIGKILL'])('nor does one that %s kills', async (name) => {
+  const env = { HOME: folderWith(), TMPDIR: folderWith() };
+  const { stdout, signal } = await start(exitInIsolation, [credentialsFile().path, name], { env });
+  const home = stdout.trim();
+  expect([dirname(home), signal]).toEqual([env.TMPDIR, name]);
+  await expect.poll(() => existsSync(home)).toBe(false);
+});
+
 test('a pipe is refused as a credentials file, since a renewed token could not be saved to it', async () => {
   const credentials = join(folderWith(), 'pipe');
   execFileSync('mkfifo', [credentials]);
