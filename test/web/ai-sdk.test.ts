@@ -3,6 +3,7 @@ import { join } from 'node:path';
 import { useChat } from '@ai-sdk/react';
 import { createUIMessageStreamResponse, DefaultChatTransport, validateUIMessages } from 'ai';
 import { lastAssistantMessageIsCompleteWithApprovalResponses, type UIMessage } from 'ai';
+import fc from 'fast-check';
 import { createElement } from 'react';
 import { allow, createClaude } from 'rxclaude';
 import type { ClaudeEvent } from 'rxclaude/operators';
@@ -10,6 +11,7 @@ import { build } from 'rxclaude/testing';
 import { serveChat, toUIMessageStream } from 'rxclaude/web';
 import { concat, from, Subject, throwError } from 'rxjs';
 import { describe, expect, onTestFinished, test } from 'vitest';
+import { dropHistory } from '../../src/web/ai-sdk/drop-history.js';
 import { bash, realClaude, subagent } from '../support/client.js';
 import { pendingIn, stateWhen, successorOf, until } from '../turns/support.js';
 import { newRoot } from './react-root.js';
@@ -311,6 +313,24 @@ describe('serveChat, through useChat', () => {
     await shows('ready', 'Wait', '');
   });
 
+  test('goes on with a chat that is longer than maxBodyBytes, also past a prompt that was too long', async () => {
+    const { session, emit } = served();
+    const { now } = await mountChat(serveChat(session, { maxBodyBytes: 1000 }));
+    session.submit.mockImplementation((_, { id }) => emit(build.prompt('Go', { id }), build.result()));
+    const texts = ['a', 'é"],', '\\', '{[', 'too long', 'b'].map((text) =>
+      text.repeat(text === 'too long' ? 200 : 100),
+    );
+    const errors = [];
+    for (const text of texts) {
+      await now().sendMessage({ text });
+      await expect.poll(() => now().messages.findLast(({ role }) => role === 'user')?.parts).toMatchObject([{ text }]);
+      await expect.poll(() => now().status).toBeOneOf(['ready', 'error']);
+      errors.push(now().error?.message ?? []);
+    }
+    expect(errors.flat()).toEqual(['A command can have at most 1000 bytes.']);
+    expect(session.submit.mock.calls.map(([[{ text }]]) => text)).toEqual(texts.toSpliced(4, 1));
+  });
+
   test('passes files on, and says why it refuses a prompt', async () => {
     const { session, emit } = served();
     const { now, shows } = await mountChat(serveChat(session));
@@ -328,4 +348,19 @@ describe('serveChat, through useChat', () => {
     expect(now().error?.message).toBe('A file must be a data: URL in base64.');
     expect(session.submit).toHaveBeenCalledOnce();
   });
+});
+
+test('dropHistory leaves the last item of each list, wherever the chunks of the body end', async () => {
+  const body = fc.dictionary(fc.string(), fc.oneof(fc.jsonValue(), fc.array(fc.jsonValue({ stringUnit: 'binary' }))));
+  const property = fc.asyncProperty(body, fc.integer({ min: 1, max: 40 }), async (fields, size) => {
+    const json = JSON.stringify(fields, null, size % 2);
+    const bytes = Buffer.from(json);
+    const chunks = Array.from({ length: Math.ceil(bytes.length / size) }, (_, n) =>
+      bytes.subarray(n * size, (n + 1) * size),
+    );
+    const left = await new Response(new Blob(chunks).stream().pipeThrough(dropHistory(Infinity))).json();
+    const last = ([key, value]: [string, unknown]) => [key, Array.isArray(value) ? value.slice(-1) : value];
+    expect(Object.entries(left)).toEqual(Object.entries(JSON.parse(json)).map(last));
+  });
+  await fc.assert(property, { seed: 3, numRuns: 100 });
 });

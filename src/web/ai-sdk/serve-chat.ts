@@ -9,6 +9,7 @@ import { Refusal, replyToRefusal } from '../refusal.js';
 import { runCommand, type ServedSession } from '../run-command.js';
 import { withDefaults, type ServeOptions } from '../serve-options.js';
 import { encode, statesDuring, STREAM_HEADERS } from '../serve-session.js';
+import { dropHistory } from './drop-history.js';
 import { followTurn, isInTurn, type Submitted } from './follow-turn.js';
 import { answersIn, answerTo, blockOf, idTailOf } from './read-message.js';
 import { chunksOfProgress } from './to-ui-message-stream.js';
@@ -60,7 +61,8 @@ export function serveChat(
   }
 
   async function post(request: Request): Promise<Response> {
-    const { trigger, messageId, messages } = parseOrRefuse(chatRequest, await readBody(request, settings.maxBodyBytes));
+    const body = await readBody(request, settings.maxBodyBytes, dropHistory(settings.maxBodyBytes));
+    const { trigger, messageId, messages } = parseOrRefuse(chatRequest, body);
     const [message] = messages;
     const state = await firstValueFrom(session.state$);
     if (message.role === 'assistant') {

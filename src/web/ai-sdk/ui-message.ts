@@ -32,14 +32,11 @@ const part = z.object({
 
 const message = z.object({ id: z.string(), role: z.enum(['user', 'assistant']), parts: z.array(part) });
 
-/** What `useChat` posts. The session has the history, so only the last message is read. */
+/** What `useChat` posts, less the history, which the session has. */
 export const chatRequest = z.object({
   trigger: z.enum(['submit-message', 'regenerate-message']).optional(),
   messageId: z.string().optional(),
-  messages: z
-    .array(z.unknown())
-    .transform((all) => all.slice(-1))
-    .pipe(z.tuple([message])),
+  messages: z.tuple([message]),
 });
 
 export type UIMessage = z.infer<typeof message>;
