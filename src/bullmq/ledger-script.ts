@@ -3,16 +3,28 @@ const KEEP_MS = 400 * 86_400_000;
 
 /**
  * One atomic step on a ledger's three keys. It keeps the figures and decides nothing: every step answers
- * `[total, reserved, createdAt]`, for the admission rule to judge. A ticket is one request, waiting or admitted, and lapses unless
- * its holder comes back.
+ * `[total, reserved, createdAt, lostAt]`, for the admission rule to judge. A ticket is one request, waiting or admitted,
+ * and lapses unless its holder comes back.
+ *
+ * Each step brings what its process last saw. A ledger that is another one, or has less, has been lost, and keeps the
+ * total that was seen as `lostAt`, for the processes that could not tell.
  */
 export const LEDGER_SCRIPT = `
 local ledger, tickets, charged = unpack(KEYS)
 local step, id, kind, usd, leaseMs = ARGV[1], ARGV[2], ARGV[3], tonumber(ARGV[4]), tonumber(ARGV[5])
+local seenCreatedAt, seenTotal = ARGV[6], ARGV[7]
 local time = redis.call('TIME')
 local now = time[1] * 1000 + math.floor(time[2] / 1000)
 local total = redis.call('HGET', ledger, 'total') or '0'
 redis.call('HSETNX', ledger, 'createdAt', time[1] .. '.' .. time[2])
+local createdAt = redis.call('HGET', ledger, 'createdAt')
+local lostAt = redis.call('HGET', ledger, 'lostAt')
+
+local isLost = seenCreatedAt ~= '' and (seenCreatedAt ~= createdAt or tonumber(total) < tonumber(seenTotal))
+if isLost and tonumber(seenTotal) > tonumber(lostAt or -1) then
+  lostAt = seenTotal
+  redis.call('HSET', ledger, 'lostAt', lostAt)
+end
 
 local function charge()
   if redis.call('ZADD', charged, 'NX', now, id) == 0 then return end
@@ -49,5 +61,5 @@ if step == 'charge' then charge() end
 if step == 'queue' or step == 'hold' then reserved = reservedBefore(store()) end
 if step == 'release' and redis.call('HDEL', tickets, id) == 1 then redis.call('PUBLISH', ledger, '') end
 for _, key in ipairs(KEYS) do redis.call('PEXPIRE', key, '${KEEP_MS}') end
-return { total, string.format('%.10f', reserved), redis.call('HGET', ledger, 'createdAt') }
+return { total, string.format('%.10f', reserved), createdAt, lostAt }
 `;

@@ -36,13 +36,31 @@ export interface FleetBudget extends Budget {
 }
 
 type Step = 'read' | 'charge' | 'queue' | 'hold' | 'release';
+type Reply = [total: string, reserved: string, createdAt: string, lostAt: string | null];
 
 const ledgerLost = (name: string, spentUsd: number): ClaudeError =>
   new ClaudeError(
     'storage',
     `Redis has lost the ledger of the budget "${name}", which had spent $${spentUsd} or more. ` +
-      'To go on, call fleet.budget() again with a cap of what is left.',
+      'To go on, use a budget with a new name and a cap of what is left.',
   );
+
+/** What a process last saw of a ledger. */
+interface Seen {
+  /** When it was made, which tells it from one that has taken its place. Empty until it is first read. */
+  createdAt: string;
+  total: number;
+}
+
+/** By name, since a handle can be made for each run, as a worker's are. */
+const seenBy = new WeakMap<RedisConnection, QuickLRU<string, Seen>>();
+
+function seenOf(connection: RedisConnection, name: string): Seen {
+  const byName = seenBy.get(connection) ?? new QuickLRU<string, Seen>({ maxSize: 10_000 });
+  const seen = byName.get(name) ?? { createdAt: '', total: 0 };
+  seenBy.set(connection, byName.set(name, seen));
+  return seen;
+}
 
 export class RedisBudget implements FleetBudget {
   readonly id: string;
@@ -54,12 +72,9 @@ export class RedisBudget implements FleetBudget {
   readonly #key: string;
   readonly #connection: RedisConnection;
   readonly #charged = new QuickLRU<string, true>({ maxSize: 10_000 });
-  #total = 0;
+  readonly #seen: Seen;
   /** Charged here and on its way to Redis. An operator reads the total right after it has charged. */
   #unconfirmed = 0;
-  /** When the ledger was made, which tells it from one that has taken its place. */
-  #createdAt: string | undefined;
-  #isLost = false;
 
   constructor(
     connection: RedisConnection,
@@ -73,10 +88,11 @@ export class RedisBudget implements FleetBudget {
     this.usd = usd;
     this.#connection = connection;
     this.#key = budgetKey(connection.prefix, name);
+    this.#seen = seenOf(connection, name);
     this.spentUsd$ = connection
       .watch(`${this.#key}:ledger`, () => this.#step('read'))
       .pipe(
-        map(() => this.#total),
+        map(() => this.#seen.total),
         distinctUntilChanged(),
         takeUntil(connection.closed$),
       );
@@ -90,7 +106,7 @@ export class RedisBudget implements FleetBudget {
   }
 
   get spentUsd(): number {
-    return roundUsd(this.#total + this.#unconfirmed);
+    return roundUsd(this.#seen.total + this.#unconfirmed);
   }
 
   get remainingUsd(): number {
@@ -103,7 +119,7 @@ export class RedisBudget implements FleetBudget {
 
   async refresh(): Promise<number> {
     await this.#connection.reach(this.#step('read'));
-    return this.#total;
+    return this.#seen.total;
   }
 
   charge(id: string, usd: number, kind?: string): void {
@@ -157,12 +173,17 @@ export class RedisBudget implements FleetBudget {
   /** Steps go out on one connection, so a charge is booked before the release that follows it. */
   async #step(step: Step, id = '', kind = '', usd = 0): Promise<Ledger> {
     const keys = ['ledger', 'tickets', 'charged'].map((part) => `${this.#key}:${part}`);
-    const args = [step, id, kind, usd, this.#connection.leaseMs];
-    const [total, reserved, createdAt] = await this.#connection.run<string[]>('ledger', LEDGER_SCRIPT, keys, ...args);
-    this.#createdAt ??= createdAt;
-    this.#isLost ||= createdAt !== this.#createdAt || Number(total) < this.#total;
-    if (this.#isLost) throw ledgerLost(this.name, this.#total);
-    this.#total = Number(total);
-    return { capUsd: this.usd ?? Infinity, spentUsd: this.#total, reservedUsd: Number(reserved) };
+    const seen = this.#seen;
+    const args = [step, id, kind, usd, this.#connection.leaseMs, seen.createdAt, seen.total];
+    const [total, reserved, createdAt, lostAt] = await this.#connection.run<Reply>(
+      'ledger',
+      LEDGER_SCRIPT,
+      keys,
+      ...args,
+    );
+    if (lostAt) throw ledgerLost(this.name, Number(lostAt));
+    seen.createdAt ||= createdAt;
+    seen.total = Math.max(seen.total, Number(total));
+    return { capUsd: this.usd ?? Infinity, spentUsd: seen.total, reservedUsd: Number(reserved) };
   }
 }

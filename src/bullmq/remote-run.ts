@@ -79,7 +79,7 @@ export class RemoteRun {
     this.#stopped$.next();
   }
 
-  /** A worker would begin a new ledger in place of one that Redis has lost. Only this caller's handle can tell. */
+  /** This caller may be the only one who can tell that Redis has lost a ledger, so it looks before a worker spends. */
   async #submit(): Promise<boolean> {
     await Promise.all(this.query.fleetBudgets.map((budget) => budget.refresh()));
     return this.job.submit(this.query.job);

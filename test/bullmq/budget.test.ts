@@ -2,8 +2,9 @@ import fc from 'fast-check';
 import { createBudget, enforceBudget, type Budget, type BudgetClaim } from 'rxclaude';
 import { firstValueFrom, of, type Subscription } from 'rxjs';
 import { expect, test } from 'vitest';
+import { scriptedModel } from '../support/cli.js';
 import { bash, outcomeOf, realClaude } from '../support/client.js';
-import { useRedis } from './support.js';
+import { machine, useRedis } from './support.js';
 
 const redis = useRedis();
 
@@ -95,6 +96,33 @@ test('goes on with a ledger that 0.1.0 left, and counts the tickets of its worke
   expect(await firstValueFrom(budget.admit('model', { maxUsd: 0.25 }))).toBe(true);
   expect(await firstValueFrom(budget.admit('model', { maxUsd: 0.5, replacesUsd: 0 }))).toBe(false);
   expect(budget.spentUsd).toBe(0.5);
+});
+
+test.each([
+  ['is gone', (ledger: string) => redis.admin().del(ledger)],
+  ['is back at an earlier total', (ledger: string) => redis.admin().hset(ledger, 'total', '0.25')],
+])('a ledger that %s is refused to new handles, in every process', async (_, lose) => {
+  const fleet = redis.fleet();
+  const first = fleet.budget('cap', { usd: 1 });
+  first.charge('dear', 0.75);
+  await first.refresh();
+  await lose((await redis.keys('budget:cap:ledger'))[0]!);
+
+  const lost = { code: 'storage', message: expect.stringContaining('$0.75') };
+  await expect(firstValueFrom(fleet.budget('cap', { usd: 1 }).admit('model'))).rejects.toMatchObject(lost);
+  await expect(redis.fleet().budget('cap', { usd: 1 }).refresh()).rejects.toMatchObject(lost);
+  expect(await firstValueFrom(fleet.budget('cap-2', { usd: 0.25 }).admit('model'))).toBe(true);
+});
+
+test('a worker refuses a lost ledger to a caller that never knew it, on the real CLI', async () => {
+  const model = await scriptedModel(() => 'Hello.');
+  redis.worker(machine(model));
+  const ask = (fleet = redis.fleet()) => fleet.ask('Hi', { budget: fleet.budget('cap', { usd: 0.003 }) });
+  await ask();
+  await redis.admin().del(await redis.keys('budget:*'));
+
+  await expect(ask()).rejects.toMatchObject({ code: 'storage' });
+  expect(model.requests).toHaveLength(1);
 });
 
 test('a charge counts at once, so that an operator cuts where it would locally', async () => {
