@@ -45,9 +45,19 @@ export async function start({ options, spawn }: Context, command: Command, stdin
   return captured;
 }
 
+/** These cost money, and the CLI neither asks first nor says how much. */
+const PAID = ['ultrareview', 'auto-mode critique'];
+
+function gateCost({ budget = [] }: Context['options'], args: readonly string[]): void {
+  const paid = PAID.find((name) => name.split(' ').every((each, at) => args[at] === each));
+  if (!paid || [budget].flat().length === 0) return;
+  throw invalidOptions(`\`claude ${paid}\` costs money that a "budget" cannot count. Call it on a client with none.`);
+}
+
 /** A subcommand gets the client's variables but none of its flags, which would swallow the subcommand's name. */
 export function subcommand({ options }: Context, args: readonly string[], env?: Call['env']): Command {
   gateArgs(args);
+  gateCost(options, args);
   // In a sealed client's scratch folder, what is saved for the project would be lost.
   return { ...toCommand(options, args, { ...compile(options).env, ...env }), scratchCwd: false };
 }

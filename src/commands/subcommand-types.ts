@@ -25,7 +25,7 @@ export interface AutoModeCommands {
   config(): Promise<Output.AutoModeRules>;
   /** The built-in rules, or those whose label starts with `label`. */
   defaults(options?: { readonly label?: string }): Promise<Output.AutoModeRules>;
-  /** A model's review of the user's own rules. It is a paid call, which no `budget` sees. */
+  /** A model's review of the user's own rules. It is a paid call, which a client with a `budget` refuses. */
   critique(options?: { readonly model?: string }): Promise<string>;
   /** Removes the user's own rules. */
   reset(): Promise<string>;
@@ -143,7 +143,10 @@ export interface Subcommands {
   purge(path: string, options?: { readonly dryRun?: boolean }): Promise<string>;
   /** The same, for every project. */
   purgeAll(options?: { readonly dryRun?: boolean }): Promise<string>;
-  /** A paid review in the cloud of this branch, a pull request or a base branch. `timeout` is in minutes. */
+  /**
+   * A paid review in the cloud of this branch, a pull request or a base branch. `timeout` is in minutes. A client with a
+   * `budget` refuses it.
+   */
   ultrareview(
     target?: string,
     options?: { readonly timeout?: number; readonly post?: boolean; readonly trustWorkspace?: boolean },

@@ -1,7 +1,7 @@
 // What the real CLI cannot be made to show offline: the calls that need a person, and odd output.
 import { chmodSync, existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { createClaude, type Claude } from 'rxclaude';
+import { createBudget, createClaude, type Claude } from 'rxclaude';
 import { afterEach, expect, test, vi } from 'vitest';
 import { folderWith } from '../support/cli.js';
 import { fakeClient } from './support.js';
@@ -24,6 +24,21 @@ test('ultrareview gives its findings as they come', async () => {
   const { claude, calls } = fakeClient({ stdout: '[{"bug":1}]' });
   expect(await claude.ultrareview('12', { post: true, trustWorkspace: true })).toEqual([{ bug: 1 }]);
   expect(calls[0]?.command.args.join(' ')).toBe('ultrareview 12 --post --trust-workspace --json');
+});
+
+test.each<[string, (claude: Claude) => Promise<unknown>]>([
+  ['critique', (c) => c.autoMode.critique()],
+  ['ultrareview', (c) => c.ultrareview()],
+  ['a raw critique', (c) => c.raw(['auto-mode', 'critique'], { unchecked: true })],
+  ['a raw ultrareview', (c) => c.raw(['ultrareview', '12'], { unchecked: true })],
+])('%s, whose cost is never told, is refused under a budget', async (_, call) => {
+  const { claude, calls } = fakeClient({ stdout: '[]' }, { budget: createBudget({ usd: 1 }) });
+  await expect(call(claude)).rejects.toMatchObject({
+    code: 'invalid_options',
+    message: expect.stringContaining('"budget"'),
+  });
+  await claude.autoMode.reset();
+  expect(calls.map(({ command }) => command.args[1])).toEqual(['reset']);
 });
 
 test.each<[string, (claude: Claude) => Promise<unknown>]>([
