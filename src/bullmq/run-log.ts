@@ -54,8 +54,8 @@ export class RunLog {
 
   constructor(
     private readonly connection: RedisConnection,
-    id: string,
-    private readonly attempt: number,
+    readonly id: string,
+    readonly attempt: number,
   ) {
     this.#keys = runKeys(connection.prefix, id);
   }

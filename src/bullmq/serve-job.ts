@@ -1,4 +1,4 @@
-import { identity, map } from 'rxjs';
+import { identity, map, noop } from 'rxjs';
 import * as z from 'zod';
 import {
   ClaudeError,
@@ -25,9 +25,11 @@ import {
   type Options,
 } from '../internal.js';
 import { acceptDecision } from './accept-decision.js';
+import { anchorRules } from './anchor-rules.js';
 import { callerBudget, callerHook, callerSchema } from './caller-gate.js';
 import { jobSchema, type JobData } from './format.js';
 import { acceptOptions } from './job-options.js';
+import { LocalCopy } from './local-copy.js';
 import { planAttempt } from './plan-attempt.js';
 import { RedisBudget } from './redis-budget.js';
 import type { RedisConnection } from './redis-connection.js';
@@ -48,11 +50,14 @@ export interface JobContext {
 
 /** One worker's attempt at a job. However the run fails, the caller is told: BullMQ must never simply try it again. */
 export async function serveJob(context: JobContext, log: RunLog, data: unknown): Promise<'ended' | 'handedOver'> {
-  const error = await run(context, log, data).catch((thrown: unknown) => {
+  const copies: LocalCopy[] = [];
+  const error = await run(context, log, data, copies).catch((thrown: unknown) => {
     // The client knows a stop only as `aborted`.
     const cause: unknown = log.signal.reason ?? thrown;
     return cause instanceof ClaudeError ? cause : new ClaudeError('crashed', `The worker failed: ${messageOf(cause)}`);
   });
+  // A copy that cannot be removed within a lease stays, which is no reason to fail the job.
+  await context.connection.reach(Promise.allSettled(copies.map((copy) => copy.release()))).catch(noop);
   // A drain aborts what it cannot store, which may begin again as long as no tool has run.
   const canGoOn = error?.code === 'suspended' || (error?.code === 'aborted' && !error.toolsRan);
   const isHandedOver = canGoOn && context.isClosing() && !log.signal.aborted && !log.progress.result;
@@ -67,7 +72,8 @@ function parseJob(data: unknown): JobData {
   return job;
 }
 
-async function run(context: JobContext, log: RunLog, data: unknown): Promise<undefined> {
+/** It adds to `copies` the transcripts that it will put on this machine. */
+async function run(context: JobContext, log: RunLog, data: unknown, copies: LocalCopy[]): Promise<undefined> {
   const { claude, own, store, folders, allowUpdatedInput } = context;
   const { progress } = log;
   await log.claim();
@@ -90,6 +96,7 @@ async function run(context: JobContext, log: RunLog, data: unknown): Promise<und
     // The leases bound this hook, and a timeout of the CLI's own would block a call that was only slow.
     hooks: { PreToolUse: [{ hooks: [callerHook(log)], timeout: GATE_TIMEOUT }] },
     signal: log.signal,
+    ...(folders.length > 0 && { settings: await anchorRules(own, folders) }),
     ...(asksCaller && { onPermission: 'hold' }),
     ...(job.hasSchema && { schema: callerSchema(log) }),
   };
@@ -97,6 +104,10 @@ async function run(context: JobContext, log: RunLog, data: unknown): Promise<und
   // Where the caller has named no conversation, it takes the id of a warm process.
   const isUnnamed = !saved && hasTranscript(options) && !(options.sessionId ?? options.resume);
   const sessionId = (isUnnamed ? spareIdOf(claude, given) : undefined) ?? knownId;
+  for (const id of hasTranscript(options) ? new Set([sessionId, options.resume ?? sessionId]) : []) {
+    const copy = new LocalCopy(store, options, id, log);
+    if (copy.claim()) copies.push(copy);
+  }
   log.report({ type: 'start', sessionId, approvals: saved?.approvals ?? [] });
   // This takes back the text of a reply that will never be finished.
   if (progress.hasPrompt && (progress.isAfterDeath || !saved)) {
