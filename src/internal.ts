@@ -39,6 +39,7 @@ export { isOneEdit } from './options/is-one-edit.js';
 export type { Options } from './options/options.js';
 export { resolveOptions } from './options/resolve.js';
 export { toJsonSchema, validate } from './options/schema.js';
+export { streamingLaunch } from './options/streaming-launch.js';
 export { STRUCTURED_OUTPUT } from './options/structured-output-tool.js';
 export { traceparentOf } from './options/tracer.js';
 export { abortOf } from './process/aborted.js';

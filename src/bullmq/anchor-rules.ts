@@ -1,8 +1,7 @@
 // The CLI reads the relative path of a rule from the working folder, which a job may choose.
 import { settings, type SettingsValues } from '../disk/index.js';
 import type { ClientOptions } from '../index.js';
-import { realFolder, resolveOptions } from '../internal.js';
-import { configDirFor } from './config-dir.js';
+import { realFolder, resolveOptions, streamingLaunch } from '../internal.js';
 
 /** Not `//root`, `~/home`, an `!exception` or a `field:value`. */
 const RELATIVE_RULE = /^(Read|Edit)\((?!\/\/|~\/|!|\w+:)(?:\.?\/)?(.+)\)$/;
@@ -23,7 +22,7 @@ const anchored = (rules: readonly string[], folders: readonly string[]): string[
     return folders.map(patternOf).flatMap((root) => [`${tool}(/${root}/${path})`, `${tool}(/${root}/**/${path})`]);
   });
 
-/** Outside a project's settings, one slash stands for the folder of the settings themselves. */
+/** In the user's and the managed settings, one slash stands for the folder of the settings themselves. */
 const followsCwd = (rule: string): boolean => !/^\w+\(\//.test(rule);
 
 /** Settings by which the worker's relative deny and ask rules hold from every folder that a job could choose. */
@@ -31,7 +30,7 @@ export async function anchorRules(own: ClientOptions, folders: readonly string[]
   const home = realFolder(own.cwd);
   const everywhere = [home, ...folders.map((folder) => realFolder(folder))];
   const loaded: readonly string[] = own.settingSources ?? (own.hermetic || own.sealed ? [] : ['user']);
-  const files = await settings.list({ cwd: own.projectConfigRoot ?? home, configDir: configDirFor(own) });
+  const files = await settings.list({ cwd: own.projectConfigRoot ?? home, configDir: streamingLaunch(own).configDir });
   const layers = [
     ...files.filter(({ source }) => source === 'managed' || loaded.includes(source)),
     // Merging reads the option's file, where it names one.
@@ -41,7 +40,9 @@ export async function anchorRules(own: ClientOptions, folders: readonly string[]
     layers.flatMap(({ source, values }) => {
       const rules = values.permissions?.[behavior] ?? [];
       const isProjects = source === 'project' || source === 'local';
-      return isProjects ? anchored(rules, [home]) : anchored(rules.filter(followsCwd), everywhere);
+      return isProjects
+        ? anchored(rules, [home])
+        : anchored(source === 'flag' ? rules : rules.filter(followsCwd), everywhere);
     });
   const deny = [...anchored(own.disallowedTools ?? [], everywhere), ...inLayers('deny')];
   return { permissions: { deny: [...new Set(deny)], ask: [...new Set(inLayers('ask'))] } };

@@ -4,8 +4,7 @@ import { readFile } from 'node:fs/promises';
 import { join, sep } from 'node:path';
 import { isDeepStrictEqual } from 'node:util';
 import type { SessionKey, SessionStore } from '../index.js';
-import { projectKeyOf, transcriptEntries, type Options } from '../internal.js';
-import { configDirFor } from './config-dir.js';
+import { projectKeyOf, streamingLaunch, transcriptEntries, type Options } from '../internal.js';
 
 const namesIn = (folder: string, recursive = false): string[] =>
   existsSync(folder) ? readdirSync(folder, { recursive, encoding: 'utf8' }) : [];
@@ -46,7 +45,7 @@ export class LocalCopy {
     sessionId: string,
     private readonly job: { readonly id: string; readonly attempt: number },
   ) {
-    this.#configDir = configDirFor(options);
+    this.#configDir = streamingLaunch(options).configDir;
     this.#users = join(this.#configDir, 'rxclaude-fleet', sessionId);
     this.#key = { projectKey: projectKeyOf(options.cwd), sessionId };
   }

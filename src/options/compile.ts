@@ -2,7 +2,7 @@ import { definedOnly } from '../events/defined-only.js';
 import type { Options } from './options.js';
 import type { Launch } from './rows.js';
 import { fileRulesOf } from './sandbox.js';
-import { addRules } from './settings.js';
+import { addRules, anchorForbiddingRules } from './settings.js';
 import { ROWS } from './table.js';
 
 const DEFAULTS: Options = { permissionMode: 'default', settingSources: ['user'] };
@@ -44,5 +44,6 @@ export function compile(given: Options): Launch {
     if (value !== undefined) row.apply?.(value, launch, options);
   }
   if (launch.settings.sandbox) addRules(launch.settings, 'deny', fileRulesOf(options));
+  anchorForbiddingRules(launch.settings);
   return launch;
 }

@@ -14,6 +14,8 @@ const RULED_AS = new Map([
 /** As in `domain:example.com`, and unlike a path that starts with a drive. */
 const NAMES_FIELD = /^\w{2,}:(?!\/\/)/;
 
+const LEADS_OUT = /^(Read|Edit)\((\.?\/)?\.\.[/)]/;
+
 /** Refuses a deny or ask rule that the CLI would accept and never apply, unless another in the list does its work. */
 export function checkForbiddingRules(rules: readonly string[]): void {
   for (const rule of rules) {
@@ -24,5 +26,9 @@ export function checkForbiddingRules(rules: readonly string[]): void {
     if (toolName === 'WebFetch') throw refuse('WebFetch(domain:example.com)');
     const meant = `${RULED_AS.get(toolName) ?? toolName}(${ruleContent})`;
     if (!rules.includes(meant)) throw refuse(meant);
+    if (LEADS_OUT.test(rule)) throw refuse(`${toolName}(//the/whole/path)`);
   }
 }
+
+/** In settings that come from no file, the CLI finds nothing at a path that starts with one slash. */
+export const fromWorkingFolder = (rule: string): string => rule.replace(/^((?:Read|Edit)\()\/(?!\/)/, '$1./');

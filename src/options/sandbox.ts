@@ -33,7 +33,7 @@ function checkDeniedPaths(sandbox: Settings): void {
 
 /** The rules about files among `disallowedTools`, written for the settings, which are all that the sandbox reads. */
 export const fileRulesOf = ({ disallowedTools = [] }: Options): string[] =>
-  disallowedTools.filter((rule) => /^(Read|Edit)\(/.test(rule)).map((rule) => rule.replace(/^(\w+\()\/(?!\/)/, '$1./'));
+  disallowedTools.filter((rule) => /^(Read|Edit)\(/.test(rule));
 
 /** The sandbox that runs: the option laid over the setting of that name. */
 export function sandboxOf({ sandbox, settings }: Options): Settings | undefined {

@@ -5,7 +5,7 @@ import { typedText } from '../disk/typed-text.js';
 import { invalidOptions, messageOf } from '../errors/claude-error.js';
 import { isRecord } from './checks.js';
 import type { Options } from './options.js';
-import { checkForbiddingRules } from './rules.js';
+import { checkForbiddingRules, fromWorkingFolder } from './rules.js';
 
 /** The CLI's settings, or a part of them. */
 export type Settings = Record<string, unknown>;
@@ -70,6 +70,15 @@ export function checkRules(settings: Settings): void {
     if (key !== 'deny' && key !== 'ask')
       throw invalidOptions(`"settings.permissions" has no list "${key}". Write "deny" or "ask".`);
     checkForbiddingRules(rules.map(String));
+  }
+}
+
+export function anchorForbiddingRules(settings: Settings): void {
+  for (const behavior of ['deny', 'ask']) {
+    const rules = listAt(settings.permissions, behavior).map((rule) =>
+      typeof rule === 'string' ? fromWorkingFolder(rule) : rule,
+    );
+    if (rules.length > 0) settings.permissions = { ...(settings.permissions as object), [behavior]: rules };
   }
 }
 
