@@ -60,6 +60,7 @@ function lock$(store: SessionStore, key: { projectKey: string; sessionId: string
 export function externalStorage(store: SessionStore, options: () => Options): Storage {
   const disk = diskStorage(options);
   const keyOf = (sessionId: string) => ({ projectKey: projectKeyOf(options().cwd), sessionId });
+  const configDir = (): string => streamingLaunch(options()).configDir;
   const isPath = (idOrPath: string): boolean => idOrPath.endsWith('.jsonl');
   /** The calls whose results the store has, until a gate has asked about them. */
   const storedResults = new Set<unknown>();
@@ -67,7 +68,7 @@ export function externalStorage(store: SessionStore, options: () => Options): St
   const restore$ = (id: string): Observable<boolean> =>
     call$('restore the conversation', async () => {
       const { restoreTranscript } = await import('./mirror.js');
-      return restoreTranscript(store, keyOf(id), streamingLaunch(options()).configDir);
+      return restoreTranscript(store, keyOf(id), configDir());
     });
 
   /** The last message that was stored from here, since the store was last read. */
@@ -124,8 +125,9 @@ export function externalStorage(store: SessionStore, options: () => Options): St
       defer(() => list$(journalKey('').projectKey)).pipe(switchMap((all) => all.map(({ sessionId }) => sessionId))),
     mirror$: (id, { filePath, entries }) =>
       call$('save the conversation', async () => {
-        const key: SessionKey = (await import('./mirror.js')).keyOf(filePath) ?? keyOf(id);
-        await store.append({ ...key, projectKey: keyOf(id).projectKey }, entries);
+        const mirror = await import('./mirror.js');
+        const key: SessionKey = mirror.keyOf(filePath) ?? keyOf(id);
+        await mirror.storeLines(store, { ...key, projectKey: keyOf(id).projectKey }, entries, configDir);
         const last = key.subpath ? undefined : (entries as Line[]).findLast(isMessage);
         if (last) written = { id: key.sessionId, lastUuid: last.uuid };
         const blocks = entries.flatMap(({ message }) => (message as { content?: unknown } | undefined)?.content ?? []);

@@ -1,7 +1,6 @@
-import { mkdir, readFile } from 'node:fs/promises';
-import { dirname, join, relative, resolve } from 'node:path';
+import { readFile } from 'node:fs/promises';
+import { join, relative, resolve } from 'node:path';
 import { isDeepStrictEqual } from 'node:util';
-import writeFileAtomic from 'write-file-atomic';
 import { filesUnder, isMissing } from '../disk/files.js';
 import { projectKeyOf } from '../disk/folders.js';
 import { splitLines } from '../disk/json-lines.js';
@@ -11,6 +10,8 @@ import type { SessionKey, SessionStore, SessionStoreEntry } from '../disk/sessio
 import { AGENT_METADATA, OWN_SUBKEYS, transcriptSubkeys } from '../disk/stored-transcript.js';
 import { isRequestLog } from '../disk/transcript-line.js';
 import { ClaudeError, messageOf } from '../errors/claude-error.js';
+import { restoreOutputs, storeOutputs } from './long-outputs.js';
+import { writePrivate } from './write-private.js';
 
 type ConversationKey = Pick<SessionKey, 'projectKey' | 'sessionId'>;
 
@@ -59,14 +60,21 @@ function lacking(mine: readonly SessionStoreEntry[], theirs: readonly SessionSto
   });
 }
 
-async function writePrivate(path: string, values: readonly object[]): Promise<void> {
-  await mkdir(dirname(path), { recursive: true, mode: 0o700 });
-  const text = values.map((value) => `${JSON.stringify(value)}\n`).join('');
-  await writeFileAtomic(path, text, { mode: 0o600, fsync: false });
+const jsonLines = (values: readonly object[]): string => values.map((value) => `${JSON.stringify(value)}\n`).join('');
+
+/** Stores lines of a transcript, after the long outputs that they name. */
+export async function storeLines(
+  store: SessionStore,
+  key: SessionKey,
+  entries: SessionStoreEntry[],
+  configDir: () => string,
+): Promise<void> {
+  await storeOutputs(store, key, entries, configDir);
+  await store.append(key, entries);
 }
 
 /** Brings one file and its key level with each other, and says whether there is such a transcript. */
-async function restoreFile(store: SessionStore, key: SessionKey, stem: string): Promise<boolean> {
+async function restoreFile(store: SessionStore, key: SessionKey, stem: string, configDir: string): Promise<boolean> {
   const [loaded, local] = await Promise.all([store.load(key), bytesOf(`${stem}.jsonl`).then(transcriptEntries)]);
   const isMetadata = ({ type }: SessionStoreEntry): boolean => type === AGENT_METADATA;
   const stored = (loaded ?? []).filter((entry) => !isMetadata(entry));
@@ -78,12 +86,15 @@ async function restoreFile(store: SessionStore, key: SessionKey, stem: string): 
   const hasMovedOn = onlyStored.some(({ uuid }) => uuid);
   if (onlyLocal.length > 0) {
     const aside = { ...key, subpath: `${OWN_SUBKEYS}diverged/${key.subpath ?? 'main'}` };
-    await store.append(hasMovedOn ? aside : key, onlyLocal);
+    await storeLines(store, hasMovedOn ? aside : key, onlyLocal, () => configDir);
   }
-  if (onlyStored.length > 0) await writePrivate(`${stem}.jsonl`, hasMovedOn ? stored : [...stored, ...onlyLocal]);
+  if (onlyStored.length > 0) {
+    const text = jsonLines(hasMovedOn ? stored : [...stored, ...onlyLocal]);
+    await writePrivate(`${stem}.jsonl`, await restoreOutputs(store, key.projectKey, text, configDir));
+  }
 
   const metadata = loaded?.findLast(isMetadata);
-  if (metadata) await writePrivate(`${stem}.meta.json`, [{ ...metadata, type: undefined }]);
+  if (metadata) await writePrivate(`${stem}.meta.json`, jsonLines([{ ...metadata, type: undefined }]));
   else if (key.subpath && local.length > 0) await storeMetadata(store, key, `${stem}.meta.json`);
   return stored.length + local.length > 0;
 }
@@ -107,10 +118,10 @@ export async function restoreTranscript(
   const key = { projectKey, sessionId };
   const stem = join(configDir, 'projects', fileName(projectKey), fileName(sessionId));
   try {
-    if (!(await restoreFile(store, key, stem))) return false;
+    if (!(await restoreFile(store, key, stem, configDir))) return false;
     const local = (await filesUnder(join(stem, 'subagents'), {})).flatMap((path) => keyOf(path)?.subpath ?? []);
     for (const subpath of new Set([...(await transcriptSubkeys(store, key)), ...local])) {
-      await restoreFile(store, { ...key, subpath }, join(stem, ...subpath.split('/').map(fileName)));
+      await restoreFile(store, { ...key, subpath }, join(stem, ...subpath.split('/').map(fileName)), configDir);
     }
     return true;
   } catch (cause) {

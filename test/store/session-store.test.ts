@@ -1,14 +1,25 @@
-import { existsSync, readdirSync } from 'node:fs';
+import { createHash } from 'node:crypto';
+import { existsSync, readdirSync, readFileSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
-import { InMemorySessionStore } from '@anthropic-ai/claude-agent-sdk';
-import { allow, createClaude, localSpawn, result, type ClientOptions, type SessionStore, type Spawn } from 'rxclaude';
+import { InMemorySessionStore, query } from '@anthropic-ai/claude-agent-sdk';
+import {
+  allow,
+  createClaude,
+  defineTool,
+  localSpawn,
+  result,
+  type ClientOptions,
+  type SessionStore,
+  type Spawn,
+} from 'rxclaude';
 import { projectSlug, type SessionStoreEntry } from 'rxclaude/disk';
-import { firstValueFrom, first, lastValueFrom, NEVER } from 'rxjs';
+import { firstValueFrom, first, from, lastValueFrom, NEVER } from 'rxjs';
 import { describe, expect, onTestFinished, test, vi } from 'vitest';
+import * as z from 'zod';
 import { externalStorage } from '../../src/store/external-storage.js';
 import type { ModelScript } from '../../src/testing/model/start-model.js';
 import { BINARY, folderWith, MODEL, scriptedModel } from '../support/cli.js';
-import { bash, outcomeOf, subagent } from '../support/client.js';
+import { all, bash, outcomeOf, subagent } from '../support/client.js';
 import { HAS_NAMESPACES } from '../support/namespace.js';
 import { outline, pendingIn, stateWhen, turnsOver } from '../turns/support.js';
 
@@ -266,5 +277,67 @@ describe('a store that is down for a while', () => {
 
     await turnsOver(session, 1);
     expect(existsSync(join(cwd, 'made'))).toBe(true);
+  });
+});
+
+describe('an output that is so long that the CLI puts it in a file', () => {
+  const TEXT = `${'é🙂 '.repeat(200_000)}the end`;
+  const long = defineTool({ name: 'long', description: 'Long', input: z.object({}), run: () => TEXT });
+  const sha1 = (bytes: Buffer) => createHash('sha1').update(bytes).digest('hex');
+  const namedIn = (body: unknown) => [...JSON.stringify(body).matchAll(/saved to: (\S+?\.txt)/g)].map(([, p]) => p!);
+
+  const script: ModelScript = ({ prompt, toolResults, body }) => {
+    if (toolResults.length > 0) return 'Done.';
+    if (prompt === 'Read') return { tools: [{ name: 'Read', input: { file_path: namedIn(body)[0], offset: 30_000 } }] };
+    return { tools: [...bash('seq 1 30000; printf "\\0\\377"').tools, { name: long.toolName, input: {} }] };
+  };
+
+  test.for(['with a store', 'before there was one'])('goes on to other machines, if it was made %s', async (when) => {
+    const { machine, model } = await machines(script, minimalStore().store);
+    const first = folderWith();
+    const own = when === 'with a store' ? {} : { sessionStore: undefined };
+    const { sessionId: resume } = await machine({ hostTools: [long], ...own }, first).ask('Print');
+    if ('sessionStore' in own) await machine({}, first).ask('Read', { resume });
+    const shown = () => namedIn(model.requests.at(-1)!.body).map((path) => sha1(readFileSync(path)));
+    const made = shown();
+    rmSync(first, { recursive: true });
+
+    const second = folderWith();
+    await machine({}, second).ask('Read', { resume });
+    expect([made.length, shown(), model.requests.at(-1)!.toolResults[0]!.text]).toEqual([
+      2,
+      made,
+      expect.stringContaining('30000'),
+    ]);
+
+    const fork = await machine({}, second).ask('Read', { resume, forkSession: true });
+    rmSync(second, { recursive: true });
+    await machine().ask('Read', { resume: fork.sessionId });
+    expect(shown()).toEqual(made);
+  });
+
+  test('leaves a store that the official SDK resumes from', async () => {
+    const sessionStore = new InMemorySessionStore();
+    const { machine, model, cwd } = await machines(script, sessionStore);
+    const { sessionId: resume } = await machine({ hostTools: [long] }).ask('Print');
+    const subkeys = await sessionStore.listSubkeys({ projectKey: await projectSlug(cwd), sessionId: resume });
+
+    const env = { ...process.env, ...model.env };
+    const options = { pathToClaudeCodeExecutable: BINARY, model: MODEL, cwd, env, sessionStore, resume };
+    await all(from(query({ prompt: 'Read', options })));
+
+    expect([subkeys.length, model.requests.at(-1)!.prompts]).toEqual([2, ['Print', 'Read']]);
+  });
+
+  test('is not read from wherever the text of a result says', async () => {
+    const { store, text } = minimalStore();
+    const sessionId = '11111111-1111-4111-8111-111111111111';
+    const name = `projects/p/${sessionId}/tool-results/a.txt`;
+    const elsewhere = folderWith({ [name]: 'a private value' });
+    const { machine } = await machines([bash(`echo saved to: ${join(elsewhere, name)}`), 'Done.'], store);
+
+    await machine().ask('Go', { sessionId });
+
+    expect(text()).not.toContain('a private value');
   });
 });
