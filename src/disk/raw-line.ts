@@ -11,7 +11,7 @@ const HEAD_BYTES = 400;
 
 /** Lines that are long, many, and never part of what was said: request logs, and the CLI's notes to the model. */
 const SILENT =
-  /^\{"(type":"(api-request|file-history)|parentUuid":[^,]+,"isSidechain":false,"attachment":\{"type":"(?!queued_command"))/;
+  /^\{"(type":"(api-request|file-history)|parentUuid":[^,]+,"isSidechain":false,"attachment":\{"type":"(?!queued_command"|hook_success","hookName":"PreToolUse))/;
 const REPLY_OR_RESULT = /"message":\{"(id|model)":|"type":"(assistant|tool_result)"|"tool_use_id":/;
 
 const headOf = (bytes: Buffer): string => bytes.toString('latin1', 0, HEAD_BYTES);

@@ -5,7 +5,7 @@ import { textOf } from '../events/text-of.js';
 import { ReplyTokens } from '../operators/readers/usage.js';
 import type { FileInfo } from './reader.js';
 import { addedUsd } from './transcript-events.js';
-import { isClear, promptOf, type TranscriptLine } from './transcript-line.js';
+import { isCommand, promptOf, type TranscriptLine } from './transcript-line.js';
 
 /** What a list shows of a session, wherever it is kept. */
 export interface SessionInfo {
@@ -17,7 +17,7 @@ export interface SessionInfo {
   readonly modifiedAt: string;
   /** The name that the user gave it, else the one that the CLI did. */
   readonly title?: string;
-  /** The first 160 characters of the first prompt, without the notes that an editor adds. `/clear` is none. */
+  /** The first 160 characters of the first prompt, without the notes that an editor adds. `/clear` and `/compact` are none. */
   readonly firstPrompt?: string;
   /** The folder that it started in. */
   readonly cwd?: string;
@@ -49,6 +49,9 @@ function wordsOf(text: string): string | undefined {
   while (LEADING_NOTE.test(text)) text = text.replace(LEADING_NOTE, '');
   return /^.{1,160}/su.exec(text.trimStart())?.[0];
 }
+
+/** A transcript begins with the `/clear` that began it, and a fork's with the last `/compact` of its source. */
+const isCarriedOver = (line: TranscriptLine): boolean => isCommand(line, 'clear') || isCommand(line, 'compact');
 
 function promptTextOf(line: TranscriptLine): string | undefined {
   const prompt = line.message?.content !== undefined || line.attachment ? promptOf(line) : undefined;
@@ -90,7 +93,7 @@ export class Summarizer {
     const prompt = promptTextOf(line);
     if (prompt !== undefined) {
       this.#promptIds.add(line.uuid ?? line);
-      if (this.firstPrompt === undefined && !isClear(line)) this.firstPrompt = wordsOf(prompt);
+      if (this.firstPrompt === undefined && !isCarriedOver(line)) this.firstPrompt = wordsOf(prompt);
     } else if (line.type === 'assistant' && line.message && line.message.model !== '<synthetic>') {
       this.#replies.add(line.message);
     } else if (typeof line.totalCostUSD === 'number') {

@@ -4,10 +4,12 @@ import { messageOf } from '../errors/claude-error.js';
 import type { ClaudeEvent } from '../events/claude-event.js';
 import { textOf } from '../events/text-of.js';
 import { outline } from './abandoned-lines.js';
+import { ChangedInputs } from './changed-inputs.js';
 import { InlineSubagents } from './inline-subagents.js';
 import { isSilent, readLine } from './raw-line.js';
 import type { SkipOptions } from './reader.js';
-import { blocksOf, frameOf, isClear, promptOf, type TranscriptLine } from './transcript-line.js';
+import { SubagentTasks } from './subagent-tasks.js';
+import { blocksOf, frameOf, isCommand, promptOf, type TranscriptLine } from './transcript-line.js';
 import type { Subagents, TranscriptSource } from './transcript-source.js';
 
 /** Turns the CLI's running totals into what each one adds. A total that falls has started again from nothing. */
@@ -53,6 +55,8 @@ export async function* eventBatches(
   const { parseFrame } = await import('../events/parse.js');
   const { isAbandoned, isSubagent } = await outline(main);
   const inline = new InlineSubagents();
+  const inputs = new ChangedInputs();
+  const tasks = new SubagentTasks();
   /** A resume or a compaction can write a line again, and a store can have been given it twice. */
   const seenLines = new Set<string>();
   const seenSubagents = new Set<string>();
@@ -71,6 +75,7 @@ export async function* eventBatches(
 
   function messageIn(line: TranscriptLine, call: string | null): ClaudeEvent | undefined {
     if (line.uuid && seenLines.has(line.uuid)) return undefined;
+    inputs.note(line);
     const frame = frameOf(line, call);
     const parsed = frame && parseFrame(frame);
     if (parsed?.type === 'unknown') throw new Error(parsed.reason);
@@ -108,19 +113,20 @@ export async function* eventBatches(
           report(messageOf(error));
         }
         if (!event) continue;
-        const isResult = event.type === 'user';
-        if (!isResult) events.push(event);
-        if (event.type === 'prompt' && seenLines.size === 1 && isClear(line))
+        if (event.type !== 'user') events.push(event);
+        if (event.type === 'prompt' && seenLines.size === 1 && isCommand(line, 'clear'))
           events.push({ type: 'conversation_reset' });
         for (const [call, agentId] of subagents ? subagentsIn(line, subagents) : []) {
           if (seenSubagents.has(agentId)) continue;
           seenSubagents.add(agentId);
-          yield events;
+          yield [...events, ...tasks.startedBy(line, call, agentId)];
           events = [];
           const own = await subagents?.open(agentId);
           if (own) yield* batchesOf(own, (each) => messageIn(each, call));
         }
-        if (isResult) events.push(event);
+        if (event.type !== 'user') continue;
+        const implied = [inputs.settledBy(line), tasks.endedBy(event)];
+        events.push(...implied.filter((each) => each !== undefined), event);
       }
       yield events;
     }

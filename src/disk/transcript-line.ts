@@ -7,6 +7,19 @@ import { textOf } from '../events/text-of.js';
 
 type Content = UserEvent['message']['content'];
 
+interface JoinedPrompt {
+  commandMode?: string;
+  prompt?: Content;
+  source_uuid?: string;
+}
+
+interface HookRun {
+  hookEvent?: string;
+  hookName?: string;
+  toolUseID?: string;
+  stdout?: string;
+}
+
 /** The fields of a transcript line that are read here. The format is the CLI's own, so any of them can be absent. */
 export interface TranscriptLine {
   type?: string;
@@ -28,11 +41,13 @@ export interface TranscriptLine {
   toolUseResult?: unknown;
   toolDenialKind?: string;
   permissionDecision?: { decision?: string; source?: string; reasonType?: string };
+  /** Set on a result whose call ran with another input than the model's. It names who changed that, in order. */
+  executedInput?: { sources?: string[] };
   isMeta?: boolean;
   isCompactSummary?: boolean;
   origin?: { kind?: string };
   promptSource?: string;
-  attachment?: TranscriptLine & { commandMode?: string; prompt?: Content; source_uuid?: string };
+  attachment?: TranscriptLine & JoinedPrompt & HookRun;
   error?: string;
   isApiErrorMessage?: boolean;
   apiErrorStatus?: number;
@@ -61,7 +76,7 @@ export const isRequestLog = ({ type = '' }: TranscriptLine): boolean => /^api-re
 export const blocksOf = ({
   type,
   message,
-}: TranscriptLine): readonly { type: string; id?: string; tool_use_id?: string; input?: { prompt?: unknown } }[] =>
+}: TranscriptLine): readonly { type: string; id?: string; tool_use_id?: string; input?: Record<string, unknown> }[] =>
   (type === 'user' || type === 'assistant') && Array.isArray(message?.content) ? message.content.filter(Boolean) : [];
 
 export const holdsToolResult = (line: TranscriptLine): boolean =>
@@ -99,9 +114,9 @@ function sentContent(line: TranscriptLine): Content | undefined {
   return line.promptSource ? content : typedPart(content);
 }
 
-/** The CLI writes the command `/clear` at the top of the transcript that it begins. Text that was sent names a source. */
-export const isClear = (line: TranscriptLine): boolean =>
-  !line.promptSource && textOf(line.message?.content).startsWith('<command-name>/clear<');
+/** Whether the CLI ran this line as the command `/name`. Text that was only sent names a source. */
+export const isCommand = (line: TranscriptLine, name: string): boolean =>
+  !line.promptSource && textOf(line.message?.content).startsWith(`<command-name>/${name}<`);
 
 /** What the user sent, if this line records that. */
 export function promptOf(line: TranscriptLine): PromptEvent | undefined {

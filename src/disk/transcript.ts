@@ -59,9 +59,10 @@ async function* batchesInStore(stored: StoredTranscript, options: TranscriptOpti
  * A transcript as events, so that `toConversation`, `toolCalls`, `textDeltas` and `cumulativeCost` apply to it.
  *
  * Cold: each subscription streams the file, or loads from the store. It emits `prompt`, `assistant`, `user` (tool
- * results), `cost`, `system/compact_boundary` and `system/task_notification` events, `conversation_reset` after a
- * `/clear` that began it, and last of all the title, as `system/session_title_changed`. Messages that a rewind left
- * behind are left out, and their cost is kept.
+ * results), `cost`, `system/compact_boundary`, `system/task_started` and `system/task_notification` events,
+ * `permission_settled` for an input that a hook changed, `conversation_reset` after a `/clear` that began it, and last
+ * of all the title, as `system/session_title_changed`. Messages that a rewind left behind are left out, and their cost
+ * is kept.
  * A bad line is skipped and reported. A file that cannot be read is an `invalid_options` error, a store that
  * fails is a `storage` error, and a conversation that a store does not have has no events.
  *
