@@ -20,10 +20,26 @@ const common = <Item>(had: readonly Item[] = [], wanted?: readonly Item[]): Item
 
 type Rules = readonly string[];
 
-/** A bare name covers every rule for its tool. */
+/** How the narrower rules begin that this one covers, if it is for a whole server, tool, command or folder. */
+function stemOf(rule: string): string | undefined {
+  const server = /^(mcp__(?:(?!__)[\w-])+)(__\*)?$/.exec(rule)?.[1];
+  if (server) return `${server}__`;
+  if (!rule.includes('(')) return `${rule}(`;
+  const command = /^(Bash\([^*]+)[ :]\*\)$/.exec(rule)?.[1];
+  return command ? `${command} ` : /^((?:Edit|Read)\([^*]+\/)\*\*\)$/.exec(rule)?.[1];
+}
+
+/** What can lead out of a command or a folder. */
+const LEAVES = /[;&|<>`$\n]|\.\./;
+
+function isCovered(rule: string, by: string): boolean {
+  const stem = stemOf(by);
+  return rule === by || (!!stem && rule.startsWith(stem) && !(by.includes('(') && LEAVES.test(rule)));
+}
+
+/** Those rules of each list that the other covers. */
 function commonRules(had: Rules = [], wanted?: Rules): Rules | undefined {
-  const covers = (rules: Rules, rule: string): boolean =>
-    rules.includes(rule) || rules.includes(rule.replace(/\(.*/s, ''));
+  const covers = (rules: Rules, rule: string): boolean => rules.some((each) => isCovered(rule, each));
   return wanted && [...new Set([...had, ...wanted])].filter((rule) => covers(had, rule) && covers(wanted, rule));
 }
 
@@ -35,7 +51,8 @@ const NARROWER: { readonly [Key in keyof Options]?: (had: Options[Key], wanted: 
   permissionMode: (had = 'default', wanted = 'default') => (LOOSENESS[wanted] < LOOSENESS[had] ? wanted : had),
   allowedTools: commonRules,
   additionalDirectories: common,
-  skills: (had, wanted) => (had === 'all' ? wanted : had && typeof wanted === 'object' ? common(had, wanted) : had),
+  // A list both hides the other skills and grants its own, so one that only the resume has must be empty.
+  skills: (had, wanted) => (had === 'all' ? wanted : typeof wanted === 'object' ? common(had, wanted) : had),
   inheritEnv: (had = true, wanted) =>
     had === true ? wanted : had && (typeof wanted === 'object' ? common(had, wanted) : wanted !== false && had),
   settingSources: common,

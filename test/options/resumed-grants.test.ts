@@ -6,7 +6,7 @@ import type { Options } from '../../src/options/options.js';
 import { restoreSetUp, storedSetUpOf } from '../../src/options/stored-set-up.js';
 import { folderWith } from '../support/cli.js';
 import { all, outcomeOf, realClaude, write } from '../support/client.js';
-import { successorOf } from '../turns/support.js';
+import { shownIn, successorOf } from '../turns/support.js';
 
 /** Suspends a run at its first call, and tells whether its resume then writes a file that nobody has approved. */
 async function writesOnResume(folder: string, run: QueryOptions, nextClient: QueryOptions, resume: QueryOptions) {
@@ -28,6 +28,11 @@ const ALLOWS_WRITE = { permissions: { allow: ['Write'] } };
 test.for<[string, boolean, (folder: string) => [QueryOptions, QueryOptions, QueryOptions]]>([
   ['the mode of its run', true, () => [EDITS, {}, {}]],
   ['the allow rule of its run', true, () => [{ allowedTools: ['Write'] }, {}, { allowedTools: ['Write', 'Bash'] }]],
+  [
+    'a wider allow rule than its run',
+    true,
+    (folder) => [{ allowedTools: [`Edit(/${folder}/file)`] }, {}, { allowedTools: [`Edit(/${folder}/**)`] }],
+  ],
   ['a stricter mode', false, () => [EDITS, {}, { permissionMode: 'dontAsk' }]],
   ['a looser mode', false, () => [{}, {}, EDITS]],
   ["its client's looser mode", false, () => [{}, EDITS, {}]],
@@ -48,6 +53,25 @@ test.for<[string, boolean, (folder: string) => [QueryOptions, QueryOptions, Quer
   expect(await writesOnResume(folder, ...optionsIn(folder))).toBe(writes);
 });
 
+test('a resume that limits the skills hides those that its run had', async () => {
+  let isSuspended = false;
+  const hooks: Hooks = {
+    PreToolUse: [{ hooks: [() => (isSuspended ? {} : { hookSpecificOutput: { permissionDecision: 'defer' } })] }],
+  };
+  const configDir = folderWith({ 'skills/old/SKILL.md': '---\ndescription: Old\n---\nThe words of the skill' });
+  const useSkill = { tools: [{ name: 'Skill', input: { skill: 'old' } }] };
+  const { claude, model } = await realClaude([write('file'), useSkill, 'Done'], { hooks, configDir });
+  const { error } = await outcomeOf(claude.query('Go'));
+  isSuspended = true;
+
+  await all(successorOf(claude, { skills: [] }).resume(error!.sessionId!));
+
+  expect([model.requests.length, shownIn(model.requests.at(-1))]).toEqual([
+    3,
+    expect.not.stringContaining('The words of the skill'),
+  ]);
+});
+
 /** The options of a resume, where both it and its run have theirs from their clients. */
 const resumed = (run: Options, resume: Options) =>
   restoreSetUp(resume, {}, JSON.parse(JSON.stringify(storedSetUpOf('name', run, {})))).options;
@@ -58,8 +82,12 @@ test.for<[keyof Options, unknown, unknown, unknown]>([
   ['permissionMode', 'plan', undefined, 'plan'],
   ['permissionMode', 'dontAsk', 'plan', 'dontAsk'],
   ['allowedTools', ['Bash', 'Edit(a)', 'Read'], ['Bash(ls)', 'Edit', 'Write'], ['Edit(a)', 'Bash(ls)']],
+  ['allowedTools', ['Bash(git log)', 'Bash(gitk)', 'Bash(git a; rm b)'], ['Bash(git *)'], ['Bash(git log)']],
+  ['allowedTools', ['Bash(npm:*)'], ['Bash(npm test *)', 'Bash(npx a)'], ['Bash(npm test *)']],
+  ['allowedTools', ['Edit(a/**)', 'Edit(b/*)'], ['Edit(a/x)', 'Edit(a/../x)', 'Edit(b/x/y)'], ['Edit(a/x)']],
+  ['allowedTools', ['mcp__a__x', 'mcp__ab__x', 'mcp__b__*'], ['mcp__a', 'mcp__b__y'], ['mcp__a__x', 'mcp__b__y']],
   ['skills', ['a', 'b'], 'all', ['a', 'b']],
-  ['skills', undefined, ['a'], undefined],
+  ['skills', undefined, ['a'], []],
   ['settingSources', undefined, ['user', 'project'], ['user']],
   ['settingSources', ['user', 'project'], undefined, ['user']],
   ['inheritEnv', ['PATH', 'HOME'], undefined, ['PATH', 'HOME']],
