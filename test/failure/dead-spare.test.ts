@@ -1,6 +1,6 @@
 // A process that waited for its run can have died so lately that the client has not heard of it.
 import { execFileSync } from 'node:child_process';
-import { localSpawn, type ClientOptions, type Spawn } from 'rxclaude';
+import { localSpawn, type Claude, type ClientOptions, type Spawn } from 'rxclaude';
 import { expect, test } from 'vitest';
 import { folderWith } from '../support/cli.js';
 import { all, clisIn, realClaude } from '../support/client.js';
@@ -19,20 +19,19 @@ test.fails.for<[string, () => ClientOptions]>([
   ['that has had its handshake', () => ({ settings: { env: { A: '1' } } })],
   ['that awaits its folder', () => ({ cwd: repository() })],
 ])('a query and a session start cold in place of a killed spare %s', async ([, options]) => {
-  const { claude, model, cwd } = await realClaude(() => 'Fine.', { ...options(), warm: 2 });
-  async function killSpares() {
-    await expect.poll(() => clisIn(cwd)).toHaveLength(2);
+  const runs = [(claude: Claude) => claude.ask('Go'), (claude: Claude) => answerTo(claude.session(), 'Go')];
+  for (const run of runs) {
+    const { claude, model, cwd } = await realClaude(() => 'Fine.', { ...options(), warm: 2 });
     // The time that a cold run takes is enough for the spares to be up.
     await (await realClaude(['Hi'])).claude.ask('Go');
+    await expect.poll(() => clisIn(cwd)).toHaveLength(2);
+
     clisIn(cwd).forEach(kill);
+    await run(claude);
+
+    expect(model.requests.map(({ prompts }) => prompts)).toEqual([['Go']]);
+    await claude.close();
   }
-
-  await killSpares();
-  await claude.ask('One');
-  await killSpares();
-  await answerTo(claude.session(), 'Two');
-
-  expect(model.requests.map(({ prompts }) => prompts)).toEqual([['One'], ['Two']]);
 });
 
 test.fails('a sealed query starts cold in place of a killed kept process', async () => {
