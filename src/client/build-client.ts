@@ -40,7 +40,7 @@ export function buildClient(given: ClientOptions | undefined, { storageOf, ...ba
   compile(options);
   const host = { ...base, spawn: options.spawn ? withTranscript(options.spawn) : base.spawn };
   const processes = new Processes(host, options);
-  const runtime: Runtime = { host, storageOf, connect$: (...args) => processes.connect$(...args) };
+  const runtime: Runtime = { host, storageOf, connect$: (request) => processes.connect$(request) };
   const shared = { runtime, processes, sessions: new SessionRegistry(new WarmSessions(processes, options.warm ?? 0)) };
   return clientOf(shared, new Scope(), options, clientNameOf(options), () => processes.close());
 }

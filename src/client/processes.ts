@@ -22,7 +22,7 @@ import {
 import type { Options } from '../options/options.js';
 import { forwardsForBudget, streamingLaunch } from '../options/streaming-launch.js';
 import type { Command } from '../process/spawn.js';
-import type { Lease, Runtime, Slot } from '../turns/runtime.js';
+import type { Lease, ProcessRequest, Runtime, Slot } from '../turns/runtime.js';
 import { IdleProcesses, type Pooled } from './idle-processes.js';
 import { isFitToKeep, keep } from './kept-processes.js';
 import { Slots } from './slots.js';
@@ -75,14 +75,14 @@ export class Processes implements Pick<Runtime, 'connect$'> {
     return this.#slots.hasRoom;
   }
 
-  connect$(options: () => Options, isOnePrompt: boolean, depth: number): Observable<Lease> {
+  connect$({ options, isOnePrompt, mayBorrow, depth }: ProcessRequest): Observable<Lease> {
     return defer(() => {
       if (depth > MAX_NESTING) {
         throw invalidOptions(`Runs that host tools, hooks or policies start are nested over ${MAX_NESTING} deep.`);
       }
       let taken: { readonly pooled: Pooled; readonly wanted: Wanted } | undefined;
       const takeIdle = (): Slot | undefined => {
-        taken = this.#find(options, isOnePrompt);
+        taken = mayBorrow ? this.#find(options, isOnePrompt) : undefined;
         return taken && this.#idle.remove(taken.pooled) ? taken.pooled.slot : undefined;
       };
       return this.#slots.take$(depth > 0, takeIdle).pipe(
@@ -91,7 +91,7 @@ export class Processes implements Pick<Runtime, 'connect$'> {
           if (!taken) return this.#start(slot, options, isOnePrompt);
           const { pooled, wanted } = taken;
           if (wanted.needs && pooled.process.runCount === 0) this.#warm.follow(wanted.options, wanted.needs, true);
-          return this.#borrow(pooled, wanted, isOnePrompt);
+          return { ...this.#borrow(pooled, wanted, isOnePrompt), hasIdled: true };
         }),
       );
     });

@@ -7,6 +7,7 @@ import {
   ignoreElements,
   map,
   merge,
+  NEVER,
   race,
   Subject,
   Subscription,
@@ -26,7 +27,6 @@ import { exitError } from './exit-error.js';
 import { less, ownCostText, ownResult } from './own-totals.js';
 import type { PooledProcess } from './pooled-process.js';
 import { deadline$ } from './timers.js';
-import { unclaimable } from './unclaimable.js';
 
 const REWIND_MS = 2000;
 
@@ -150,7 +150,9 @@ export class BorrowedLink implements Link {
       ignoreElements(),
       catchError(() => {
         loan.onUnclaimable();
-        throw unclaimable();
+        // The run starts cold once it is gone, as after any spare that dies.
+        process.channel.kill();
+        return NEVER;
       }),
     );
     return concat(

@@ -7,7 +7,6 @@ import type { StreamingLaunch } from '../options/streaming-launch.js';
 import { checkListedTools$ } from './check-listed-tools.js';
 import { awaitMcpServers$, checkDirectories$, checkPlugins$, checkSettings, serversInFiles } from './check-set-up.js';
 import type { ReplyTo, Request } from './control-requests.js';
-import { isUnclaimable } from './unclaimable.js';
 import { hasCommand, isCalled } from './user-message.js';
 
 /** The oldest release of the CLI that has all that the protocol needs. */
@@ -89,7 +88,6 @@ export function handshake$(
 ): Observable<InitializeReply> {
   return request('initialize', { ...launch.initialize, hooks }).pipe(
     catchError((error: unknown) => {
-      if (isUnclaimable(error as Error)) throw error;
       throw invalidOptions(`Claude Code refused its options: ${messageOf(error)}`);
     }),
     tap(checkHandshake),

@@ -1,7 +1,6 @@
 // What becomes of a turn when its process is ready, faulty or gone.
 import type { Booked } from '../connection/cost-meter.js';
 import { isIdInUse, isIdUnknown } from '../connection/exit-error.js';
-import { isUnclaimable } from '../connection/unclaimable.js';
 import { keepUnanswered, withdrawLive } from './approvals.js';
 import { awaitedTasks, changeProcess, changeTurn, errorData, type Draft } from './draft.js';
 import { audit } from './frames.js';
@@ -70,7 +69,7 @@ export function refuseProcess(draft: Draft, error: ErrorData): void {
   else failAttempt(draft, error);
 }
 
-function onFailedStart(draft: Draft, error: ErrorData): void {
+function onFailedStart(draft: Draft, process: Process, error: ErrorData): void {
   const { resume } = draft;
   if (isIdInUse(error) && resume.mayExist && !resume.isStored && resume.idIs !== 'setAside') {
     // Where it is not known whether a conversation exists, creating it is the way to find out.
@@ -78,7 +77,7 @@ function onFailedStart(draft: Draft, error: ErrorData): void {
   } else if (isIdUnknown(error) && resume.idIs === 'inUse') {
     // A CLI that is killed on its first request leaves a transcript that can be neither resumed nor created.
     draft.resume = { ...resume, isStored: false, idIs: 'unusable' };
-  } else if (!isUnclaimable(error)) {
+  } else if (!process.hasIdled || process.error) {
     refuseProcess(draft, error);
   }
 }
@@ -98,7 +97,7 @@ export function onGone(draft: Draft, exit: ErrorData, wasReady: boolean): void {
   withdrawLive(draft);
   for (const call of process.calls) if (call.status === 'running') audit(draft, call, 'allowed');
   reportLostTasks(draft, process.tasks);
-  if (!wasReady) return error && onFailedStart(draft, error);
+  if (!wasReady) return error && onFailedStart(draft, process, error);
   if (error || !draft.rules.hasTranscript) changeTurn(draft, () => ({ isLost: true }));
   if (!error) return;
   const why = `a background ${lostTask?.isCommand ? 'command' : 'subagent'} was lost`;

@@ -247,12 +247,14 @@ export class TurnMachine {
     const launched = (): Options =>
       launchOptions(persistence.setUp.options, this.#state.resume, turnOf(this.#state)?.costUsd);
     const isOnePrompt = persistence.setUp.kind === 'query' && !!turnOf(this.#state)?.prompt?.message.isLiteral;
+    // Only the first is borrowed, or a run that kills each spare would go on taking new ones.
+    const mayBorrow = this.#state.processCount === 1;
     const lease$ = concat(
       defer(() => persistence.restore$(launched().resume)),
       this.#nestedCaller$.pipe(
         takeWhile(() => !this.lease),
         map((caller) => Math.max(nestingDepth(), caller?.runInAsyncScope(nestingDepth) ?? 0)),
-        switchMap((depth) => this.runtime.connect$(launched, isOnePrompt, depth)),
+        switchMap((depth) => this.runtime.connect$({ options: launched, isOnePrompt, mayBorrow, depth })),
         take(1),
       ),
     );
@@ -280,7 +282,7 @@ export class TurnMachine {
       booked: this.#state.resume.booked,
       options: () => ({ ...started, ...this.#state.resume.changes }),
     };
-    return concat(of<Message>({ type: 'spawned' }), connection.attach$(user)).pipe(
+    return concat(of<Message>({ type: 'spawned', hasIdled: lease.hasIdled }), connection.attach$(user)).pipe(
       finalize(() => {
         beside.unsubscribe();
         this.lease = undefined;

@@ -43,7 +43,7 @@ type FromWork =
   | { readonly type: 'held'; readonly stored?: Stored | undefined }
   | { readonly type: 'holdFailed'; readonly error: ErrorData }
   | { readonly type: 'storageFailed'; readonly error: ErrorData }
-  | { readonly type: 'spawned' }
+  | { readonly type: 'spawned'; readonly hasIdled?: boolean | undefined }
   | { readonly type: 'idFreed' }
   /** The prompt may be written, unless `refusal` says why not. `uuid` is a new one, for one that cannot go under its own. */
   | { readonly type: 'admitted'; readonly uuid: string; readonly refusal?: ErrorData | undefined }

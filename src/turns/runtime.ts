@@ -17,15 +17,25 @@ export interface Slot {
 export interface Lease {
   readonly connection: Connection;
   readonly slot: Slot;
+  /** Set when it was up before it was asked for, and so may have died unnoticed. */
+  readonly hasIdled?: boolean;
+}
+
+export interface ProcessRequest {
+  /** The options as they stand when there is a slot. */
+  readonly options: () => Options;
+  /** Whether it is for a query whose prompt is no command. */
+  readonly isOnePrompt: boolean;
+  /** Whether a spare or a kept process will do. */
+  readonly mayBorrow: boolean;
+  /** How many processes, each through the next, wait for this one. */
+  readonly depth: number;
 }
 
 /** What a client lends to each of its conversations. */
 export interface Runtime {
   readonly host: Host;
   readonly storageOf: (options: () => Options) => Storage;
-  /**
-   * Emits a connection once there is a slot for it, with the options as they stand then. Unsubscribing leaves the queue.
-   * `isOnePrompt` is for a query whose prompt is no command. `depth` is how many processes wait for this one.
-   */
-  readonly connect$: (options: () => Options, isOnePrompt: boolean, depth: number) => Observable<Lease>;
+  /** Emits a connection once there is a slot for it. Unsubscribing leaves the queue. */
+  readonly connect$: (request: ProcessRequest) => Observable<Lease>;
 }

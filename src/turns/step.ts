@@ -92,7 +92,7 @@ function apply(draft: Draft, input: Input): void {
 
     // From the process
     case 'spawned':
-      return changeProcess(draft, () => ({ stage: 'starting' }));
+      return changeProcess(draft, () => ({ stage: 'starting', hasIdled: !!input.hasIdled }));
     case 'ready':
       draft.outputs.push({ type: 'commands', commands: input.commands });
       return onReady(draft, input.resumesCall, input.booked);

@@ -14,7 +14,7 @@ function repository() {
   return cwd;
 }
 
-test.fails.for<[string, () => ClientOptions]>([
+test.for<[string, () => ClientOptions]>([
   ['that awaits its handshake', () => ({})],
   ['that has had its handshake', () => ({ settings: { env: { A: '1' } } })],
   ['that awaits its folder', () => ({ cwd: repository() })],
@@ -34,7 +34,7 @@ test.fails.for<[string, () => ClientOptions]>([
   }
 });
 
-test.fails('a sealed query starts cold in place of a killed kept process', async () => {
+test('a sealed query starts cold in place of a killed kept process', async () => {
   const { claude, model } = await realClaude(() => 'Fine.');
   const { cwd } = (await all(claude.query('One', { sealed: true }))).find(
     (e) => e.type === 'system' && e.subtype === 'init',
