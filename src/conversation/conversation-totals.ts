@@ -27,6 +27,7 @@ export class ConversationTotals {
 
   count(event: ClaudeEvent): void {
     if (event.type === 'assistant' && !event.parent_tool_use_id) this.#replies.add(event.message);
+    if (event.type === 'cost' && event.rewoundUsage) this.usage = addUsage(this.usage, event.rewoundUsage);
     this.#cost.count(event);
   }
 

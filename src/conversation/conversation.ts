@@ -230,7 +230,7 @@ export interface Conversation {
   readonly status: ConversationStatus;
   /** US dollars so far, the running turn included. */
   readonly costUsd: number;
-  /** The main agent's tokens, over `turns`, the history before them and the turns rewound since it was opened. */
+  /** The main agent's tokens, over `turns`, the history before them and the turns that were rewound. */
   readonly usage: Usage;
   /** Each finished turn. Of a transcript's, only those that ended in an API error are here, with no cost or tokens. */
   readonly turns: readonly TurnSummary[];

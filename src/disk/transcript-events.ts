@@ -1,8 +1,10 @@
 import { basename } from 'node:path';
 import { roundUsd } from '../budget/usd.js';
 import { messageOf } from '../errors/claude-error.js';
-import type { ClaudeEvent } from '../events/claude-event.js';
+import type { ClaudeEvent, PromptEvent } from '../events/claude-event.js';
+import { asNoteId } from '../events/note-mark.js';
 import { textOf } from '../events/text-of.js';
+import { ReplyTokens } from '../operators/readers/usage.js';
 import { outline } from './abandoned-lines.js';
 import { ChangedInputs } from './changed-inputs.js';
 import { InlineSubagents } from './inline-subagents.js';
@@ -60,7 +62,10 @@ export async function* eventBatches(
   /** A resume or a compaction can write a line again, and a store can have been given it twice. */
   const seenLines = new Set<string>();
   const seenSubagents = new Set<string>();
+  let lastPrompt: PromptEvent | undefined;
   let totalUsd = 0;
+  /** The replies since the last cost that a rewind left behind. */
+  let rewound = new ReplyTokens();
   let customTitle: string | undefined;
   let aiTitle: string | undefined;
 
@@ -70,7 +75,19 @@ export async function* eventBatches(
     totalUsd = totalCostUSD;
     sessionId ??= basename(main.path, '.jsonl');
     const id = `${sessionId}:line-${number}`;
-    return deltaUsd > 0 ? { type: 'cost', id, sessionId, deltaUsd, final: false } : undefined;
+    if (deltaUsd <= 0) return undefined;
+    const { count, total } = rewound;
+    rewound = new ReplyTokens();
+    return { type: 'cost', id, sessionId, deltaUsd, final: false, ...(count > 0 && { rewoundUsage: total }) };
+  }
+
+  /** A retry sends a command again, under a note's id. The first try is missing if its process was killed. */
+  function newPromptOf(line: TranscriptLine): PromptEvent | undefined {
+    const prompt = promptOf(line);
+    if (!prompt || (!line.promptSource && prompt.content === lastPrompt?.content && prompt.id === asNoteId(prompt.id)))
+      return undefined;
+    lastPrompt = prompt;
+    return prompt;
   }
 
   function messageIn(line: TranscriptLine, call: string | null): ClaudeEvent | undefined {
@@ -79,7 +96,7 @@ export async function* eventBatches(
     const frame = frameOf(line, call);
     const parsed = frame && parseFrame(frame);
     if (parsed?.type === 'unknown') throw new Error(parsed.reason);
-    const event = frame ?? (call === null ? promptOf(line) : undefined);
+    const event = frame ?? (call === null ? newPromptOf(line) : undefined);
     if (event && line.uuid) seenLines.add(line.uuid);
     return event;
   }
@@ -88,7 +105,10 @@ export async function* eventBatches(
     customTitle = line.customTitle ?? customTitle;
     aiTitle = line.aiTitle ?? aiTitle;
     if (line.type === 'cost-state') return costOf(line, number);
-    if (isAbandoned(number)) return undefined;
+    if (isAbandoned(number)) {
+      if (line.type === 'assistant' && line.message && !line.isSidechain) rewound.add(line.message);
+      return undefined;
+    }
     if (line.isSidechain && !isSubagent) {
       const call = inline.callOf(line);
       return call === undefined ? undefined : messageIn(line, call);

@@ -1,6 +1,7 @@
 import type { ErrorCode } from '../errors/claude-error.js';
 import type { ElicitationRequest, ElicitationSettledEvent } from './elicitation.js';
 import type { PermissionRequest, PermissionSettledEvent } from './permissions.js';
+import type { Usage } from './result.js';
 import type { RunEvent } from './run-event.js';
 import type { ContentBlock } from './schemas/content.js';
 import type { AssistantEvent, StreamEvent, UserEvent } from './schemas/messages.js';
@@ -32,6 +33,8 @@ export interface CostEvent extends RunEvent {
   deltaUsd: number;
   /** Whether the turn's `result` comes next. */
   final: boolean;
+  /** In a transcript, the main agent's tokens in the rewound turns that this paid for, whose messages are left out. */
+  rewoundUsage?: Usage;
 }
 
 /** The `retry` option tries again. This stands in place of the failed attempt's `result`. */

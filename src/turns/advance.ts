@@ -136,7 +136,9 @@ export function sendPrompt(draft: Draft, newUuid: string, refusal?: ErrorData): 
   const steering = prompt ? undefined : draft.queue.find(({ when, delivery }) => when && !delivery);
   if (steering) draft.queue = changed(draft.queue, (each) => each === steering, { delivery: 'started' });
   const isFirstSend = !turn.isSubmitted && turn.sentTo !== process.number;
-  const uuid = prompt ? (isFirstSend ? prompt.uuid : newUuid) : (steering?.uuid ?? asNoteId(newUuid));
+  // The transcript has a submitted command already, and its reader tells the repeat by this id.
+  const repeatUuid = turn.isSubmitted ? asNoteId(newUuid) : newUuid;
+  const uuid = prompt ? (isFirstSend ? prompt.uuid : repeatUuid) : (steering?.uuid ?? asNoteId(newUuid));
   const message = (prompt ?? steering)?.message ?? (turn.isResuming ? RESUME : CONTINUE);
   draft.phase = { name: 'sent', turn: { ...turn, sentTo: process.number }, uuid };
   changeProcess(draft, () => ({ isBusy: true }));

@@ -110,7 +110,7 @@ test('subagents that ran in the foreground are tasks, however they ended', async
   expect(reopened!.tasks).toEqual(live!.tasks);
 });
 
-test.fails('usage has the tokens of the turns that were rewound', async () => {
+test('usage has the tokens of the turns that were rewound', async () => {
   const { claude } = await realClaude(() => 'Fine.');
   const session = claude.session();
   await answerTo(session, 'First');
@@ -123,7 +123,7 @@ test.fails('usage has the tokens of the turns that were rewound', async () => {
   }
 });
 
-test.fails('a forked skill shows once if it was retried, and twice if it was sent twice', async () => {
+test('a forked skill shows once if it was retried, and twice if it was sent twice', async () => {
   const cwd = folderWith({ '.claude/skills/apart/SKILL.md': '---\ndescription: Apart\ncontext: fork\n---\nDo it' });
   const { claude } = await realClaude([{ status: 500 }, 'Done.', 'Again.'], {
     cwd,
