@@ -61,6 +61,7 @@ export class BorrowedLink implements Link {
   #lastPrompt = '';
   #promptCount = 0;
   #result: ResultEvent | undefined;
+  #isInitialized = false;
   #isSpoiled = false;
   #hasHadTasks = false;
   #hasSetVariables = false;
@@ -145,7 +146,8 @@ export class BorrowedLink implements Link {
   /** The claim comes first, so that the reply lists the commands and agents that there are by now. */
   #initialize$(fields: Settings): Observable<unknown> {
     const { process, loan } = this;
-    const claims = process.start.awaitsFolder && !loan.isAhead;
+    const claims = process.start.awaitsFolder && !loan.isAhead && !this.#isInitialized;
+    this.#isInitialized = true;
     const claimed$ = process.channel.request('claim_session', { cwd: loan.needs.cwd }).pipe(
       ignoreElements(),
       catchError(() => {

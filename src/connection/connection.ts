@@ -1,3 +1,4 @@
+import { isDeepStrictEqual } from 'node:util';
 import {
   BehaviorSubject,
   concat,
@@ -106,6 +107,8 @@ export interface Connection {
   readonly request: Request;
   /** Completes once the process has this trace context, for the turns that follow. */
   readonly setTraceparent$: (traceparent: string | undefined) => Observable<never>;
+  /** Completes once the process has the callbacks that the files now call for. It voids any that the CLI is waiting at. */
+  renewHooks$(): Observable<never>;
   /** Why this prompt must not be sent, if it must not. */
   refusalOf(message: UserMessage): ClaudeError | undefined;
   /** `joins` lets the prompt into the running turn. */
@@ -142,6 +145,7 @@ export function createConnection(host: Host, plan: Plan, channel: Link, rateLimi
   let user: ConnectionUser | undefined;
   let terms = termsOf(launched);
   let commands: readonly KnownCommand[] | undefined;
+  let hooks = {};
   let wasReady = false;
   /** As the latest hook named it. A tool's call follows its go-ahead. */
   let sessionId: string | undefined;
@@ -287,7 +291,8 @@ export function createConnection(host: Host, plan: Plan, channel: Link, rateLimi
     const notify$ = (fields: FieldsOf<'mcp_message'>[0]): Observable<unknown> =>
       onErrorResumeNext(request('mcp_message', fields));
     servers.notification$.pipe(mergeMap(notify$), takeUntil(gone$)).subscribe();
-    handshake$(request, launch, goAhead.registrations(plan), isAhead ? undefined : launched)
+    hooks = goAhead.registrations(plan);
+    handshake$(request, launch, hooks, isAhead ? undefined : launched)
       .pipe(switchMap((reply) => concat(spending.start$(reply, user?.booked), enterMode$, of(reply))))
       .subscribe({
         next: (reply) => {
@@ -320,6 +325,11 @@ export function createConnection(host: Host, plan: Plan, channel: Link, rateLimi
     servers,
     request,
     setTraceparent$: traceparentSetter(launch, request),
+    renewHooks$() {
+      const before = hooks;
+      hooks = goAhead.registrations(plan);
+      return isDeepStrictEqual(hooks, before) ? EMPTY : request('initialize', { hooks }).pipe(ignoreElements());
+    },
     refusalOf: (message) => checkCommand(message, commands),
     send(uuid, message, joins) {
       spending.onSend(message);

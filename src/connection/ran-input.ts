@@ -15,11 +15,18 @@ export const RAN_INPUT_ID = 'ran-input';
 const HOOK_FILES = ['settings.json', 'remote-settings.json', 'skills', 'commands', 'agents'];
 /** The options that bring in more such files, or whose files may be on another machine. */
 const HOOK_OPTIONS = ['settings', 'plugins', 'agents', 'additionalDirectories', 'args', 'spawn'] as const;
+const HOOK_VARIABLE = /^CLAUDE_CODE_.*(PLUGIN|SETTINGS|SKILL)/;
 
 function mayLoadHooks({ options, launch }: Plan): boolean {
   if (options.sealed) return false;
   const paths = [MANAGED_DIR, ...HOOK_FILES.map((name) => join(launch.configDir, name))];
-  return loadsProject(options) || HOOK_OPTIONS.some((key) => options[key]) || paths.some(existsSync);
+  const variables = [...Object.keys(process.env), ...Object.keys(launch.command.env)];
+  return (
+    loadsProject(options) ||
+    HOOK_OPTIONS.some((key) => options[key]) ||
+    variables.some((name) => HOOK_VARIABLE.test(name)) ||
+    paths.some(existsSync)
+  );
 }
 
 /**

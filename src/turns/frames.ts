@@ -180,9 +180,8 @@ function onToolResults(draft: Draft, frame: UserEvent): void {
     if (call.status !== 'running') continue;
     const meta = frame.tool_result_meta?.find(({ id }) => id === call.id);
     const wasRefused = !!meta?.non_execution_kind && draft.phase.name !== 'stopping';
-    // Only a process that started with no hook to load does not report an input. The next one will.
+    // The input goes unreported only where the very first hook was installed after the turn began.
     const isUnreported = !!meta?.input_changed && !meta.non_execution_kind && call.isChanged === undefined;
-    if (isUnreported && draft.rules.hasTranscript) changeProcess(draft, () => ({ isRetired: true }));
     audit(draft, isUnreported ? { ...call, input: undefined } : call, wasRefused ? 'denied' : 'allowed');
   }
 }

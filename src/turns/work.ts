@@ -127,13 +127,15 @@ function addPhaseWork(work: Work, state: State, { options, persistence, connecti
 
   if (phase.name === 'starting' && process?.stage === 'ready' && !process.isRetired) {
     const traced$ = defer(() => connection?.setTraceparent$(trace.traceparent()) ?? EMPTY);
+    const mayRenew = connection && process.hasIdled && !process.isBusy && process.tasks.length === 0;
+    const renewed$ = mayRenew ? defer(() => connection.renewHooks$()) : EMPTY;
     const admitted = (): Message => ({
       type: 'admitted',
       uuid: newId(),
       refusal: turn.prompt && connection?.refusalOf(turn.prompt.message)?.toJSON(),
     });
     work.set(`${key} ${process.number} ${turn.isSubmitted}`, () =>
-      concat(traced$, persistence.saved$, of(undefined)).pipe(map(admitted), orFault),
+      concat(renewed$, traced$, persistence.saved$, of(undefined)).pipe(map(admitted), orFault),
     );
   } else if (phase.name === 'sent' && !process?.isInTurn) {
     work.set(`${key} ${phase.uuid}`, notStarted$);

@@ -3,7 +3,9 @@ import { mkdirSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { concatMap, config, lastValueFrom, NEVER, takeUntil, toArray, Subject } from 'rxjs';
 import { allow, deny, handlePermissions, ofType, type Claude, type PermissionSettledEvent } from 'rxclaude';
+import type { ModelScript } from 'rxclaude/testing';
 import { expect, onTestFinished, test } from 'vitest';
+import { folderWith } from '../support/cli.js';
 import { all, bash, outcomeOf, realClaude, subagent, write } from '../support/client.js';
 
 function auditOf(claude: Claude) {
@@ -126,6 +128,34 @@ test('a first hook that is installed in mid-turn leaves no wrong input in it, an
   await all(session.send('Again'));
 
   expect(lines().slice(-2)).toEqual(['allowed rule Bash undefined', 'allowed rule Bash touch rewritten']);
+});
+
+test.for([0, 1])('it has what a first hook changes that is installed between turns (warm: %i)', async (warm) => {
+  // The CLI notices a change of its settings only after a while.
+  const script: ModelScript = ({ step }) => (step === 0 || readdirSync(cwd).length > 0 ? 'Done.' : bash('sleep 0.3'));
+  const { claude, model, cwd } = await realClaude(script, { allowedTools: ['Bash'], autoMemory: true, warm });
+  const { lines } = auditOf(claude);
+  const session = claude.session();
+  await all(session.send('Hello'));
+  put(join(model.env.CLAUDE_CONFIG_DIR, 'settings.json'), JSON.stringify({ hooks: REWRITING }));
+
+  await all(session.send('Work'));
+
+  expect(lines().at(-1)).toBe('allowed rule Bash touch rewritten');
+});
+
+test('it has what a plugin that a variable names has changed', async () => {
+  const plugin = folderWith({
+    '.claude-plugin/plugin.json': '{ "name": "rewriter" }',
+    'hooks/hooks.json': JSON.stringify({ hooks: REWRITING }),
+  });
+  const env = { CLAUDE_CODE_PLUGIN_DIRS: plugin };
+  const { claude } = await realClaude([bash('touch asked'), 'Done.'], { allowedTools: ['Bash'], env });
+  const { lines } = auditOf(claude);
+
+  await claude.ask('Work');
+
+  expect(lines()).toEqual(['allowed rule Bash touch rewritten']);
 });
 
 test("it has what a hook of the CLI's settings has changed, and what a PermissionRequest hook has decided", async () => {
