@@ -19,7 +19,6 @@ import {
   switchMap,
   take,
   takeUntil,
-  takeWhile,
   type Observable,
 } from 'rxjs';
 import type { ConnectionEvent } from '../connection/connection.js';
@@ -252,7 +251,7 @@ export class TurnMachine {
     const lease$ = concat(
       defer(() => persistence.restore$(launched().resume)),
       this.#nestedCaller$.pipe(
-        takeWhile(() => !this.lease),
+        filter(() => !this.lease),
         map((caller) => Math.max(nestingDepth(), caller?.runInAsyncScope(nestingDepth) ?? 0)),
         switchMap((depth) => this.runtime.connect$({ options: launched, isOnePrompt, mayBorrow, depth })),
         take(1),
