@@ -127,7 +127,8 @@ function addPhaseWork(work: Work, state: State, { options, persistence, connecti
 
   if (phase.name === 'starting' && process?.stage === 'ready' && !process.isRetired) {
     const traced$ = defer(() => connection?.setTraceparent$(trace.traceparent()) ?? EMPTY);
-    const mayRenew = connection && process.hasIdled && !process.isBusy && process.tasks.length === 0;
+    // Only a task could make the CLI wait at a hook now.
+    const mayRenew = connection && process.hasIdled && !process.tasks[0] && !(process.isBusy && process.hasHadTasks);
     const renewed$ = mayRenew ? defer(() => connection.renewHooks$()) : EMPTY;
     const admitted = (): Message => ({
       type: 'admitted',

@@ -116,7 +116,7 @@ test('a schema travels as JSON Schema, and a value that the caller refuses goes 
 
   expect(good.output).toEqual([3, 5]);
   expect(bad).toMatchObject({ output: [6], costUsd: 0.006 });
-  expect(model.requests.at(-1)!.toolResults[0]!.text).toContain('No bad words');
+  expect(model.requests.find(({ step }) => step > 0)!.toolResults[0]!.text).toContain('No bad words');
 });
 
 test("an operator's cap and a budget of the caller's own stop at the request that they would locally", async () => {

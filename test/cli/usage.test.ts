@@ -51,14 +51,14 @@ describe('--trace', () => {
 });
 
 test('flags beat their variables, and reach the command', async () => {
-  const line = `ask --model a --effort low --max-turns 0 --max-tokens 9 --no-persist --dir /x --session-dir /y -r id`;
+  const line = `ask --model a --effort low --max-turns 0 --max-tokens 9 --no-persist --dir /x --session-dir /y -r a.jsonl`;
   const rules = ['--allowed-tools', 'Read,Bash(git log, too) Edit', '--tools', ''];
   const env = { RXCLAUDE_MODEL: 'b', RXCLAUDE_DRY_RUN: '1', RXCLAUDE_CHROME: '0', RXCLAUDE_ADD_DIR: '/z' };
   const { stdout } = await withNoCli([...line.split(' '), ...rules, 'One\nrm two sk-ant-0123456789'], env);
   expect(stdout).toMatch(/^# prompt: One rm two sk-ant-\*\*\*\n/);
   for (const part of [
     ...['--model=a --effort=low --tools= ', `--allowed-tools=Read '--allowed-tools=Bash(git log, too)' `],
-    ...['--resume=id --no-session-persistence --add-dir=/z', 'cd /x', 'CONFIG_DIR=/y', 'OUTPUT_TOKENS=9 '],
+    ...['--resume=a.jsonl --no-session-persistence --add-dir=/z', 'cd /x', 'CONFIG_DIR=/y', 'OUTPUT_TOKENS=9 '],
   ]) {
     expect(stdout).toContain(part);
   }
