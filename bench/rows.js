@@ -7,6 +7,9 @@ const versus = (title, target, script, work, amount = '') => ({
   series: ['rxclaude', 'official'].map((contender) => [script, work, contender, amount]),
 });
 
+/** For a row whose target lies within the spread of a few samples. */
+const close = (row) => ({ ...row, samples: 21 });
+
 const sealed = (title, setUp) => ({ ...versus(title, 4, 'versus', 'sealed', setUp), isRate: true, samples: 1 });
 
 const warm = (title, work, target = 0.4) => ({
@@ -45,14 +48,14 @@ export const TABLES = [
       sealed: sealed('sealed queries a second', 'plain'),
       sealedSchema: sealed('the same with a schema', 'schema'),
       sealedTool: sealed('the same with a call of a host tool', 'tool'),
-      cold: versus('ms to first text, cold', 1.05, 'versus', 'cold'),
-      fromStart: versus("ms from Node's start to first text", 1.15, 'versus', 'fromStart'),
+      cold: close(versus('ms to first text, cold', 1.05, 'versus', 'cold')),
+      fromStart: close(versus("ms from Node's start to first text", 1.15, 'versus', 'fromStart')),
       stop: versus('ms from a stop to the process being gone', 0.05, 'versus', 'stop'),
-      loop: versus('ms for a 50-step tool loop', 1.05, 'versus', 'loop'),
-      loopHooked: {
+      loop: close(versus('ms for a 50-step tool loop', 1.05, 'versus', 'loop')),
+      loopHooked: close({
         title: "the same, with the go-ahead's hooks on its side too",
         series: ['rxclaude', 'official-hooked'].map((contender) => ['versus', 'loop', contender]),
-      },
+      }),
       deltas: versus('ms of host CPU for 500,000 text deltas', 0.5, 'versus', 'deltas', 500_000),
       line: versus('ms of host CPU for one line of 50 MB', 1, 'versus', 'line', 50),
       longLine: versus('the same for 200 MB', 1, 'versus', 'line', 200),
