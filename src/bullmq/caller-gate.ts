@@ -8,10 +8,11 @@ import type { RunLog } from './run-log.js';
 // event wins against the next request or tool call, as on one machine, and without Redis nothing is let through.
 
 /** Stands for the caller and its own budgets, so that each request waits for them. */
-export const callerBudget = (log: RunLog): Budget => ({
+export const callerBudget = (log: RunLog, mayHaveCap: boolean): Budget => ({
   // It sorts after `fleet:`, as the budgets behind it do, which keeps the order of asking the same everywhere.
   id: 'local:caller',
-  usd: undefined,
+  // Only the caller knows the cap, but a run sizes its claims only if there is one.
+  usd: mayHaveCap ? Infinity : undefined,
   parent: undefined,
   spentUsd: 0,
   remainingUsd: Infinity,

@@ -61,6 +61,8 @@ export const jobSchema = z.strictObject({
   hasPolicy: z.boolean(),
   /** Whether the caller has a `schema` that must accept the output. */
   hasSchema: z.boolean().optional(),
+  /** Whether the caller has a budget of its own. A job of 0.1.0 does not say. */
+  hasBudget: z.boolean().optional(),
 });
 
 export type JobData = z.infer<typeof jobSchema>;

@@ -92,7 +92,7 @@ async function run(context: JobContext, log: RunLog, data: unknown, copies: Loca
     ...accepted,
     // A stored turn knows what it has spent.
     maxBudgetUsd: saved ? options.maxBudgetUsd : leftUsd,
-    budget: [...(await fleetBudgets(context, job)), callerBudget(log)],
+    budget: [...(await fleetBudgets(context, job)), callerBudget(log, job.hasBudget ?? true)],
     // The leases bound this hook, and a timeout of the CLI's own would block a call that was only slow.
     hooks: { PreToolUse: [{ hooks: [callerHook(log)], timeout: GATE_TIMEOUT }] },
     signal: log.signal,

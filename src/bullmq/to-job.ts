@@ -63,6 +63,7 @@ export function toJob(connection: RedisConnection, prompt: Prompt, given: QueryO
     budgets: fleetBudgets.map(({ name, usd }) => ({ name, usd: usd === Infinity ? undefined : usd })),
     hasPolicy: typeof onPermission === 'function',
     hasSchema: schema !== undefined,
+    hasBudget: !budgets.every(isOurs),
   });
   return {
     job,

@@ -311,8 +311,13 @@ export class BudgetReservations {
     // `/compact` passes no gate for its prompt.
     const isPrompt = input.hook_event_name === 'UserPromptSubmit' || ('trigger' in input && input.trigger === 'manual');
     if (!isPrompt || input.agent_id) return update$();
-    return forkJoin([request('get_context_usage', { detail: 'summary' }), settings$]).pipe(
-      tap(([summary]) => (this.#forecast = withSummary(this.#forecast, summary, options()))),
+    // Sizing the context takes the CLI some milliseconds. A budget that only meters can do with the largest size.
+    const onlyMeters = this.hasBudgets && this.#budgets.every(({ usd }) => usd === undefined);
+    const summary$ = onlyMeters ? of(undefined) : request('get_context_usage', { detail: 'summary' });
+    return forkJoin([summary$, settings$]).pipe(
+      tap(
+        ([summary, { applied = {} }]) => (this.#forecast = withSummary(this.#forecast, summary ?? applied, options())),
+      ),
       switchMap(() => update$()),
     );
   }

@@ -1,7 +1,7 @@
 import fc from 'fast-check';
 import { createBudget, enforceBudget, type Budget, type BudgetClaim } from 'rxclaude';
 import { firstValueFrom, of, type Subscription } from 'rxjs';
-import { expect, test } from 'vitest';
+import { expect, test, vi } from 'vitest';
 import { scriptedModel } from '../support/cli.js';
 import { bash, outcomeOf, realClaude } from '../support/client.js';
 import { machine, useRedis } from './support.js';
@@ -164,4 +164,27 @@ test.each([{ usd: -1 }, { usd: NaN }, { dollars: 5 }, { warnAtUsd: '1' }])('refu
   expect(() => redis.fleet().budget('cap', options as never)).toThrow(
     expect.objectContaining({ code: 'invalid_options' }),
   );
+});
+
+test("a caller's cap gets a claim of the request's own size, and a budget that only meters the largest", async () => {
+  const model = await scriptedModel(() => 'Done.');
+  const { claude } = await realClaude(() => 'Done.');
+  redis.worker(machine(model));
+  async function claimOf(client: Pick<typeof claude, 'ask'>, usd: number | undefined) {
+    const budget = createBudget(usd === undefined ? {} : { usd });
+    const admit = vi.spyOn(budget, 'admit');
+    await client.ask('Go', { budget });
+    const [kind, claim] = admit.mock.calls[0]!;
+    return { kind, maxUsd: claim!.maxUsd };
+  }
+
+  const [capped, metered, remote] = [
+    await claimOf(claude, 100),
+    await claimOf(claude, undefined),
+    await claimOf(redis.fleet(), 100),
+  ];
+
+  expect(metered.kind).toBe(capped.kind);
+  expect(metered.maxUsd).toBeGreaterThan(capped.maxUsd * 1.5);
+  expect(remote.maxUsd).toBeCloseTo(capped.maxUsd, 1);
 });

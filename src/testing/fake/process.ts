@@ -151,6 +151,8 @@ export class FakeCli implements Cli {
         return reply({ canRewind: true } satisfies ReplyTo<'rewind_files'>);
       case 'get_usage':
         return reply({ session: { total_cost_usd: this.conversation.totalUsd } });
+      case 'get_settings':
+        return reply({ applied: { model: this.#model } });
       case 'get_context_usage':
         return reply({ categories: [], totalTokens: 0, maxTokens: 200_000, percentage: 0, model: this.#model });
       default:
