@@ -40,6 +40,9 @@ const GUARDS: readonly HookEvent[] = [
   'PreModelSwitch',
 ];
 
+/** No turn waits for these, so they can await a prompt to their own conversation. */
+const BESIDE_TURNS: readonly HookEvent[] = ['ConfigChange', 'InstructionsLoaded', 'Notification'];
+
 type Registrations = Partial<Record<HookEvent, object[]>>;
 
 /** The caller's hooks, each under an id by which the CLI calls it. */
@@ -101,7 +104,8 @@ function output$(
       throw new Error(`it took over ${timeout} s`);
     }),
   );
-  return runHostCode((signal) => answerOf(() => callback(input, toolUseId, { signal })), input.session_id).pipe(
+  const heldUp = BESIDE_TURNS.includes(input.hook_event_name) ? undefined : input.session_id;
+  return runHostCode((signal) => answerOf(() => callback(input, toolUseId, { signal })), heldUp).pipe(
     defaultIfEmpty(undefined),
     raceWith(overdue$),
     map((output) => completed(output ?? {}, input)),

@@ -15,7 +15,7 @@ import {
   type SessionOptions,
 } from 'rxclaude';
 import { filter, firstValueFrom, map, NEVER, ReplaySubject, timer } from 'rxjs';
-import { expect, test } from 'vitest';
+import { expect, test, vi } from 'vitest';
 import * as z from 'zod';
 import { call } from '../failure/support.js';
 import { folderWith } from '../support/cli.js';
@@ -252,6 +252,32 @@ test('a hook that does not await such a prompt has it run next', async () => {
 
   expect((await next)?.text).toBe('Next.');
 });
+
+test.for(['ConfigChange', 'InstructionsLoaded', 'Notification'] as const)(
+  'a %s hook, which no turn waits for, can await such a prompt',
+  async (event) => {
+    const cwd = folderWith({ 'CLAUDE.md': 'Be brief.', '.claude/settings.json': '{}' });
+    const { claude } = await realClaude(
+      ({ prompt, step }) =>
+        prompt === 'Then this' ? timer(1500).pipe(map(() => 'Next.')) : step === 0 ? bash('touch a') : 'Done.',
+      { cwd, settingSources: ['project'] },
+    );
+    let next: Promise<{ text: string }> | undefined;
+    const hook = async () => void (await (next ??= answerTo(session, 'Then this')));
+    // The CLI notifies of a request that has gone unanswered for some seconds.
+    const onPermission = async () => {
+      if (event === 'Notification') await vi.waitUntil(() => !!next, 20_000);
+      return allow();
+    };
+    const session: Session = claude.session({ onPermission, hooks: { [event]: [{ hooks: [hook] }] } });
+
+    await answerTo(session, 'Go');
+    const change = () => writeFileSync(join(cwd, '.claude/settings.json'), `{ "env": { "A": "${Date.now()}" } }`);
+    await vi.waitUntil(() => !!next || change(), { timeout: 20_000, interval: 3000 });
+
+    expect((await next)?.text).toBe('Next.');
+  },
+);
 
 test('a resume by title, which could take no lock, is refused', async () => {
   const { claude, model } = await realClaude(['One.', 'Two.']);
