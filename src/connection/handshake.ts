@@ -43,9 +43,9 @@ function checkNames({ agents, available_output_styles: styles }: InitializeReply
 
 /** The list of commands lacks the skills that only the model may call, so the CLI is asked about a name that is not in it. */
 function checkSkills$(request: Request, { commands }: InitializeReply, options: Options): Observable<unknown> {
-  const named = [options, ...Object.values(options.agents ?? {})].flatMap(({ skills = [] }) =>
-    skills === 'all' ? [] : skills,
-  );
+  // A run that turns skills off may still have its client's agents.
+  const agents = options.disableSlashCommands || options.safeMode ? [] : Object.values(options.agents ?? {});
+  const named = [options, ...agents].flatMap(({ skills = [] }) => (skills === 'all' ? [] : skills));
   const unlisted = commands ? named.filter((skill) => !hasCommand(commands, skill)) : [];
   if (unlisted.length === 0) return EMPTY;
   return request('reload_skills').pipe(

@@ -206,6 +206,16 @@ test("a plugin's slow server is waited for, and a broken one can be left out", a
   expect(model.requests[0]!.tools).toContain('mcp__plugin_kit_slow__ping');
 });
 
+test.for<QueryOptions>([{ disableSlashCommands: true }, { safeMode: true }])(
+  "a run with %o leaves behind the skills of its client's agents",
+  async (options) => {
+    const configDir = folderWith({ 'skills/style/SKILL.md': skill('style') });
+    const { claude } = await realClaude(['Hello.'], { configDir, ...agent({ skills: ['style'] }) });
+
+    expect((await claude.ask('Hi', options)).text).toBe('Hello.');
+  },
+);
+
 test("an agent takes the CLI's ways to name tools, a skill that only the model may call, and the official keys", async () => {
   const configDir = folderWith({ 'skills/style/SKILL.md': '---\ndescription: d\nuser-invocable: false\n---\nRhyme.' });
   const call = { description: 'd', prompt: 'Look', subagent_type: 'a', run_in_background: false };
