@@ -29,7 +29,15 @@ function placeOf([, , folder = '', sessionId = '', name = '']: string[], project
   return { key, path: join(configDir, 'projects', folder, sessionId, 'tool-results', name) };
 }
 
-function filesNamedIn(json: string, projectKey: string, configDir: () => string): Map<string, SessionKey> {
+/** The model can repeat a path, but its thinking is signed, and must go back to the API as it came. */
+const mayNameFiles = ({ type }: SessionStoreEntry): boolean => type !== 'assistant';
+
+function filesNamedIn(
+  entries: readonly SessionStoreEntry[],
+  projectKey: string,
+  configDir: () => string,
+): Map<string, SessionKey> {
+  const json = JSON.stringify(entries.filter(mayNameFiles));
   const places = [...json.matchAll(SAVED_TO)].map((match) => placeOf(match, projectKey, configDir()));
   return new Map(places.map(({ path, key }) => [path, key]));
 }
@@ -41,7 +49,7 @@ export async function storeOutputs(
   entries: readonly SessionStoreEntry[],
   configDir: () => string,
 ): Promise<void> {
-  for (const [path, key] of filesNamedIn(JSON.stringify(entries), projectKey, configDir)) {
+  for (const [path, key] of filesNamedIn(entries, projectKey, configDir)) {
     if (key.sessionId !== sessionId || !existsSync(path)) continue;
     const bytes = await readFile(path);
     const encoding = isUtf8(bytes) && !bytes.includes(0) ? 'utf8' : 'base64';
@@ -61,10 +69,10 @@ export async function storeOutputs(
 export async function restoreOutputs(
   store: SessionStore,
   projectKey: string,
-  transcript: string,
+  entries: readonly SessionStoreEntry[],
   configDir: string,
 ): Promise<string> {
-  for (const [path, key] of filesNamedIn(transcript, projectKey, () => configDir)) {
+  for (const [path, key] of filesNamedIn(entries, projectKey, () => configDir)) {
     const pieces = (existsSync(path) ? null : await store.load(key)) as Piece[] | null;
     if (pieces?.[0]?.version !== 1) continue;
     // An append that was tried again repeats its pieces.
@@ -72,9 +80,12 @@ export async function restoreOutputs(
     for (const { index, data } of pieces) parts[index] = data;
     await writePrivate(path, Buffer.from(parts.join(''), pieces[0].encoding));
   }
-  return transcript.replace(SAVED_TO, (...match: string[]) => {
+  const moved = (...match: string[]): string => {
     const [named = '', words = ''] = match;
     const { path } = placeOf(match, projectKey, configDir);
     return existsSync(path) ? words + JSON.stringify(path).slice(1, -1) : named;
-  });
+  };
+  const lineOf = (entry: SessionStoreEntry): string =>
+    mayNameFiles(entry) ? JSON.stringify(entry).replace(SAVED_TO, moved) : JSON.stringify(entry);
+  return entries.map((entry) => `${lineOf(entry)}\n`).join('');
 }

@@ -60,8 +60,6 @@ function lacking(mine: readonly SessionStoreEntry[], theirs: readonly SessionSto
   });
 }
 
-const jsonLines = (values: readonly object[]): string => values.map((value) => `${JSON.stringify(value)}\n`).join('');
-
 /** Stores lines of a transcript, after the long outputs that they name. */
 export async function storeLines(
   store: SessionStore,
@@ -89,12 +87,12 @@ async function restoreFile(store: SessionStore, key: SessionKey, stem: string, c
     await storeLines(store, hasMovedOn ? aside : key, onlyLocal, () => configDir);
   }
   if (onlyStored.length > 0) {
-    const text = jsonLines(hasMovedOn ? stored : [...stored, ...onlyLocal]);
-    await writePrivate(`${stem}.jsonl`, await restoreOutputs(store, key.projectKey, text, configDir));
+    const entries = hasMovedOn ? stored : [...stored, ...onlyLocal];
+    await writePrivate(`${stem}.jsonl`, await restoreOutputs(store, key.projectKey, entries, configDir));
   }
 
   const metadata = loaded?.findLast(isMetadata);
-  if (metadata) await writePrivate(`${stem}.meta.json`, jsonLines([{ ...metadata, type: undefined }]));
+  if (metadata) await writePrivate(`${stem}.meta.json`, `${JSON.stringify({ ...metadata, type: undefined })}\n`);
   else if (key.subpath && local.length > 0) await storeMetadata(store, key, `${stem}.meta.json`);
   return stored.length + local.length > 0;
 }

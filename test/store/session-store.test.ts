@@ -316,6 +316,23 @@ describe('an output that is so long that the CLI puts it in a file', () => {
     expect(shown()).toEqual(made);
   });
 
+  test('is stored once, and signed thinking stays as it was, where the model repeats its path', async () => {
+    const { store, entries } = minimalStore();
+    let thinking = '';
+    const { machine, model } = await machines(({ index, body }) => {
+      if (index === 0) return bash('seq 1 10000');
+      thinking ||= `It is saved to: ${namedIn(body)[0]}`;
+      return { thinking, text: 'Done.' };
+    }, store);
+
+    const { sessionId: resume } = await machine().ask('Print');
+    const pieces = [...entries.values()].flat().filter(({ type }) => type === 'rxclaude-output');
+    await machine().ask('Again', { resume });
+
+    expect.soft(pieces).toHaveLength(1);
+    expect(JSON.stringify(model.requests.at(-1)!.body)).toContain(JSON.stringify(thinking));
+  });
+
   test('leaves a store that the official SDK resumes from', async () => {
     const sessionStore = new InMemorySessionStore();
     const { machine, model, cwd } = await machines(script, sessionStore);
