@@ -16,6 +16,7 @@ import { journalKey } from '../disk/journal-place.js';
 import type { SessionKey, SessionStore } from '../disk/session-store.js';
 import { ClaudeError, invalidOptions, messageOf } from '../errors/claude-error.js';
 import { answerOf } from '../events/awaitable.js';
+import { isTranscriptPath } from '../options/checks.js';
 import type { Options } from '../options/options.js';
 import { streamingLaunch } from '../options/streaming-launch.js';
 import { diskStorage } from './disk-storage.js';
@@ -61,7 +62,6 @@ export function externalStorage(store: SessionStore, options: () => Options): St
   const disk = diskStorage(options);
   const keyOf = (sessionId: string) => ({ projectKey: projectKeyOf(options().cwd), sessionId });
   const configDir = (): string => streamingLaunch(options()).configDir;
-  const isPath = (idOrPath: string): boolean => idOrPath.endsWith('.jsonl');
   /** The calls whose results the store has, until a gate has asked about them. */
   const storedResults = new Set<unknown>();
 
@@ -75,7 +75,7 @@ export function externalStorage(store: SessionStore, options: () => Options): St
   let written: { readonly id: string; readonly lastUuid: string | undefined } | undefined;
 
   function head$(id: string): Observable<TranscriptHead | undefined> {
-    if (isPath(id)) return disk.head$(id);
+    if (isTranscriptPath(id)) return disk.head$(id);
     return call$('load the conversation', () => {
       written = undefined;
       return store.load(keyOf(id));
@@ -97,7 +97,7 @@ export function externalStorage(store: SessionStore, options: () => Options): St
       defer(async () => {
         const { readTranscript } = await import('./disk-reading.js');
         const isStored =
-          !isPath(id) && (await lastValueFrom(call$('load the conversation', () => store.load(keyOf(id)))));
+          !isTranscriptPath(id) && (await lastValueFrom(call$('load the conversation', () => store.load(keyOf(id)))));
         // One that began before there was a store moves there on its next turn.
         return isStored
           ? readTranscript({ sessionStore: store, ...keyOf(id) }, { subagents: true })
@@ -139,7 +139,7 @@ export function externalStorage(store: SessionStore, options: () => Options): St
         if (hasAll) for (const id of ids) storedResults.delete(id);
         return of(hasAll);
       }),
-    restore$: (id) => (isPath(id) ? of(false) : restore$(id)),
+    restore$: (id) => (isTranscriptPath(id) ? of(false) : restore$(id)),
     setAside$: (id) =>
       disk
         .setAside$(id)
