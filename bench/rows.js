@@ -57,7 +57,7 @@ export const TABLES = [
         series: ['rxclaude', 'official-hooked'].map((contender) => ['versus', 'loop', contender]),
       }),
       deltas: versus('ms of host CPU for 500,000 text deltas', 0.5, 'versus', 'deltas', 500_000),
-      line: versus('ms of host CPU for one line of 50 MB', 1, 'versus', 'line', 50),
+      line: close(versus('ms of host CPU for one line of 50 MB', 1, 'versus', 'line', 50)),
       longLine: versus('the same for 200 MB', 1, 'versus', 'line', 200),
       list: versus('ms to list 500 sessions of 1 MB', 0.5, 'disk', 'list'),
       page: versus('ms to list the latest 20 of them', 0.5, 'disk', 'list', 20),
