@@ -54,28 +54,23 @@ export const canLeaveProcess = (options: Options): boolean =>
 const settingsIn = ({ initialize }: StreamingLaunch): Settings & { env: Settings } =>
   initialize.settings as Settings & { env: Settings };
 
-const userSettingsText = (plan: Plan): string =>
-  plan.options.sealed ? '' : textAt(join(plan.launch.configDir, 'settings.json'));
-
 /** A bare process gets the variables that outrank the user's settings only once it is up. */
-function userSettingsCompete(plan: Plan): boolean {
-  const text = userSettingsText(plan);
-  return Object.keys(settingsIn(plan.launch).env).some((name) => text.includes(`"${name}"`));
-}
+const competes = (userSettings: string, launch: StreamingLaunch): boolean =>
+  Object.keys(settingsIn(launch).env).some((name) => userSettings.includes(`"${name}"`));
 
 /** Whether the start of a process may read the memory, or run a hook. One that waits to be told its folder puts that off. */
-function mustAwaitRun(plan: Plan): boolean {
+function mustAwaitRun(plan: Plan, userSettings: string): boolean {
   const { sealed, spawn, autoMemory, plugins = [] } = plan.options;
   if (sealed || spawn) return false;
-  const settings = userSettingsText(plan) + JSON.stringify(settingsIn(plan.launch));
+  const settings = userSettings + JSON.stringify(settingsIn(plan.launch));
   return !!autoMemory || plugins.length > 0 || /"(SessionStart|SessionEnd|enabledPlugins)"/.test(settings);
 }
 
-function launchStampOf(plan: Plan, cwd: string): string {
+function launchStampOf(plan: Plan, userSettings: string, cwd: string): string {
   const { sealed, spawn, mcpConfig = [] } = plan.options;
   if (sealed || spawn) return '';
   return JSON.stringify([
-    userSettingsText(plan),
+    userSettings,
     configuredServers(environmentOf(plan.launch.command), cwd),
     // One of these can be a pipe, which only the CLI may read.
     mcpConfig.map((path) => statSync(resolve(cwd, path), { throwIfNoEntry: false })?.ctimeMs),
@@ -83,7 +78,7 @@ function launchStampOf(plan: Plan, cwd: string): string {
 }
 
 /** A bare process has its settings on its command line, where the caller's own must never be. */
-function canStartBare(plan: Plan): boolean {
+function canStartBare(plan: Plan, userSettings: string): boolean {
   const { settings, agent, mcpServers = {} } = plan.options;
   return (
     !(settings ?? agent) &&
@@ -91,7 +86,7 @@ function canStartBare(plan: Plan): boolean {
     !plan.launch.initialize.skills &&
     Object.values(mcpServers).every(serverObjectOf) &&
     !loadsProject(plan.options) &&
-    !userSettingsCompete(plan)
+    !competes(userSettings, plan.launch)
   );
 }
 
@@ -123,7 +118,8 @@ export function needsOf(plan: Plan): Needs {
   const { options, launch } = plan;
   const { command, initialize } = launch;
   const flags = sharedFlags(plan);
-  const isBare = canStartBare(plan);
+  const userSettings = options.sealed ? '' : textAt(join(launch.configDir, 'settings.json'));
+  const isBare = canStartBare(plan, userSettings);
   const cwd = resolve(command.cwd ?? '');
   const tools = options.hostTools?.map((tool) => [tool.name, tool.description, tool.jsonSchema, tool.readOnly]);
   const servers = Object.values(options.mcpServers ?? {}).map((server) => identityOf(serverObjectOf(server)));
@@ -140,8 +136,8 @@ export function needsOf(plan: Plan): Needs {
     ]),
     atInitialize: JSON.stringify([initialize, flags.filter(isLateFlag), tools, servers]),
     cwd,
-    launchStamp: launchStampOf(plan, cwd),
-    stamp: mustAwaitRun(plan) ? undefined : stampOf(options, cwd, launch.configDir),
+    launchStamp: launchStampOf(plan, userSettings, cwd),
+    stamp: mustAwaitRun(plan, userSettings) ? undefined : stampOf(options, cwd, launch.configDir),
     canStartBare: isBare,
     canMove: isBare && !BOUND_TO_FOLDER.some((key) => options[key as keyof Options]) && isFolder(),
   };

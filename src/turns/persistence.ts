@@ -139,9 +139,8 @@ export class Persistence {
     const { sessionId } = state.resume;
     if (!state.rules.hasTranscript || sessionId === undefined || state.refusal) return;
     const { name, options, own } = this.setUp;
-    const setUp = (this.#storedSetUp ??= storedSetUpOf(name, options, own));
     const saved = savedOf(state);
-    this.store.save(sessionId, saved && { ...saved, setUp });
+    this.store.save(sessionId, saved && { ...saved, setUp: (this.#storedSetUp ??= storedSetUpOf(name, options, own)) });
   }
 
   /** With a store, each step is saved before the next. So it is for a retry, which must find what has run. */
@@ -172,9 +171,11 @@ export class Persistence {
   restore$(id: string | undefined): Observable<never> {
     if (id === undefined) return EMPTY;
     const { storage } = this.store;
-    const { cwd, resume } = this.setUp.options;
+    const { options } = this.setUp;
     // A fork, or a run that keeps no transcript, holds no lock and so has not looked at its source.
-    const source$ = id === resume && cwd === undefined ? defer(() => storage.head$(id)) : EMPTY;
+    const hasLooked = hasTranscript(options) && resumedIdOf(options) !== undefined;
+    const source$ =
+      !hasLooked && id === options.resume && options.cwd === undefined ? defer(() => storage.head$(id)) : EMPTY;
     const moved$ = source$.pipe(tap((head) => this.#goToFolderOf(head)));
     return concat(this.saved$, moved$, storage.restore$(id)).pipe(ignoreElements());
   }
